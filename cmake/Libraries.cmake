@@ -1,0 +1,11 @@
+# runchart_use_library(TARGET MODULE...)
+# Links TARGET with system libraries, each named by its pkg-config module.
+function(runchart_use_library target)
+  foreach(module ${ARGN})
+    string(MAKE_C_IDENTIFIER ${module} name)
+    if(NOT TARGET PkgConfig::${name})
+      pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${module})
+    endif()
+    target_link_libraries(${target} PRIVATE PkgConfig::${name})
+  endforeach()
+endfunction()

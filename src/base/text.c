@@ -1,0 +1,227 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+
+struct range {
+    uint32_t first, last;
+};
+
+/* One character, or the escape that stands for it. */
+struct glyph {
+    char text[12];
+    size_t consumed; /* bytes of the source */
+    size_t width;
+    bool escaped;
+};
+
+static bool in_ranges(uint32_t character, const struct range *ranges, size_t count)
+{
+    for (size_t i = 0; i < count && character >= ranges[i].first; i++)
+        if (character <= ranges[i].last)
+            return true;
+    return false;
+}
+
+/* Controls, line separators, direction overrides, and the two characters that XML forbids. */
+static bool is_control(uint32_t character)
+{
+    static const struct range controls[] = {
+        {0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff},
+    };
+
+    return in_ranges(character, controls, COUNT_OF(controls));
+}
+
+/* The main blocks only: wcwidth would tie the layout to an installed UTF-8 locale. */
+static size_t character_width(uint32_t character)
+{
+    static const struct range combining[] = {
+        {0x300, 0x36f}, {0x200b, 0x200f}, {0x20d0, 0x20ff}, {0xfe00, 0xfe0f}};
+    static const struct range wide[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7a3},
+                                        {0xf900, 0xfaff}, {0xfe30, 0xfe6f},   {0xff00, 0xff60},
+                                        {0xffe0, 0xffe6}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
+
+    if (in_ranges(character, combining, COUNT_OF(combining)))
+        return 0;
+    return in_ranges(character, wide, COUNT_OF(wide)) ? 2 : 1;
+}
+
+size_t utf8_decode(const char *bytes, size_t size, uint32_t *character)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+
+    if (size == 0)
+        return 0;
+    uint32_t value = (unsigned char)bytes[0];
+    size_t length = value < 0x80 ? 1 : value < 0xc0 ? 0 : value < 0xe0 ? 2 : value < 0xf0 ? 3 : 4;
+    if (length == 0 || length > size || value > 0xf4)
+        return 0;
+    if (length > 1)
+        value &= 0x7fu >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+        return 0;
+    *character = value;
+    return length;
+}
+
+void utf8_append(struct buffer *out, uint32_t character)
+{
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+
+    buffer_putc(out, (char)(leads[more] | character >> 6 * more));
+    while (more-- > 0)
+        buffer_putc(out, (char)(0x80 | (character >> 6 * more & 0x3f)));
+}
+
+static struct glyph next_glyph(const char *text)
+{
+    struct glyph glyph = {0};
+    uint32_t character;
+
+    /* The closing NUL is no continuation byte, so decoding stops at it. */
+    glyph.consumed = utf8_decode(text, 4, &character);
+    if (glyph.consumed > 0 && !is_control(character)) {
+        memcpy(glyph.text, text, glyph.consumed);
+        glyph.width = character_width(character);
+        return glyph;
+    }
+    if (*text == '\n' || *text == '\t')
+        snprintf(glyph.text, sizeof(glyph.text), "\\%c", *text == '\n' ? 'n' : 't');
+    else
+        snprintf(glyph.text, sizeof(glyph.text), "\\x%02x", (unsigned char)*text);
+    glyph.consumed = 1;
+    glyph.width = strlen(glyph.text);
+    glyph.escaped = true;
+    return glyph;
+}
+
+/* Appends the glyphs, writing each character in `special` through the format `as`. */
+static void append_escaped(struct buffer *out, const char *text, const char *special,
+                           const char *as)
+{
+    while (*text) {
+        struct glyph glyph = next_glyph(text);
+        if (!glyph.escaped && strchr(special, *text))
+            buffer_printf(out, as, *text);
+        else
+            buffer_puts(out, glyph.text);
+        text += glyph.consumed;
+    }
+}
+
+void text_append_plain(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, "", "%c");
+}
+
+void text_append_markup(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, "<>&\"'", "&#%d;");
+}
+
+void text_append_markdown(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, "\\`*_[]<>|&~#$!@", "\\%c");
+}
+
+void text_append_shell_word(struct buffer *out, const char *text)
+{
+    bool bare = *text != '\0', printable = true;
+
+    for (const char *at = text; *at;) {
+        struct glyph glyph = next_glyph(at);
+        bool letter = (*at | 0x20) >= 'a' && (*at | 0x20) <= 'z';
+        bare &= letter || strchr("0123456789_-+=/.,:@%", *at);
+        printable &= !glyph.escaped;
+        at += glyph.consumed;
+    }
+    if (bare) {
+        buffer_puts(out, text);
+        return;
+    }
+    buffer_puts(out, printable ? "'" : "$'");
+    if (printable)
+        append_escaped(out, text, "'", "'\\%c'");
+    else
+        append_escaped(out, text, "'\\", "\\%c");
+    buffer_putc(out, '\'');
+}
+
+void text_append_command(struct buffer *out, const char *argv, size_t size)
+{
+    for (size_t at = 0; at < size; at += strlen(argv + at) + 1) {
+        if (at > 0)
+            buffer_putc(out, ' ');
+        text_append_shell_word(out, argv + at);
+    }
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+
+    while (*text) {
+        struct glyph glyph = next_glyph(text);
+        width += glyph.width;
+        text += glyph.consumed;
+    }
+    return width;
+}
+
+size_t text_append_fitted(struct buffer *out, const char *text, size_t max_width)
+{
+    size_t total = text_width(text);
+
+    if (total <= max_width) {
+        text_append_plain(out, text);
+        return total;
+    }
+    if (max_width == 0)
+        return 0;
+
+    /* The end of a path or command usually tells it apart, so the end gets the larger share. */
+    size_t head = (max_width - 1) * 2 / 5, tail_from = total - (max_width - 1 - head);
+    size_t position = 0, written = 1;
+    bool cut = false;
+    while (*text) {
+        struct glyph glyph = next_glyph(text);
+        if (position + glyph.width <= head || position >= tail_from) {
+            buffer_puts(out, glyph.text);
+            written += glyph.width;
+        } else if (!cut) {
+            buffer_puts(out, "…");
+            cut = true;
+        }
+        position += glyph.width;
+        text += glyph.consumed;
+    }
+    return written;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+const char *text_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}

@@ -1,0 +1,101 @@
+#include <string.h>
+
+#include "cli/command.h"
+#include "command_list.h"
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+#define LIST_COMMAND(name) &name##_command,
+COMMAND_LIST(DECLARE_COMMAND)
+const struct command *const all_commands[] = {COMMAND_LIST(LIST_COMMAND) NULL};
+
+enum {
+    HELP_COLUMN = 28,
+    HELP_WIDTH = 80
+};
+
+static void print_wrapped(FILE *out, const char *text, int column)
+{
+    if (column >= HELP_COLUMN - 1) {
+        fputc('\n', out);
+        column = 0;
+    }
+    while (*text) {
+        int length = (int)strcspn(text, " ");
+        if (column > HELP_COLUMN && column + 1 + length > HELP_WIDTH) {
+            fputc('\n', out);
+            column = 0;
+        }
+        column += fprintf(out, "%*s%.*s", MAX(HELP_COLUMN - column, 1), "", length, text);
+        text += length + (text[length] == ' ');
+    }
+    fputc('\n', out);
+}
+
+static void print_option(const struct cli_option *option, size_t offset UNUSED, void *context)
+{
+    FILE *out = context;
+
+    if (!option->help)
+        return;
+    int column = option->letter ? fprintf(out, "  -%c, --%s", option->letter, option->name)
+                                : fprintf(out, "      --%s", option->name);
+    if (option->type != OPTION_FLAG)
+        column +=
+            fprintf(out, option->type == OPTION_OPTIONAL_TEXT ? "[=%s]" : " %s", option->value);
+    print_wrapped(out, option->help, column);
+}
+
+/* Prints each line of the text after `first`, or for later lines `rest`, and `name`. */
+static void print_lines(FILE *out, const char *text, const char *first, const char *rest,
+                        const char *name)
+{
+    for (const char *prefix = first; *text; prefix = rest) {
+        int length = (int)strcspn(text, "\n");
+        fprintf(out, "%s%s%s%.*s\n", prefix, name, *name ? " " : "", length, text);
+        text += length + (text[length] == '\n');
+    }
+}
+
+void help_print_command(FILE *out, const struct command *command)
+{
+    print_lines(out, command->usage, "usage: runchart ", "       runchart ", command->name);
+    fputc('\n', out);
+    print_lines(out, command->about ? command->about : command->summary, "", "", "");
+    fputs("\noptions:\n", out);
+    options_each(command->options, print_option, out);
+    print_wrapped(out, "show this help", fprintf(out, "  -h, --help"));
+    if (command->examples) {
+        fputs("\nexamples:\n", out);
+        print_lines(out, command->examples, "  ", "  ", "");
+    }
+}
+
+static int by_order(const void *a, const void *b)
+{
+    return COMPARE((*(const struct command *const *)a)->order,
+                   (*(const struct command *const *)b)->order);
+}
+
+void help_print_overview(FILE *out)
+{
+    const struct command *sorted[COUNT_OF(all_commands)];
+
+    memcpy(sorted, all_commands, sizeof(sorted));
+    qsort(sorted, COUNT_OF(sorted) - 1, sizeof(*sorted), by_order);
+    fputs("runchart shows where a run's time and memory went.\n\n"
+          "usage: runchart -- COMMAND [ARG...]\n"
+          "       runchart SUBCOMMAND [OPTION...]\n"
+          "       runchart --version\n\n"
+          "subcommands:\n",
+          out);
+    for (const struct command **command = sorted; *command; command++)
+        if ((*command)->order > 0)
+            fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nexamples:\n"
+          "  # record a build, and see what it cost\n"
+          "  runchart -- make -j8\n"
+          "  # read the recording again\n"
+          "  runchart summary make.runchart\n\n"
+          "'runchart SUBCOMMAND --help' has the options of each.\n",
+          out);
+}

@@ -1,0 +1,1 @@
+runchart_layer(model USES base)

@@ -1,0 +1,37 @@
+/* Keys of the facts that views rely on. Sources may add others, which are shown as they are. */
+#ifndef RUNCHART_MODEL_FACTS_H
+#define RUNCHART_MODEL_FACTS_H
+
+/* About the run. After a merge, each tree also has those of its own recording. */
+#define FACT_FORMAT "format"   /* as `summary --json` spells it */
+#define FACT_TITLE "title"     /* the command line, or what the source calls itself */
+#define FACT_CAPTURE "capture" /* the tier that recorded it */
+#define FACT_VERSION "runchart_version"
+#define FACT_DIRECTORY "directory"
+#define FACT_INTERVAL_NS "interval_ns"
+#define FACT_PROFILER "profiler"
+#define FACT_RANK_COUNT "rank_count" /* as the launcher states it */
+#define FACT_SETTING_PREFIX "env."   /* then the name of a performance setting */
+
+/* About a host, whose track has the host's name. */
+#define FACT_CPUS "cpus"
+#define FACT_MEMORY_BYTES "memory_bytes" /* also about a GPU */
+#define FACT_KERNEL "kernel"
+#define FACT_OS "os"
+#define FACT_CPU_MODEL "cpu_model"
+#define FACT_CPU_GOVERNOR "cpu_governor"
+#define FACT_BOOT_ID "boot_id"
+
+/* About a tree. */
+#define FACT_CPU_LIMIT "cpu_limit" /* cores that it may use: the least of affinity and quota */
+#define FACT_CPU_QUOTA "cpu_quota" /* in cores; absent without a quota */
+#define FACT_MEMORY_LIMIT_BYTES "memory_limit_bytes" /* the cgroup's; absent without one */
+
+/* About a GPU, whose track has the model's name and the GPU's index. */
+#define FACT_GPU_UUID "uuid"
+#define FACT_GPU_BUS "pci_bus"
+#define FACT_GPU_DRIVER "driver"
+#define FACT_GPU_POWER_LIMIT_W "power_limit_w"
+#define FACT_GPU_SHARED_MEMORY "shared_memory" /* "1": its memory is the host's */
+
+#endif

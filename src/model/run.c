@@ -1,0 +1,165 @@
+#include "model/run.h"
+
+#include "base/parse.h"
+
+struct extent {
+    int64_t first_ns, last_ns;
+};
+
+static void extend(struct extent *extent, int64_t time_ns)
+{
+    if (!known(time_ns))
+        return;
+    extent->first_ns = MIN(known_or(extent->first_ns, time_ns), time_ns);
+    extent->last_ns = MAX(extent->last_ns, time_ns);
+}
+
+static struct extent data_extent(const struct run *run)
+{
+    struct extent extent = {UNKNOWN, UNKNOWN};
+
+    ARRAY_EACH(task, &run->tasks) {
+        extend(&extent, task->start_ns);
+        extend(&extent, task->end_ns);
+    }
+    ARRAY_EACH(series, &run->series) {
+        if (series->readings.count == 0 || (series->about.flags & SERIES_UNTIMED))
+            continue;
+        extend(&extent, series->readings.first_ns);
+        extend(&extent, series->readings.last_ns);
+    }
+    ARRAY_EACH(sample, &run->stack_samples)
+        extend(&extent, sample->time_ns);
+    ARRAY_EACH(mark, &run->marks)
+        extend(&extent, mark->time_ns);
+    return extent;
+}
+
+static void settle_span(struct outcome *outcome, struct extent fallback)
+{
+    if (!known(outcome->end_ns) && !known(fallback.last_ns))
+        outcome->flags |= OUTCOME_UNTIMED;
+    outcome->start_ns = known_or(outcome->start_ns, known_or(fallback.first_ns, 0));
+    outcome->end_ns = MAX(outcome->start_ns, known_or(outcome->end_ns, fallback.last_ns));
+}
+
+static void shift(int64_t *time_ns, int64_t by_ns)
+{
+    if (known(*time_ns))
+        *time_ns += by_ns;
+}
+
+static void shift_outcome(struct outcome *outcome, int64_t by_ns)
+{
+    shift(&outcome->start_ns, by_ns);
+    shift(&outcome->end_ns, by_ns);
+    shift(&outcome->peak_memory_time_ns, by_ns);
+}
+
+static int by_mark_time(const void *a, const void *b, void *context UNUSED)
+{
+    return COMPARE(((const struct mark *)a)->time_ns, ((const struct mark *)b)->time_ns);
+}
+
+int run_finish(struct run *run, struct error *err)
+{
+    int rc = writer_status(&run->writer, err);
+
+    if (rc < 0)
+        return rc;
+    settle_span(&run->outcome, data_extent(run));
+    struct extent span = {run->outcome.start_ns, run->outcome.end_ns};
+    int64_t by_ns = -span.first_ns;
+
+    shift_outcome(&run->outcome, by_ns);
+    ARRAY_EACH(outcome, &run->tree_outcomes) {
+        settle_span(outcome, span);
+        shift_outcome(outcome, by_ns);
+    }
+    ARRAY_EACH(task, &run->tasks) {
+        int64_t start_ns = known_or(task->start_ns, span.first_ns);
+        task->end_ns = MAX(start_ns, known_or(task->end_ns, span.last_ns)) + by_ns;
+        task->start_ns = start_ns + by_ns;
+    }
+    ARRAY_EACH(series, &run->series) {
+        if (readings_sort(&series->readings) < 0)
+            return error_no_memory(err);
+        readings_shift(&series->readings, by_ns);
+    }
+    ARRAY_EACH(sample, &run->stack_samples)
+        shift(&sample->time_ns, by_ns);
+    ARRAY_EACH(mark, &run->marks)
+        shift(&mark->time_ns, by_ns);
+    ARRAY_EACH(gap, &run->gaps) {
+        shift(&gap->start_ns, by_ns);
+        shift(&gap->end_ns, by_ns);
+    }
+    if (array_sort_stable(run->marks.items, run->marks.count, sizeof(struct mark), by_mark_time,
+                          NULL) < 0)
+        return error_no_memory(err);
+    return 0;
+}
+
+void run_free(struct run *run)
+{
+    if (!run)
+        return;
+    ARRAY_EACH(series, &run->series)
+        readings_free(&series->readings);
+    free(run->tree_outcomes.items);
+    free(run->tracks.items);
+    free(run->tasks.items);
+    free(run->series.items);
+    free(run->frames.items);
+    free(run->stacks.items);
+    free(run->events.items);
+    free(run->stack_samples.items);
+    free(run->marks.items);
+    free(run->gaps.items);
+    free(run->facts.items);
+    free(run->warnings.items);
+    pool_free(&run->texts);
+    map_free(&run->series_by_metric);
+    map_free(&run->track_by_task);
+    map_free(&run->fact_by_key);
+    map_free(&run->warned);
+    writer_release(&run->writer);
+    free(run);
+}
+
+const struct run_series *run_series(const struct run *run, uint32_t track, enum metric metric)
+{
+    const uint64_t *id = map_find(&run->series_by_metric, map_pair_key(track, metric));
+
+    return id ? &run->series.items[*id] : NULL;
+}
+
+uint32_t run_task_track(const struct run *run, uint32_t task)
+{
+    return (uint32_t)map_get(&run->track_by_task, task, NO_ID);
+}
+
+uint32_t run_find_track(const struct run *run, enum track_kind kind, uint32_t from)
+{
+    for (size_t id = from; id < run->tracks.count; id++)
+        if (run->tracks.items[id].kind == kind)
+            return (uint32_t)id;
+    return NO_ID;
+}
+
+uint32_t run_enclosing_track(const struct run *run, uint32_t track, enum track_kind kind)
+{
+    while (track != NO_ID && run->tracks.items[track].kind != kind)
+        track = run->tracks.items[track].parent;
+    return track;
+}
+
+double run_fact_number(const struct run *run, uint32_t track, const char *key)
+{
+    const char *text = run_fact(run, track, key);
+    double value = NAN;
+
+    if (text)
+        parse_double(text, &value);
+    return value;
+}

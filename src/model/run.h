@@ -1,0 +1,71 @@
+/*
+ * A run in memory: what every view reads.
+ *
+ * Fill it through `writer`, call run_finish, and then only read it. In a finished run, time 0 is
+ * the start; every id refers to something that exists; readings and marks are in time order; and
+ * texts are interned, so that equal ones have equal pointers. Data may lie outside the outcome's
+ * span, as a process does that was running before the recording began.
+ */
+#ifndef RUNCHART_MODEL_RUN_H
+#define RUNCHART_MODEL_RUN_H
+
+#include "model/facts.h"
+#include "model/readings.h"
+#include "model/writer.h"
+
+struct run_series {
+    struct series about;
+    struct readings readings;
+};
+
+struct run {
+    struct run_writer writer;
+    struct outcome outcome; /* views show outcome.start_ns to end_ns: 0 on, unless cropped */
+    ARRAY(struct outcome) tree_outcomes; /* only in a merged run */
+    ARRAY(struct track) tracks;
+    ARRAY(struct task) tasks; /* parents first, but not by start time */
+    ARRAY(struct run_series) series;
+    ARRAY(struct frame) frames;
+    ARRAY(struct stack) stacks;
+    ARRAY(struct profile_event) events;
+    ARRAY(struct stack_sample) stack_samples;
+    ARRAY(struct mark) marks;
+    ARRAY(struct gap) gaps;
+    ARRAY(struct fact) facts;
+    ARRAY(const char *) warnings;
+
+    struct pool texts;
+    struct map series_by_metric, track_by_task, fact_by_key, warned;
+};
+
+/* An empty run, or NULL if memory ran out. */
+struct run *run_new(void);
+
+/* Settles the span, moves its start to time 0, and sorts. Fails if the writer dropped anything. */
+int run_finish(struct run *run, struct error *err);
+void run_free(struct run *run);
+
+/* The track's first series of the metric, or NULL. NO_ID is accepted. */
+const struct run_series *run_series(const struct run *run, uint32_t track, enum metric metric);
+
+/* The track that holds a task's series, or NO_ID. */
+uint32_t run_task_track(const struct run *run, uint32_t task);
+
+/* The first track of the kind with an id of `from` or more, or NO_ID. */
+uint32_t run_find_track(const struct run *run, enum track_kind kind, uint32_t from);
+
+/* The track itself or its nearest ancestor of the kind, or NO_ID. */
+uint32_t run_enclosing_track(const struct run *run, uint32_t track, enum track_kind kind);
+
+/* The track's fact (NO_ID: the run's). NULL, or NaN, if there is none. */
+const char *run_fact(const struct run *run, uint32_t track, const char *key);
+double run_fact_number(const struct run *run, uint32_t track, const char *key);
+
+/* UNKNOWN for a source without a timeline. */
+static inline int64_t run_duration_ns(const struct run *run)
+{
+    return run->outcome.flags & OUTCOME_UNTIMED ? UNKNOWN
+                                                : run->outcome.end_ns - run->outcome.start_ns;
+}
+
+#endif

@@ -1,0 +1,241 @@
+/* The writer that fills a run in memory. It drops references to things that do not exist. */
+#include <string.h>
+
+#include "base/buffer.h"
+#include "model/run.h"
+
+#define ADD(array, ...)                                                                        \
+    ((array)->count < NO_ID && ARRAY_PUSH((array), __VA_ARGS__) ? (uint32_t)(array)->count - 1 \
+                                                                : NO_ID)
+
+static struct run *run_of(struct run_writer *writer)
+{
+    return (struct run *)((char *)writer - offsetof(struct run, writer));
+}
+
+static void require(struct run *run, bool done)
+{
+    if (!done)
+        run->writer.out_of_memory = true;
+}
+
+static const char *intern_bytes(struct run *run, const char *bytes, size_t size)
+{
+    const char *copy = pool_add(&run->texts, bytes, size);
+
+    require(run, copy != NULL);
+    return copy ? copy : "";
+}
+
+static const char *intern(struct run *run, const char *text)
+{
+    return text ? intern_bytes(run, text, strlen(text)) : NULL;
+}
+
+static uint32_t below(uint32_t id, size_t count)
+{
+    return id < count ? id : NO_ID;
+}
+
+static uint32_t add_track(struct run_writer *writer, const struct track *track)
+{
+    struct run *run = run_of(writer);
+    struct track copy = *track;
+
+    copy.name = intern(run, copy.name);
+    copy.parent = below(copy.parent, run->tracks.count);
+    copy.task = below(copy.task, run->tasks.count);
+    uint32_t id = ADD(&run->tracks, copy);
+    if (id != NO_ID && copy.task != NO_ID)
+        require(run, map_ensure(&run->track_by_task, copy.task, id));
+    return id;
+}
+
+static uint32_t put_task(struct run_writer *writer, uint32_t id, const struct task *task)
+{
+    struct run *run = run_of(writer);
+    struct task copy = *task;
+
+    copy.name = intern(run, copy.name);
+    copy.group = intern(run, copy.group);
+    copy.category = intern(run, copy.category);
+    if (copy.argv) {
+        /* The pool ends each text with a NUL, which also closes a last argument that was cut. */
+        uint32_t size = copy.argv_size - (copy.argv[copy.argv_size - 1] == '\0');
+        copy.argv = pool_add(&run->texts, copy.argv, size);
+        copy.argv_size = copy.argv ? size + 1 : 0;
+        require(run, copy.argv != NULL);
+    }
+    copy.parent = below(copy.parent, MIN(id, run->tasks.count));
+    copy.track = below(copy.track, run->tracks.count);
+    if (id == NO_ID)
+        return ADD(&run->tasks, copy);
+    if (id < run->tasks.count)
+        run->tasks.items[id] = copy;
+    return id;
+}
+
+static uint32_t add_series(struct run_writer *writer, const struct series *series)
+{
+    struct run *run = run_of(writer);
+    struct run_series copy = {.about = *series};
+
+    if (series->track >= run->tracks.count)
+        return NO_ID;
+    copy.about.name = intern(run, series->name);
+    uint32_t id = ADD(&run->series, copy);
+    if (id != NO_ID)
+        require(run, map_ensure(&run->series_by_metric, map_pair_key(series->track, series->metric),
+                                id));
+    return id;
+}
+
+static void add_sample(struct run_writer *writer, uint32_t series, struct point point)
+{
+    struct run *run = run_of(writer);
+
+    if (series < run->series.count)
+        require(run, readings_append(&run->series.items[series].readings, point));
+}
+
+static uint32_t add_frame(struct run_writer *writer, const struct frame *frame)
+{
+    struct run *run = run_of(writer);
+    struct frame copy = {intern(run, frame->function), intern(run, frame->module)};
+
+    return ADD(&run->frames, copy);
+}
+
+static uint32_t add_stack(struct run_writer *writer, const struct stack *stack)
+{
+    struct run *run = run_of(writer);
+    struct stack copy = {below(stack->caller, run->stacks.count), stack->frame};
+
+    return stack->frame < run->frames.count ? ADD(&run->stacks, copy) : NO_ID;
+}
+
+static uint32_t add_event(struct run_writer *writer, const struct profile_event *event)
+{
+    struct run *run = run_of(writer);
+    struct profile_event copy = {intern(run, event->name), intern(run, event->unit)};
+
+    return ADD(&run->events, copy);
+}
+
+static void add_stack_sample(struct run_writer *writer, const struct stack_sample *sample)
+{
+    struct run *run = run_of(writer);
+    struct stack_sample copy = *sample;
+
+    copy.task = below(copy.task, run->tasks.count);
+    copy.program = intern(run, copy.program);
+    if (copy.stack < run->stacks.count && copy.event < run->events.count)
+        require(run, ARRAY_PUSH(&run->stack_samples, copy));
+}
+
+static void add_mark(struct run_writer *writer, const struct mark *mark)
+{
+    struct run *run = run_of(writer);
+    struct mark copy = *mark;
+
+    copy.track = below(copy.track, run->tracks.count);
+    copy.name = intern(run, copy.name);
+    require(run, ARRAY_PUSH(&run->marks, copy));
+}
+
+static void add_gap(struct run_writer *writer, const struct gap *gap)
+{
+    struct run *run = run_of(writer);
+    struct gap copy = *gap;
+
+    copy.track = below(copy.track, run->tracks.count);
+    copy.reason = intern(run, copy.reason);
+    require(run, ARRAY_PUSH(&run->gaps, copy));
+}
+
+/* The slot in fact_by_key that has, or would have, the fact. Colliding ones take the next keys. */
+static uint64_t fact_slot(const struct run *run, uint32_t track, const char *key)
+{
+    for (uint64_t slot = hash_bytes(key, strlen(key)) ^ hash_number(track);; slot++) {
+        const uint64_t *index = map_find(&run->fact_by_key, slot);
+        if (!index || (run->facts.items[*index].track == track &&
+                       strcmp(run->facts.items[*index].key, key) == 0))
+            return slot;
+    }
+}
+
+static void put_fact(struct run_writer *writer, const struct fact *fact)
+{
+    struct run *run = run_of(writer);
+    struct fact copy = {fact->track, intern(run, fact->key), intern(run, fact->value)};
+
+    if (copy.track != NO_ID && copy.track >= run->tracks.count)
+        return;
+    uint64_t slot = fact_slot(run, copy.track, copy.key);
+    const uint64_t *index = map_find(&run->fact_by_key, slot);
+    if (index)
+        run->facts.items[*index] = copy;
+    else
+        require(run, ARRAY_PUSH(&run->facts, copy) &&
+                         map_put(&run->fact_by_key, slot, run->facts.count - 1));
+}
+
+const char *run_fact(const struct run *run, uint32_t track, const char *key)
+{
+    const uint64_t *index = map_find(&run->fact_by_key, fact_slot(run, track, key));
+
+    return index ? run->facts.items[*index].value : NULL;
+}
+
+static void add_warning(struct run_writer *writer, const char *sentence)
+{
+    struct run *run = run_of(writer);
+    const char *copy = intern(run, sentence);
+
+    if (!map_find(&run->warned, map_pointer_key(copy)))
+        require(run, map_put(&run->warned, map_pointer_key(copy), 1) &&
+                         ARRAY_PUSH(&run->warnings, copy));
+}
+
+static void put_outcome(struct run_writer *writer, const struct outcome *outcome)
+{
+    struct run *run = run_of(writer);
+
+    if (outcome->track == NO_ID)
+        run->outcome = *outcome;
+    if (outcome->track >= run->tracks.count)
+        return;
+    ARRAY_EACH(earlier, &run->tree_outcomes) {
+        if (earlier->track == outcome->track) {
+            *earlier = *outcome;
+            return;
+        }
+    }
+    require(run, ARRAY_PUSH(&run->tree_outcomes, *outcome));
+}
+
+struct run *run_new(void)
+{
+    static const struct run_writer_ops ops = {
+        .track = add_track,
+        .task = put_task,
+        .series = add_series,
+        .sample = add_sample,
+        .frame = add_frame,
+        .stack = add_stack,
+        .event = add_event,
+        .stack_sample = add_stack_sample,
+        .mark = add_mark,
+        .gap = add_gap,
+        .fact = put_fact,
+        .warning = add_warning,
+        .outcome = put_outcome,
+    };
+    struct run *run = calloc(1, sizeof(*run));
+
+    if (run) {
+        run->writer.ops = &ops;
+        run->outcome = outcome_blank();
+    }
+    return run;
+}

@@ -1,0 +1,8 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    """Every test runs in an empty folder of its own, and outside any recording."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("RUNCHART_SOCKET", raising=False)
