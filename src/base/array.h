@@ -35,9 +35,9 @@
      ((array)->items[(array)->count++] = (__VA_ARGS__), true))
 
 /* A loop in which `item` points to each item in turn. */
-#define ARRAY_EACH(item, array)                                \
-    /* NOLINTNEXTLINE(bugprone-macro-parentheses) */           \
-    for (__typeof__(&(array)->items[0]) item = (array)->items; \
+#define ARRAY_EACH(item, array)                              \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses) */         \
+    for (__typeof__(*(array)->items) *item = (array)->items; \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define ARRAY_SORT(array, compare)                                                                \
