@@ -1,0 +1,1 @@
+runchart_layer(analyze USES model)

@@ -1,0 +1,19 @@
+/* The phases that a run's marks define, each with its own totals. */
+#ifndef RUNCHART_ANALYZE_PHASES_H
+#define RUNCHART_ANALYZE_PHASES_H
+
+#include "analyze/timeline.h"
+
+struct phase {
+    const char *name;
+    uint32_t track; /* that marked it, or NO_ID */
+    int64_t start_ns, end_ns;
+    int64_t cpu_ns, peak_memory_bytes; /* of the tree that marked it; or UNKNOWN */
+};
+
+typedef ARRAY(struct phase) phase_array;
+
+/* By start. The caller frees the array, whatever is returned: zero or -ENOMEM. */
+int phases_compute(const struct run *run, const struct timeline *timeline, phase_array *out);
+
+#endif

@@ -1,0 +1,38 @@
+/* Everything that the views say about a run, worked out once. */
+#ifndef RUNCHART_ANALYZE_SUMMARY_H
+#define RUNCHART_ANALYZE_SUMMARY_H
+
+#include "analyze/findings.h"
+#include "analyze/phases.h"
+
+/* One recording of a merged run. Integers may be UNKNOWN. */
+struct rank_totals {
+    struct outcome outcome; /* its track is the tree */
+    const char *host;       /* or NULL */
+    int64_t rank;
+    int64_t task_count, failed_count;
+};
+
+struct summary {
+    const struct run *run;
+    struct labels *labels;
+    struct timeline timeline;
+    struct totals totals;
+    struct host_totals host;
+    struct top_tasks top_cpu, top_memory, top_duration;
+    struct top_tasks failed; /* the first to fail */
+    task_total_array by_name, by_group, by_category;
+    ARRAY(const char *) hosts;       /* their names */
+    ARRAY(struct rank_totals) ranks; /* by host, then rank; empty unless the run is a merge */
+    gpu_totals_array gpus;
+    phase_array phases;
+    finding_array findings;
+    ARRAY(const char *) warnings; /* the run's own, then those of the analysis */
+    struct pool texts;
+};
+
+/* The run must outlive the summary. */
+int summary_build(const struct run *run, struct summary **out, struct error *err);
+void summary_free(struct summary *summary);
+
+#endif

@@ -1,0 +1,1 @@
+runchart_layer(report USES analyze)
