@@ -1,0 +1,130 @@
+#include "cli/input.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "analyze/merge.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "cli/progress.h"
+
+#define FIELD(name) offsetof(struct input_settings, name)
+
+const struct cli_option input_options[] = {
+    {"from", 0, OPTION_TEXT, FIELD(from), "TIME", "leave out what comes before this time"},
+    {"to", 0, OPTION_TEXT, FIELD(to), "TIME", "leave out what comes after this time"},
+    {"format", 0, OPTION_TEXT, FIELD(import.format), "NAME", "read the input as this format"},
+    {"run", 0, OPTION_INT, FIELD(import.run), "N", "which build of several (the last)"},
+    {"columns", 0, OPTION_TEXT, FIELD(import.columns), "A,B,C", "the columns of a GPU log"},
+    {"interval", 0, OPTION_DURATION, FIELD(import.interval_ns), "TIME",
+     "the time between the polls of a GPU log without times"},
+    {"dates", 0, OPTION_TEXT, FIELD(import.dates), "dmy|mdy", "how to read 01/02/2024"},
+    {"decimal", 0, OPTION_TEXT, FIELD(import.decimal), "point|comma",
+     "the decimal mark, for numbers such as 1,234"},
+    {"max-size", 0, OPTION_SIZE, FIELD(import.limits.size_bytes), "SIZE",
+     "limit on an input's size after decompression (8GiB)"},
+    {"max-line", 0, OPTION_SIZE, FIELD(import.limits.line_bytes), "SIZE",
+     "limit on a line's length (16MiB)"},
+    {"max-items", 0, OPTION_INT, FIELD(import.limits.items), "N",
+     "limit on tasks, events and files (50000000)"},
+    {"max-depth", 0, OPTION_INT, FIELD(import.limits.depth), "N",
+     "limit on the depth of JSON, XML and folders (256)"},
+    {"max-nesting", 0, OPTION_INT, FIELD(import.limits.nesting), "N",
+     "limit on layers of archives and compression (8)"},
+    {0},
+};
+
+int input_load_each(const struct command *command, const struct input_settings *settings,
+                    char *const *paths, size_t count, struct imported *out)
+{
+    struct import_settings import = settings->import;
+    struct progress progress;
+    struct error err;
+
+    *out = (struct imported){0};
+    if (count == 0)
+        return cli_usage_error(command, "name a recording or another input, or - for stdin");
+    if (progress_begin(&progress)) {
+        import.progress = progress_show;
+        import.progress_context = &progress;
+    }
+    int rc = import_paths((const char *const *)paths, count, &import, out, &err);
+    progress_end(&progress);
+    return rc < 0 ? cli_fail("%s", err.message) : STATUS_OK;
+}
+
+static int parse_time(const struct command *command, const char *option, const char *text,
+                      int64_t *ns)
+{
+    *ns = UNKNOWN;
+    if (text && !parse_duration(text, ns))
+        return cli_usage_error(command,
+                               "--%s needs a time into the run such as 90, 1.5s or 2m, not '%s'",
+                               option, text);
+    return STATUS_OK;
+}
+
+/* The joined run takes the format of the first. */
+static int join_runs(const struct imported *imported, struct run *joined, struct error *err)
+{
+    size_t count = imported->runs.count;
+    struct merge_input *inputs = calloc(count, sizeof(*inputs));
+
+    if (!inputs)
+        return error_no_memory(err);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = (struct merge_input){imported->names.items[i], imported->runs.items[i]};
+    int rc = merge_runs(&(struct merge_plan){inputs, count}, &joined->writer, err);
+    free(inputs);
+    writer_fact(&joined->writer, NO_ID, FACT_FORMAT, "%s",
+                run_fact(imported->runs.items[0], NO_ID, FACT_FORMAT));
+    return rc < 0 ? rc : run_finish(joined, err);
+}
+
+int input_join(struct imported *imported, struct run **out, struct error *err)
+{
+    int rc = 0;
+
+    if (imported->runs.count == 1) {
+        *out = imported->runs.items[0];
+        imported->runs.items[0] = NULL;
+    } else {
+        *out = run_new();
+        rc = *out ? join_runs(imported, *out, err) : error_no_memory(err);
+    }
+    imported_free(imported);
+    if (rc < 0) {
+        run_free(*out);
+        *out = NULL;
+    }
+    return rc;
+}
+
+int input_load(const struct command *command, const struct input_settings *settings,
+               char *const *paths, size_t count, struct run **out)
+{
+    struct imported imported;
+    struct error err;
+    int64_t from_ns, to_ns;
+
+    *out = NULL;
+    if (parse_time(command, "from", settings->from, &from_ns) != STATUS_OK ||
+        parse_time(command, "to", settings->to, &to_ns) != STATUS_OK ||
+        input_load_each(command, settings, paths, count, &imported) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    return input_join(&imported, out, &err) < 0 ? cli_fail("%s", err.message) : STATUS_OK;
+}
+
+void input_print_warnings(const struct run *run)
+{
+    ARRAY_EACH(sentence, &run->warnings)
+        cli_warn("%s", *sentence);
+}
+
+int input_check_output(const char *output, char *const *paths, size_t count)
+{
+    for (size_t i = 0; output && strcmp(output, "-") != 0 && i < count; i++)
+        if (file_is_same(output, strcmp(paths[i], "-") == 0 ? "/dev/stdin" : paths[i]))
+            return cli_fail("%s is also an input; choose another name for the output", output);
+    return STATUS_OK;
+}

@@ -1,0 +1,7 @@
+set(uses model)
+foreach(layer store symbols)
+  if(TARGET runchart_${layer})
+    list(APPEND uses ${layer})
+  endif()
+endforeach()
+runchart_layer(import USES ${uses} LIBRARIES libarchive yajl zlib libzstd liblzma)

@@ -1,0 +1,19 @@
+/* The list of formats. Those with a signature come first, and those that must guess last. */
+#include <string.h>
+
+#include "import/importer.h"
+
+const struct importer *const importers[] = {
+    NULL,
+};
+
+void import_list_formats(struct buffer *out)
+{
+    for (const struct importer *const *at = importers; *at; at++) {
+        const struct importer *const *first = importers;
+        while (strcmp((*first)->name, (*at)->name) != 0)
+            first++;
+        if (first == at)
+            buffer_printf(out, "%s%s", at == importers ? "" : ", ", (*at)->name);
+    }
+}

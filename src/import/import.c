@@ -1,0 +1,324 @@
+/* Gives each file that a walk finds to its importer, and keeps the runs that come of it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "import/encoding.h"
+#include "import/recognize.h"
+#include "import/walk.h"
+
+/* The files of one multi-file format that have been read so far. */
+struct file_set {
+    const struct importer *importer;
+    bool loose; /* of files named one by one, which belong together across operands */
+    void *state;
+    char *name;
+};
+
+struct session {
+    struct import_job job;
+    struct walk walk;
+    const struct importer *const *candidates;
+    ARRAY(struct file_set) sets;
+    struct imported *out;
+    struct imported guessed; /* from the current folder or archive */
+    size_t unknown_count;    /* likewise: files in no known format */
+    bool loose_cut;
+};
+
+static bool has_data(const struct run *run)
+{
+    return run->tracks.count || run->tasks.count || run->stack_samples.count || run->marks.count ||
+           run->events.count || run->facts.count;
+}
+
+static int add_run(struct imported *list, struct run *run, const char *name, struct error *err)
+{
+    char *copy = strdup(name);
+
+    if (!copy || !ARRAY_RESERVE(&list->names, list->names.count + 1) ||
+        !ARRAY_PUSH(&list->runs, run)) {
+        free(copy);
+        return error_no_memory(err);
+    }
+    list->names.items[list->names.count++] = copy;
+    return 0;
+}
+
+/* Takes the run, whose importer returned rc. */
+static int keep_run(struct session *session, const struct importer *importer, struct run *run,
+                    const char *name, struct imported *list, int rc, struct error *err)
+{
+    session->job.filling = NULL;
+    if (rc == 0 && !has_data(run))
+        rc = error_set(err, -EINVAL, "read as %s, it holds no data%s", importer->name,
+                       session->job.cut ? " before the place where it is cut off" : "");
+    if (rc == 0) {
+        writer_fact(&run->writer, NO_ID, FACT_FORMAT, "%s", importer->name);
+        rc = job_count(&session->job, job_items_of(run), err);
+    }
+    rc = rc < 0 ? rc : run_finish(run, err);
+    rc = rc < 0 ? rc : add_run(list, run, name, err);
+    if (rc < 0)
+        run_free(run);
+    return rc;
+}
+
+static int read_single(struct session *session, const struct importer *importer, struct input *in,
+                       struct error *err)
+{
+    struct run *run = run_new();
+    bool guessed = (importer->flags & IMPORTER_GUESSES) && !in->is_operand;
+    int64_t items = session->job.items;
+
+    if (!run)
+        return error_no_memory(err);
+    session->job.filling = run;
+    int rc = importer->read(in, &run->writer, err);
+    session->job.items = items;
+    return keep_run(session, importer, run, in->name, guessed ? &session->guessed : session->out,
+                    rc, err);
+}
+
+static int add_to_set(struct session *session, const struct importer *importer, struct input *in,
+                      struct error *err)
+{
+    ARRAY_EACH(set, &session->sets)
+        if (set->importer == importer && set->loose == in->is_operand)
+            return importer->set->add(set->state, in, err);
+
+    struct file_set set = {importer, in->is_operand, calloc(1, importer->set->state_size),
+                           strdup(session->walk.operand)};
+    if (!set.state || !set.name || !ARRAY_PUSH(&session->sets, set)) {
+        free(set.state);
+        free(set.name);
+        return error_no_memory(err);
+    }
+    return importer->set->add(set.state, in, err);
+}
+
+static int finish_set(struct session *session, const struct file_set *set, struct error *err)
+{
+    struct run *run = run_new();
+
+    if (!run)
+        return error_no_memory(err);
+    int rc = set->importer->set->finish(set->state, &session->job, &run->writer, err);
+    rc = keep_run(session, set->importer, run, set->name, session->out, rc, err);
+    if (rc == -ENOENT && !set->loose)
+        return 0;
+    return rc < 0 ? error_prefix(err, rc, "%s", set->name) : 0;
+}
+
+/* Turns the sets into runs, or after an error only frees them. */
+static int close_sets(struct session *session, bool loose, int rc, struct error *err)
+{
+    size_t kept = 0;
+
+    ARRAY_EACH(set, &session->sets) {
+        if (set->loose != loose) {
+            session->sets.items[kept++] = *set;
+            continue;
+        }
+        rc = rc < 0 ? rc : finish_set(session, set, err);
+        set->importer->set->release(set->state);
+        free(set->state);
+        free(set->name);
+    }
+    session->sets.count = kept;
+    return rc;
+}
+
+static int visit(void *context, struct input *in, struct error *err)
+{
+    struct session *session = context;
+    const struct importer *importer;
+    struct text_input text = {.in = in};
+    int rc = recognize_input(in, session->candidates, &importer, err);
+
+    if (rc < 0)
+        return rc;
+    if (!importer) {
+        session->unknown_count++;
+        return in->is_operand ? recognize_refuse(in, err) : 0;
+    }
+    if (!(importer->flags & IMPORTER_BINARY))
+        rc = text_input_open(&text, in, err);
+    if (rc == 0)
+        rc = (importer->set ? add_to_set : read_single)(session, importer, text.in, err);
+    session->loose_cut |= importer->set && in->is_operand && session->job.cut;
+    text_input_release(&text);
+    return rc;
+}
+
+static void flag_if_cut(struct session *session, size_t first_run)
+{
+    for (size_t i = first_run; session->job.cut && i < session->out->runs.count; i++)
+        session->out->runs.items[i]->outcome.flags |= OUTCOME_INCOMPLETE;
+    session->job.cut = false;
+}
+
+static int settle_guesses(struct session *session, bool wanted, struct error *err)
+{
+    struct imported *guessed = &session->guessed;
+    int rc = 0;
+
+    for (size_t i = 0; wanted && rc == 0 && i < guessed->runs.count; i++) {
+        rc = add_run(session->out, guessed->runs.items[i], guessed->names.items[i], err);
+        if (rc == 0)
+            guessed->runs.items[i] = NULL;
+    }
+    for (size_t i = 0; !wanted && i < guessed->runs.count; i++)
+        job_warn(&session->job, "Left out %s, which may be %s; name it to include it.",
+                 guessed->names.items[i], run_fact(guessed->runs.items[i], NO_ID, FACT_FORMAT));
+    imported_free(guessed);
+    return rc;
+}
+
+/* After an operand's walk, which returned rc and began when there were `first_run` runs. */
+static int close_operand(struct session *session, size_t first_run, int rc, struct error *err)
+{
+    rc = close_sets(session, false, rc, err);
+    int guess_rc = settle_guesses(session, session->out->runs.count == first_run, err);
+
+    flag_if_cut(session, first_run);
+    return rc < 0 ? rc : guess_rc;
+}
+
+static int open_session(struct session *session, const struct import_settings *settings,
+                        struct imported *out, struct error *err)
+{
+    *out = (struct imported){0};
+    *session = (struct session){.candidates = importers, .out = out};
+    job_init(&session->job, settings);
+    session->walk = (struct walk){.job = &session->job, .visit = visit, .context = session};
+
+    const char *format = session->job.settings.format;
+    for (const struct importer *const *at = importers; format && *at; at++)
+        if (strcmp((*at)->name, format) == 0)
+            return 0;
+    if (!format)
+        return 0;
+    struct buffer formats = {0};
+    import_list_formats(&formats);
+    error_describe(err, "--format needs one of %s, not '%s'", buffer_text(&formats), format);
+    buffer_free(&formats);
+    return -EINVAL;
+}
+
+static int refuse_nothing(struct session *session, const char *name, struct error *err)
+{
+    struct import_job *job = &session->job;
+
+    if (job->warnings.count > 0)
+        return error_set(err, -EINVAL, "%s: nothing in it can be used. %s", name,
+                         job->warnings.items[0]);
+    if (session->unknown_count == 0)
+        return error_set(err, -EINVAL, "%s: it holds no files with data", name);
+    return error_set(err, -EINVAL, "%s: none of its files is in a known format (%zu were tried)",
+                     name, session->unknown_count);
+}
+
+static int close_session(struct session *session, const char *name, int rc, struct error *err)
+{
+    struct import_job *job = &session->job;
+    struct imported *out = session->out;
+    size_t first_run = out->runs.count;
+
+    job->cut = session->loose_cut;
+    rc = close_sets(session, true, rc, err);
+    flag_if_cut(session, first_run);
+    if (rc == 0 && out->runs.count == 0)
+        rc = refuse_nothing(session, name, err);
+    if (rc == 0 && job->settings.run > 1 && !job->chose_run)
+        rc = error_set(err, -EINVAL, "%s: --run %" PRId64 " was asked for, but it holds one run",
+                       name, job->settings.run);
+    if (rc == 0)
+        job_write_warnings(job, &out->runs.items[0]->writer);
+    else
+        imported_free(out);
+    ARRAY_FREE(&session->sets);
+    walk_release(&session->walk);
+    job_release(job);
+    return rc;
+}
+
+int import_paths(const char *const *paths, size_t count, const struct import_settings *settings,
+                 struct imported *out, struct error *err)
+{
+    struct session session;
+    int rc = open_session(&session, settings, out, err);
+
+    for (size_t i = 0; rc == 0 && i < count; i++) {
+        size_t first_run = out->runs.count, first_warning = session.job.warnings.count;
+        size_t unknown_count = session.unknown_count;
+
+        rc = close_operand(&session, first_run, walk_path(&session.walk, paths[i], err), err);
+        if (rc == 0 && count > 1 && out->runs.count == first_run &&
+            session.unknown_count > unknown_count && session.job.warnings.count == first_warning)
+            job_warn(&session.job, "Left out %s: none of its files is in a known format.",
+                     paths[i]);
+        if (rc < 0 && count > 1 && !walk_error_is_fatal(rc)) {
+            job_warn(&session.job, "Left out %s.", err->message);
+            rc = 0;
+        }
+    }
+    const char *name = count == 1 && session.walk.operand ? session.walk.operand : "the input";
+    return close_session(&session, name, rc, err);
+}
+
+static ssize_t read_memory(void *context, void *bytes, size_t size, struct error *err UNUSED)
+{
+    struct byte_reader *rest = context;
+
+    size = MIN(size, (size_t)(rest->end - rest->at));
+    if (size > 0) {
+        memcpy(bytes, rest->at, size);
+        rest->at += size;
+    }
+    return (ssize_t)size;
+}
+
+int import_memory(const struct importer *importer, const void *bytes, size_t size,
+                  const struct import_settings *settings, struct imported *out, struct error *err)
+{
+    const struct importer *const only[] = {importer, NULL};
+    struct byte_reader rest = byte_reader_of(bytes, size);
+    struct session session;
+    int rc = open_session(&session, settings, out, err);
+    struct input in = {
+        .name = "memory", .is_operand = true, .job = &session.job, .source = {read_memory, &rest}};
+
+    session.walk.operand = in.name;
+    if (importer) {
+        session.candidates = only;
+        session.job.settings.format = importer->name;
+    }
+    if (rc == 0)
+        rc = close_operand(&session, 0, walk_input(&session.walk, &in, err), err);
+    input_release(&in);
+    return close_session(&session, in.name, rc, err);
+}
+
+int import_stream(const struct importer *importer, struct byte_source source, const char *name,
+                  struct run_writer *out, struct error *err)
+{
+    struct import_job job;
+    struct input in = {.name = name, .is_operand = true, .job = &job, .source = source};
+
+    job_init(&job, NULL);
+    int rc = importer->read(&in, out, err);
+    job_write_warnings(&job, out);
+    input_release(&in);
+    job_release(&job);
+    return rc < 0 ? error_prefix(err, rc, "%s", name) : 0;
+}
+
+void imported_free(struct imported *imported)
+{
+    ARRAY_EACH(run, &imported->runs)
+        run_free(*run);
+    ARRAY_EACH(name, &imported->names)
+        free(*name);
+    ARRAY_FREE(&imported->runs);
+    ARRAY_FREE(&imported->names);
+}

@@ -1,0 +1,70 @@
+/* Turns files, folders and archives into finished runs, whatever their format. */
+#ifndef RUNCHART_IMPORT_IMPORT_H
+#define RUNCHART_IMPORT_IMPORT_H
+
+#include "../store/store.h"
+#include "model/run.h"
+
+struct importer;
+
+/* Passing one gives -EFBIG. Zero stands for the default. */
+struct import_limits {
+    int64_t size_bytes; /* of the data of one path, after decompression */
+    int64_t line_bytes; /* of a line, or of a text or number in JSON */
+    int64_t items;      /* tasks, events, tracks, series, stacks and files together */
+    int64_t depth;      /* of JSON, XML and folders */
+    int64_t nesting;    /* archives and compression, one inside another */
+};
+
+/* A zeroed one gives the defaults. */
+struct import_settings {
+    const char *format;  /* skips recognition */
+    int64_t run;         /* which build of several, from 1; by default the last */
+    const char *columns; /* of a GPU log, separated by commas */
+    int64_t interval_ns; /* between the polls of a GPU log without times */
+    const char *dates;   /* "dmy" or "mdy", for dates such as 01/02/2024 */
+    const char *decimal; /* "point" or "comma", for numbers such as 1,234 */
+    bool fuchsia_2025;   /* see FUCHSIA_2025_VALUES */
+    struct import_limits limits;
+
+    /* Called often while reading. `total_bytes` is UNKNOWN for a pipe or a folder. */
+    void (*progress)(void *context, const char *name, int64_t done_bytes, int64_t total_bytes);
+    void *progress_context;
+};
+
+/*
+ * With `fuchsia_2025`, a trace also gives two custom series. They hold the values of the GPU
+ * counter as Fuchsia's metric of 2025 selects them, and their times in nanoseconds after the first.
+ * That metric does not sort, so both are untimed, and in its order.
+ */
+#define FUCHSIA_2025_VALUES "fuchsia-2025 values"
+#define FUCHSIA_2025_TIMES "fuchsia-2025 times"
+
+/* A finished run for each source that was found, such as a trace, a boot or a recording. */
+struct imported {
+    ARRAY(struct run *) runs;
+    ARRAY(char *) names; /* where each came from */
+};
+
+/*
+ * Reads the paths; "-" is standard input. On success *out holds at least one run, and the first
+ * has the warnings about paths that could not be used. Errors name the file.
+ */
+int import_paths(const char *const *paths, size_t count, const struct import_settings *settings,
+                 struct imported *out, struct error *err);
+
+/* The same for a file's bytes. With an importer, that one reads them, listed or not. */
+int import_memory(const struct importer *importer, const void *bytes, size_t size,
+                  const struct import_settings *settings, struct imported *out, struct error *err);
+
+/* Frees the runs, apart from those that the caller has replaced with NULL. */
+void imported_free(struct imported *imported);
+
+/* Runs one importer on uncompressed bytes, into a writer that may hold other things. */
+int import_stream(const struct importer *importer, struct byte_source source, const char *name,
+                  struct run_writer *out, struct error *err);
+
+/* Appends the names that `format` takes, separated by commas. */
+void import_list_formats(struct buffer *out);
+
+#endif

@@ -1,0 +1,80 @@
+#include "import/recognize.h"
+
+#include <string.h>
+
+#include "import/encoding.h"
+
+static bool fits(const struct importer *importer, const struct input *in, const char *raw,
+                 size_t raw_size, struct buffer *text)
+{
+    if (importer->flags & IMPORTER_BINARY)
+        return importer->recognizes(raw, raw_size);
+    if (!text->data)
+        encoding_text_head(raw, raw_size, text);
+    return importer->set ? importer->set->claims(in->name, buffer_text(text))
+                         : importer->recognizes(buffer_text(text), text->size);
+}
+
+int recognize_input(struct input *in, const struct importer *const *candidates,
+                    const struct importer **found, struct error *err)
+{
+    const struct import_settings *settings = &in->job->settings;
+    const char *fallback_format = settings->columns ? "nvidia-smi" : NULL;
+    const struct importer *fallback = NULL;
+    struct buffer text = {0};
+    const char *raw;
+    ssize_t size = input_peek(in, IMPORT_HEAD_BYTES, &raw, err);
+
+    *found = NULL;
+    if (size <= 0)
+        return (int)size;
+    if (settings->format)
+        fallback_format = settings->format;
+    for (; *candidates && !*found; candidates++) {
+        bool named = fallback_format && strcmp((*candidates)->name, fallback_format) == 0;
+        if (named && in->is_operand)
+            fallback = *candidates;
+        if ((named || !settings->format) &&
+            fits(*candidates, in, raw, MIN((size_t)size, IMPORT_HEAD_BYTES), &text))
+            *found = *candidates;
+    }
+    *found = *found ? *found : fallback;
+    int rc = text.failed ? error_no_memory(err) : 0;
+    buffer_free(&text);
+    return rc;
+}
+
+int recognize_refuse(struct input *in, struct error *err)
+{
+    static const struct {
+        const char *start, *advice;
+    } near_misses[] = {
+        {"PERFILE2", "this is perf's own file; pass the output of `perf script` instead"},
+        {"SQLite format 3", "this is an SQLite database, which runchart does not read"},
+        {"version https://git-lfs",
+         "this is a Git LFS pointer; run `git lfs pull` to get the file"},
+        {"\177ELF", "this is a program; to record it, run `runchart -- PROGRAM`"},
+        {"<!DOCTYPE html", "this is a web page; pass the data itself"},
+        {"<!doctype html", "this is a web page; pass the data itself"},
+        {"NVIDIA-SMI has failed", "it holds only nvidia-smi's error message, and no readings"},
+    };
+    struct buffer formats = {0};
+    const char *head;
+    ssize_t size = input_peek(in, 32, &head, err);
+
+    if (size <= 0)
+        return error_set(err, -EINVAL,
+                         in->job->cut ? "it is cut off before any data" : "it is empty");
+    for (size_t i = 0; i < COUNT_OF(near_misses); i++) {
+        size_t length = strlen(near_misses[i].start);
+        if ((size_t)size >= length && memcmp(head, near_misses[i].start, length) == 0)
+            return error_set(err, -EINVAL, "%s", near_misses[i].advice);
+    }
+    import_list_formats(&formats);
+    error_describe(err,
+                   "offset 0: not the start of a known format; expected one of %s. --format NAME "
+                   "tries one anyway, and --columns names those of a GPU log without a header",
+                   buffer_text(&formats));
+    buffer_free(&formats);
+    return -EINVAL;
+}

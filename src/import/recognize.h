@@ -1,0 +1,17 @@
+/* Tells a file's format from its first bytes. */
+#ifndef RUNCHART_IMPORT_RECOGNIZE_H
+#define RUNCHART_IMPORT_RECOGNIZE_H
+
+#include "import/importer.h"
+
+/*
+ * Picks from `candidates`, which end with NULL, and honours the setting `format`. Sets *found to
+ * NULL if none fits. Takes nothing from the input.
+ */
+int recognize_input(struct input *in, const struct importer *const *candidates,
+                    const struct importer **found, struct error *err);
+
+/* Says why a file that none fits cannot be read, and what to do. Returns -EINVAL. */
+int recognize_refuse(struct input *in, struct error *err);
+
+#endif
