@@ -1,0 +1,17 @@
+# Without libdw, as on macOS, addresses are named by their file and offset.
+pkg_check_modules(libdw QUIET libdw)
+if(libdw_FOUND OR CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  runchart_layer(symbols USES base LIBRARIES libdw libelf zlib EXCLUDE "module_plain\\.c")
+else()
+  runchart_layer(symbols USES base EXCLUDE "(module_elf|elf_[a-z]*|unwind[a-z_]*)\\.c")
+endif()
+
+find_library(IBERTY_LIBRARY iberty)
+find_path(IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty)
+if(IBERTY_LIBRARY AND IBERTY_INCLUDE)
+  target_compile_definitions(runchart_symbols PRIVATE HAVE_LIBIBERTY)
+  target_include_directories(runchart_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE})
+  target_link_libraries(runchart_symbols PRIVATE ${IBERTY_LIBRARY})
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "libiberty is needed for C++ and Rust names (Debian: libiberty-dev)")
+endif()
