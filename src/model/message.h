@@ -1,0 +1,51 @@
+/*
+ * What a recorded program tells its recorder, through the Unix datagram socket that is named in
+ * RUNCHART_SOCKET. A datagram holds one or more messages, each the text "KIND TIME VALUE NAME" and
+ * a NUL: TIME is CLOCK_MONOTONIC in nanoseconds, VALUE a decimal number or "nan", NAME the rest.
+ * A recorder ignores kinds that it does not know.
+ */
+#ifndef RUNCHART_MODEL_MESSAGE_H
+#define RUNCHART_MODEL_MESSAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MESSAGE_SOCKET_VARIABLE "RUNCHART_SOCKET"
+
+enum {
+    MESSAGE_DATAGRAM_BYTES = 32768,
+    MESSAGE_NAME_BYTES = 1024
+};
+
+enum message_kind {
+    MESSAGE_MARK,      /* "mark" */
+    MESSAGE_PHASE,     /* "phase" */
+    MESSAGE_PHASE_END, /* "end" */
+    MESSAGE_COUNTER,   /* "counter": a reading of the program's own gauge NAME */
+    MESSAGE_METRIC,    /* "metric": a reading of the table's metric NAME, for the whole tree */
+    MESSAGE_FACT,      /* "fact": NAME is KEY=TEXT, about the run */
+    MESSAGE_LOST,      /* "lost": the sender had to drop VALUE messages */
+    MESSAGE_KIND_COUNT,
+};
+
+struct message {
+    enum message_kind kind;
+    int64_t time_ns;
+    double value;
+    const char *name;
+};
+
+/*
+ * Writes the message and its NUL, with the name cut to MESSAGE_NAME_BYTES. Returns their size, or 0
+ * if they do not fit. Allocates nothing, and ignores the caller's locale.
+ */
+size_t message_format(const struct message *message, char *out, size_t capacity);
+
+/* Reads one NUL-terminated message. The name points into the text. */
+bool message_parse(const char *text, struct message *message);
+
+/* Sends a datagram, waiting at most timeout_ms for room. Zero or a negative errno. */
+int message_send(const char *socket_path, const char *datagram, size_t size, int timeout_ms);
+
+#endif

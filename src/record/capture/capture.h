@@ -1,0 +1,56 @@
+/* A capture tier: a way to learn of every start, exec and end, which it reports to the tree. */
+#ifndef RUNCHART_RECORD_CAPTURE_H
+#define RUNCHART_RECORD_CAPTURE_H
+
+#include <signal.h>
+
+#include "record/tree.h"
+
+/*
+ * Under every tier the recorder is a subreaper, keeps the kernel's totals, and samples. The sampler
+ * also finds the children, execs and ends of processes that no tier has claimed with `followed` and
+ * `children_followed`. Every hook but `open` is optional.
+ */
+struct capture {
+    const char *name;
+    bool disturbs; /* stops processes, so is for RECORD_COMMAND only */
+
+    /*
+     * The processes that exist are in the tree: the command, held before its exec; or all that run
+     * under --pid or --system. An error says why the tier is unavailable, having left no trace, and
+     * the next is tried. The tier may watch descriptors on session->loop.
+     */
+    int (*open)(struct session *session, void **state, struct error *err);
+
+    /*
+     * Takes over a live process and its future descendants, for a tier that has stepped aside from
+     * it. `open` was then called with session->capture naming that other tier, and takes nothing.
+     */
+    int (*adopt)(void *state, struct process *process, struct error *err);
+
+    /* Reports what is pending. Called before each tick, and before the recorder reaps a child. */
+    void (*drain)(void *state);
+
+    /*
+     * For a tier that traces: the wait status of a child or tracee changed, and has not been
+     * collected. Returns false to leave it to the recorder.
+     */
+    bool (*child_changed)(void *state, const siginfo_t *info);
+
+    /* Lets go of what still runs. */
+    void (*close)(void *state);
+};
+
+/*
+ * A child of the recorder that has exited stays a zombie until after `drain`. If it is then still
+ * in the tree, the recorder ends it with the zombie's own CPU clock and wait4's figures, and a
+ * later report from the tier finds no process.
+ */
+
+/* The tiers of this build, best first, then NULL. */
+extern const struct capture *const capture_tiers[];
+
+/* Tries a tier on a child process that is made for the purpose. Zero, or why it is unavailable. */
+int capture_probe(const struct capture *tier, struct error *err);
+
+#endif
