@@ -11,6 +11,7 @@
 #define FACT_INTERVAL_NS "interval_ns"
 #define FACT_PROFILER "profiler"
 #define FACT_RANK_COUNT "rank_count" /* as the launcher states it */
+#define FACT_LAUNCHER "launcher"     /* that gave the rank: torchrun, openmpi, pmi or slurm */
 #define FACT_SETTING_PREFIX "env."   /* then the name of a performance setting */
 
 /* About a host, whose track has the host's name. */
