@@ -1,9 +1,7 @@
 /* Sorts a run's series into charts. */
 #include "analyze/panels.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+#include "analyze/track_label.h"
 
 #define RECIPE_PARTS 4
 
@@ -91,7 +89,7 @@ struct planner {
     struct panels *out;
     ARRAY(struct member) members;
     struct map own_charts; /* from a custom series' name to its chart */
-    size_t host_count;
+    bool many_hosts;
     bool failed;
 };
 
@@ -142,31 +140,6 @@ static int by_place(const void *left, const void *right)
     if (a->part != b->part)
         return COMPARE(a->part, b->part);
     return a->owner != b->owner ? COMPARE(a->owner, b->owner) : COMPARE(a->series, b->series);
-}
-
-static void append_owner(struct buffer *out, const struct planner *planner, uint32_t owner)
-{
-    const struct run *run = planner->run;
-    const struct track *track = owner == NO_ID ? NULL : &run->tracks.items[owner];
-    uint32_t host = run_enclosing_track(run, owner, TRACK_HOST);
-
-    if (!track) {
-        buffer_puts(out, "run");
-        return;
-    }
-    if (planner->host_count > 1 && host != NO_ID && host != owner)
-        buffer_printf(out, "%s ", run->tracks.items[host].name);
-    if (track->kind == TRACK_TREE && known(track->number))
-        buffer_printf(out, "rank %" PRId64, track->number);
-    else if (track->kind == TRACK_TREE)
-        buffer_puts(out, *track->name && run->tree_outcomes.count ? track->name : "this command");
-    else if (track->kind == TRACK_GPU && known(track->number) &&
-             run_enclosing_track(run, track->parent, TRACK_GPU) == NO_ID)
-        buffer_printf(out, "GPU %" PRId64, track->number);
-    else if (!*track->name && known(track->number))
-        buffer_printf(out, "%" PRId64, track->number);
-    else
-        buffer_puts(out, track->name);
 }
 
 /* Takes the label's text and empties it. */
@@ -242,7 +215,7 @@ static void add_part(struct planner *planner, struct panel *panel, const struct 
     for (size_t i = 0, length; lines <= PANEL_MAX_LINES && i < count; i += length) {
         length = stretch(members + i, count - i, true);
         if (!crowd.one_owner_a_part)
-            append_owner(&label, planner, members[i].owner);
+            track_append_label(&label, planner->run, members[i].owner, planner->many_hosts);
         if (crowd.one_owner_a_part || name_part)
             buffer_printf(&label, "%s%s", label.size ? " " : "", part->label);
         add_line(planner, panel, &label, line, members + i, length);
@@ -269,8 +242,8 @@ static void add_panel(struct planner *planner, const struct member *members, siz
     struct recipe own = {.title = custom ? about->name : metric_info(about->metric)->title,
                          .minor = !custom,
                          .parts = {{about->metric, "", custom ? LINE_STROKE : LINE_AREA}}};
-    const struct recipe *recipe = members->chart < COUNT_OF(recipes) ? &recipes[members->chart]
-                                                                     : &own;
+    const struct recipe *recipe =
+        members->chart < COUNT_OF(recipes) ? &recipes[members->chart] : &own;
     struct panel panel = {.title = recipe->title, .minor = recipe->minor, .limit = NAN};
     struct crowd crowd = count_crowd(recipe, members, count);
 
@@ -321,12 +294,10 @@ static void set_span(const struct run *run, struct panels *out)
 
 int panels_build(const struct run *run, struct panels *out)
 {
-    struct planner planner = {.run = run, .out = out};
+    struct planner planner = {.run = run, .out = out, .many_hosts = run_has_many_hosts(run)};
 
     *out = (struct panels){0};
     set_span(run, out);
-    ARRAY_EACH(track, &run->tracks)
-        planner.host_count += track->kind == TRACK_HOST;
     for (uint32_t id = 0; id < run->series.count; id++)
         enlist(&planner, id);
     ARRAY_SORT(&planner.members, by_place);

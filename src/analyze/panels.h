@@ -2,7 +2,7 @@
 #ifndef RUNCHART_ANALYZE_PANELS_H
 #define RUNCHART_ANALYZE_PANELS_H
 
-#include "model/run.h"
+#include "analyze/curve.h"
 
 /* More owners (ranks, hosts, GPUs) than this are shown as their highest and lowest. */
 #define PANEL_MAX_LINES 8
@@ -48,23 +48,7 @@ struct panels {
 int panels_build(const struct run *run, struct panels *out);
 void panels_free(struct panels *panels);
 
-/*
- * Replaces `out` with a line's values in its panel's unit, counters turned into rates. Each point
- * holds until the next, NaN is unknown, and the last point is always NaN. Times never fall, but
- * may repeat: a gauge's final reading lasts no time. Zero or -ENOMEM.
- */
+/* Replaces `out` with the points of a line's curve, in its panel's unit. Zero or -ENOMEM. */
 int panel_line_steps(const struct run *run, const struct panel_line *line, point_array *out);
-
-/* The same for one series. A rate is per second; that of a time is a share of one, as cores are. */
-int panel_series_steps(const struct run_series *series, point_array *out);
-
-/* All NaN where nothing is known. */
-struct panel_column {
-    double low, mean, high;
-};
-
-/* Cuts start_ns to end_ns into `count` equal columns. Every value in that span reaches a `high`. */
-void panel_columns(const point_array *steps, int64_t start_ns, int64_t end_ns,
-                   struct panel_column *columns, size_t count);
 
 #endif

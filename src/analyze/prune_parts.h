@@ -1,0 +1,28 @@
+/* The two halves of pruning. Each appends rows, and notes the row of each task that it shows. */
+#ifndef RUNCHART_ANALYZE_PRUNE_PARTS_H
+#define RUNCHART_ANALYZE_PRUNE_PARTS_H
+
+#include "analyze/prune.h"
+
+/* In `row_of`, beside the indexes of rows. */
+#define ROW_NOT_OFFERED NO_ID
+#define ROW_NONE (NO_ID - 1)
+
+struct pruning {
+    const struct run *run;
+    const struct prune_options *options;
+    uint32_t *row_of; /* by task id */
+    struct rows *rows;
+};
+
+/* Whether it is drawn in the lanes of its thread or stream, rather than in the tree. */
+static inline bool task_is_traced(const struct task *task)
+{
+    return task->kind != TASK_PROCESS && task->kind != TASK_BUILD_STEP;
+}
+
+/* Zero or -ENOMEM. */
+int prune_tree(const struct pruning *pruning);
+int prune_tracks(const struct pruning *pruning);
+
+#endif
