@@ -2,8 +2,15 @@
 #include <string.h>
 
 #include "import/importer.h"
+#include "import/profile/profiles.h"
 
 const struct importer *const importers[] = {
+    &gperftools_importer,
+    &xctrace_importer,
+    &macos_sample_importer,
+    &pprof_importer,
+    &perf_script_importer,
+    &folded_importer,
     NULL,
 };
 

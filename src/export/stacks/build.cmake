@@ -1,0 +1,2 @@
+target_link_libraries(runchart_export PRIVATE runchart_pprof_schema)
+runchart_use_library(runchart_export libprotobuf-c zlib)
