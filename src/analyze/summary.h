@@ -4,6 +4,7 @@
 
 #include "analyze/findings.h"
 #include "analyze/phases.h"
+#include "analyze/profile.h"
 
 /* One recording of a merged run. Integers may be UNKNOWN. */
 struct rank_totals {
@@ -20,12 +21,14 @@ struct summary {
     struct totals totals;
     struct host_totals host;
     struct top_tasks top_cpu, top_memory, top_duration;
-    struct top_tasks failed; /* the first to fail */
+    struct top_tasks slowest; /* as top_duration, less processes that only waited for children */
+    struct top_tasks failed;  /* the first whose failure reached the top, or else the first */
     task_total_array by_name, by_group, by_category;
     ARRAY(const char *) hosts;       /* their names */
     ARRAY(struct rank_totals) ranks; /* by host, then rank; empty unless the run is a merge */
     gpu_totals_array gpus;
     phase_array phases;
+    struct profile profile; /* of the first event */
     finding_array findings;
     ARRAY(const char *) warnings; /* the run's own, then those of the analysis */
     struct pool texts;

@@ -18,6 +18,12 @@ struct totals {
 /* The outcome's figures, and where it has none, those of the trees' series or of the tasks. */
 void totals_compute(const struct run *run, const struct timeline *timeline, struct totals *out);
 
+static inline double totals_mean_cores(const struct totals *totals)
+{
+    return totals->duration_ns > 0 ? known_to_double(totals->cpu_ns) / (double)totals->duration_ns
+                                   : NAN;
+}
+
 /* Over all the hosts of a run. */
 struct host_totals {
     int64_t cpus;
@@ -54,6 +60,13 @@ struct task_total {
 };
 
 typedef ARRAY(struct task_total) task_total_array;
+
+static inline struct task_total task_total_blank(const char *name)
+{
+    return (struct task_total){name, 0, 0, 0, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+void task_total_add(struct task_total *sum, const struct task_total *part);
 
 enum task_key {
     TASK_KEY_NAME,

@@ -1,0 +1,230 @@
+/* The headline figures of a summary, and the small print under it. */
+#include "report/summary_parts.h"
+
+#include <string.h>
+
+#include "analyze/crop.h"
+#include "analyze/signals.h"
+#include "base/clock.h"
+
+const char *summary_title(const struct summary *summary)
+{
+    const char *title = run_fact(summary->run, NO_ID, FACT_TITLE);
+    const char *format = run_fact(summary->run, NO_ID, FACT_FORMAT);
+
+    return title && *title ? title : format ? format : "run";
+}
+
+/* Begins the next clause of a line. */
+static void clause(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static void clause(struct buffer *out, const char *format, ...)
+{
+    va_list args;
+
+    if (out->size > 0)
+        buffer_puts(out, ", ");
+    va_start(args, format);
+    buffer_vprintf(out, format, args);
+    va_end(args);
+}
+
+static struct quantity bytes(int64_t count)
+{
+    return units_bytes(known_to_double(count));
+}
+
+bool summary_say_status(struct buffer *out, const struct summary *summary)
+{
+    const struct outcome *outcome = &summary->run->outcome;
+
+    if (outcome->signal > 0 || outcome->exit_code >= 0)
+        clause(out, "%s%s", outcome->signal > 0 ? "killed by " : "",
+               status_name(outcome->exit_code, outcome->signal).text);
+    if (outcome->flags & OUTCOME_INCOMPLETE)
+        clause(out, "incomplete");
+    return outcome->signal > 0 || outcome->exit_code > 0 || (outcome->flags & OUTCOME_INCOMPLETE);
+}
+
+static void say_wall(struct buffer *out, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    int64_t whole_ns = known_from_double(run_fact_number(run, NO_ID, FACT_WHOLE_DURATION_NS));
+
+    if (!known(summary->totals.duration_ns))
+        return;
+    clause(out, "%s", units_duration(summary->totals.duration_ns).text);
+    if (known(whole_ns))
+        clause(out, "from %s to %s of a run of %s", units_duration(run->outcome.start_ns).text,
+               units_duration(run->outcome.end_ns).text, units_duration(whole_ns).text);
+}
+
+static void say_cpu(struct buffer *out, const struct summary *summary)
+{
+    double cores = totals_mean_cores(&summary->totals), limit = summary->timeline.core_limit;
+
+    if (!known(summary->totals.cpu_ns))
+        return;
+    clause(out, "%s", units_duration(summary->totals.cpu_ns).text);
+    if (isnan(cores))
+        return;
+    clause(out, "%.*f", cores < 10 ? 2 : 1, cores);
+    if (!isnan(limit))
+        buffer_printf(out, " of %s", units_number(limit).text);
+    buffer_printf(out, " core%s on average", limit == 1 ? "" : "s");
+}
+
+static void say_memory(struct buffer *out, const struct summary *summary)
+{
+    const struct totals *totals = &summary->totals;
+    const struct timeline *timeline = &summary->timeline;
+
+    if (!known(totals->peak_memory_bytes))
+        return;
+    clause(out, "%s%s at the peak", totals->peak_is_estimated ? "about " : "",
+           bytes(totals->peak_memory_bytes).text);
+    if (known(totals->peak_memory_time_ns))
+        clause(out, "%s in", units_duration(totals->peak_memory_time_ns).text);
+    if (timeline->memory_limit_is_cgroup)
+        clause(out, "%.0f%% of the %s limit",
+               100 * (double)totals->peak_memory_bytes / timeline->memory_limit,
+               units_bytes(timeline->memory_limit).text);
+}
+
+static void say_transfers(struct buffer *out, int64_t read_bytes, int64_t write_bytes)
+{
+    if (known(read_bytes))
+        clause(out, "%s read", bytes(read_bytes).text);
+    if (known(write_bytes))
+        clause(out, "%s written", bytes(write_bytes).text);
+}
+
+static void say_io(struct buffer *out, const struct summary *summary)
+{
+    say_transfers(out, summary->totals.read_bytes, summary->totals.write_bytes);
+}
+
+static void say_tasks(struct buffer *out, const struct summary *summary)
+{
+    const struct totals *totals = &summary->totals;
+    const char *noun = totals->main_kind == TASK_SPAN         ? "span"
+                       : totals->main_kind == TASK_BUILD_STEP ? "build step"
+                                                              : "process";
+
+    if (totals->task_count == 0)
+        return;
+    clause(out, "%s %s", units_count(totals->task_count).text, noun);
+    if (totals->task_count != 1)
+        buffer_puts(out, totals->main_kind == TASK_PROCESS ? "es" : "s");
+    if (summary->ranks.count > 1)
+        buffer_printf(out, " in %s ranks", units_count((int64_t)summary->ranks.count).text);
+    if (totals->failed_count > 0)
+        clause(out, "%s failed", units_count(totals->failed_count).text);
+    if (totals->unfinished_count > 0)
+        clause(out, "%s %s", units_count(totals->unfinished_count).text,
+               totals->main_kind == TASK_PROCESS ? "still running at the end" : "unfinished");
+}
+
+static void say_host(struct buffer *out, const struct summary *summary)
+{
+    const struct host_totals *host = &summary->host;
+
+    if (summary->hosts.count > 1)
+        clause(out, "%zu hosts", summary->hosts.count);
+    if (!isnan(host->cpu_busy_pct) && known(host->cpus))
+        clause(out, "%s CPU%s %.0f%% busy", units_count(host->cpus).text,
+               host->cpus == 1 ? "" : "s", host->cpu_busy_pct);
+    else if (!isnan(host->cpu_busy_pct))
+        clause(out, "CPUs %.0f%% busy", host->cpu_busy_pct);
+    if (host->cpu_iowait_pct >= 1)
+        clause(out, "%.0f%% I/O wait", host->cpu_iowait_pct);
+    if (host->cpu_steal_pct >= 1)
+        clause(out, "%.0f%% stolen", host->cpu_steal_pct);
+    if (known(host->peak_memory_bytes) && known(host->memory_bytes))
+        clause(out, "up to %s of %s in use", bytes(host->peak_memory_bytes).text,
+               bytes(host->memory_bytes).text);
+    else if (known(host->peak_memory_bytes))
+        clause(out, "up to %s in use", bytes(host->peak_memory_bytes).text);
+}
+
+/* Where the run's own I/O is measured, the whole machine's would only distract from it. */
+static void say_disks(struct buffer *out, const struct summary *summary)
+{
+    if (summary->timeline.cores_source != TIMELINE_TREE || !known(summary->totals.write_bytes))
+        say_transfers(out, summary->host.disk_read_bytes, summary->host.disk_write_bytes);
+}
+
+static void say_profile(struct buffer *out, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    const char *profiler = run_fact(run, NO_ID, FACT_PROFILER);
+
+    if (run->events.count == 0)
+        return;
+    const char *event = run->events.items[0].name;
+    clause(out, "%s sample%s", units_count(summary->profile.total.count).text,
+           summary->profile.total.count == 1 ? "" : "s");
+    if (event && *event && strcmp(event, "samples") != 0)
+        buffer_printf(out, " of %s", event);
+    if (run->events.count > 1)
+        clause(out, "the first of %zu events", run->events.count);
+    if (profiler)
+        clause(out, "by %s", profiler);
+}
+
+const struct summary_figure summary_figures[] = {
+    {"Wall", say_wall},   {"CPU", say_cpu},         {"Memory", say_memory},
+    {"I/O", say_io},      {"Tasks", say_tasks},     {"Host", say_host},
+    {"Disks", say_disks}, {"Profile", say_profile}, {0},
+};
+
+static void say_capture(struct buffer *out, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    const char *capture = run_fact(run, NO_ID, FACT_CAPTURE);
+    int64_t interval_ns = known_from_double(run_fact_number(run, NO_ID, FACT_INTERVAL_NS));
+
+    if (!capture)
+        return;
+    buffer_printf(out, "Captured with %s", capture);
+    if (interval_ns > 0)
+        buffer_printf(out, ", sampled every %s", units_duration(interval_ns).text);
+    if (known(run->outcome.recorder_cpu_ns))
+        buffer_printf(out, "; the recorder used %s of CPU",
+                      units_duration(run->outcome.recorder_cpu_ns).text);
+    buffer_puts(out, ". ");
+}
+
+static void say_unattributed(struct buffer *out, const struct totals *totals)
+{
+    if (totals->cpu_ns <= 0 || totals->attributed_cpu_ns < 0)
+        return;
+    int64_t missing_ns = totals->cpu_ns - totals->attributed_cpu_ns;
+    if (missing_ns >= 10 * NS_PER_MS && missing_ns >= totals->cpu_ns / 100)
+        buffer_printf(out, "%s of CPU (%.0f%%) is not attributed to any process. ",
+                      units_duration(missing_ns).text,
+                      100 * (double)missing_ns / (double)totals->cpu_ns);
+}
+
+void summary_say_method(struct buffer *out, const struct summary *summary)
+{
+    const struct totals *totals = &summary->totals;
+    bool energy_is_estimated = false;
+
+    say_capture(out, summary);
+    say_unattributed(out, totals);
+    if (totals->peak_is_estimated)
+        buffer_puts(out, "The memory peak fell between samples, and is an estimate. ");
+    if (totals->estimated_count == totals->task_count && totals->task_count > 1)
+        buffer_puts(out, "The tasks' figures are estimates. ");
+    else if (totals->estimated_count > 0)
+        buffer_printf(out, "The figures of %s task%s are estimates. ",
+                      units_count(totals->estimated_count).text,
+                      totals->estimated_count == 1 ? "" : "s");
+    ARRAY_EACH(gpu, &summary->gpus)
+        energy_is_estimated |= gpu->energy_is_estimated;
+    if (energy_is_estimated)
+        buffer_puts(out, "Energy marked ~ is estimated from power readings. ");
+    if (out->size > 0)
+        out->size--;
+}

@@ -1,0 +1,111 @@
+/* The summary for a pull request or a ticket. */
+#include "report/summary.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "report/summary_parts.h"
+
+enum {
+    ROWS = 10,
+    STRIP_WIDTH = 80,
+};
+
+/* As code, which also keeps a URL from becoming a link. A backtick would end that, so it can't. */
+static void append_code(struct buffer *out, const char *text)
+{
+    if (!*text || strchr(text, '`')) {
+        text_append_markdown(out, text);
+        return;
+    }
+    buffer_putc(out, '`');
+    text_append_plain(out, text);
+    buffer_putc(out, '`');
+}
+
+/* Appends a finding's sentence, with what stands between backticks as code. */
+static void append_sentence(struct buffer *out, struct buffer *scratch, const char *text)
+{
+    for (bool is_code = false; *text; is_code = !is_code) {
+        size_t length = strcspn(text, "`");
+        buffer_clear(scratch);
+        buffer_append(scratch, text, length);
+        /* Two pieces of code in a row would read as one with a longer fence. */
+        if (is_code && out->size > 0 && out->data[out->size - 1] == '`')
+            buffer_putc(out, ' ');
+        (is_code ? append_code : text_append_markdown)(out, buffer_text(scratch));
+        text += length + (text[length] == '`');
+    }
+}
+
+static void append_head(struct buffer *out, struct buffer *scratch, const struct summary *summary)
+{
+    buffer_puts(out, "### ");
+    append_code(out, summary_title(summary));
+    buffer_puts(out, "\n\n");
+    summary_say_status(scratch, summary);
+    if (scratch->size > 0)
+        buffer_printf(out, "- **Status:** %s\n", buffer_text(scratch));
+    for (const struct summary_figure *figure = summary_figures; figure->label; figure++) {
+        buffer_clear(scratch);
+        figure->say(scratch, summary);
+        if (scratch->size == 0)
+            continue;
+        buffer_printf(out, "- **%s:** ", figure->label);
+        text_append_markdown(out, buffer_text(scratch));
+        buffer_putc(out, '\n');
+    }
+    buffer_clear(scratch);
+    out->failed |= summary_append_strips(scratch, summary, STRIP_WIDTH, false) < 0;
+    if (scratch->size > 0)
+        buffer_printf(out, "\n```text%s```\n", buffer_text(scratch));
+}
+
+static void append_body(struct buffer *out, struct buffer *scratch, const struct summary *summary)
+{
+    buffer_puts(out, summary->findings.count > 0 ? "\n#### Findings\n\n" : "");
+    ARRAY_EACH(finding, &summary->findings) {
+        buffer_printf(out, "- **%s:** ", finding_kind_name(finding->kind));
+        append_sentence(out, scratch, finding->text);
+        buffer_putc(out, '\n');
+    }
+    for (const struct summary_table *entry = summary_tables; entry->fill; entry++) {
+        struct table table = {0};
+        entry->fill(&table, summary, ROWS);
+        buffer_puts(out, table.cell_count > 0 ? "\n" : "");
+        table_append_markdown(out, &table);
+        table_free(&table);
+    }
+}
+
+static void append_notes(struct buffer *out, struct buffer *scratch, const struct summary *summary)
+{
+    buffer_puts(out, summary->warnings.count > 0 ? "\n" : "");
+    ARRAY_EACH(sentence, &summary->warnings) {
+        buffer_puts(out, "- **Warning:** ");
+        text_append_markdown(out, *sentence);
+        buffer_putc(out, '\n');
+    }
+    buffer_clear(scratch);
+    summary_say_method(scratch, summary);
+    if (scratch->size > 0) {
+        buffer_putc(out, '\n');
+        text_append_markdown(out, buffer_text(scratch));
+        buffer_putc(out, '\n');
+    }
+}
+
+int summary_print_markdown(FILE *out, const struct summary *summary, struct error *err)
+{
+    struct buffer text = {0}, scratch = {0};
+
+    append_head(&text, &scratch, summary);
+    append_body(&text, &scratch, summary);
+    append_notes(&text, &scratch, summary);
+    bool failed = text.failed || scratch.failed;
+    if (!failed)
+        fputs(buffer_text(&text), out);
+    buffer_free(&text);
+    buffer_free(&scratch);
+    return failed ? error_no_memory(err) : 0;
+}

@@ -1,0 +1,42 @@
+/* What the text and Markdown summaries both say. All texts are raw bytes. */
+#ifndef RUNCHART_REPORT_SUMMARY_PARTS_H
+#define RUNCHART_REPORT_SUMMARY_PARTS_H
+
+#include "analyze/summary.h"
+#include "report/table.h"
+
+/* The command line, or what the source calls itself, or its format. */
+const char *summary_title(const struct summary *summary);
+
+/* "exit 0", "killed by SIGINT", "incomplete"; or nothing. Returns whether it is bad news. */
+bool summary_say_status(struct buffer *out, const struct summary *summary);
+
+/* A line of the headline figures, which appends nothing where the run has no such figure. */
+struct summary_figure {
+    const char *label;
+    void (*say)(struct buffer *out, const struct summary *summary);
+};
+
+extern const struct summary_figure summary_figures[]; /* ends with a zeroed one */
+
+/* Sentences on how the run was measured, and on what is estimated; or nothing. */
+void summary_say_method(struct buffer *out, const struct summary *summary);
+
+/* A table, which gets no rows where the run has nothing for it. */
+struct summary_table {
+    void (*fill)(struct table *table, const struct summary *summary, size_t rows);
+    bool pairs_with_next; /* the two may stand side by side */
+};
+
+extern const struct summary_table summary_tables[]; /* ends with a zeroed one */
+
+/* The small charts over time, with their axis. Zero or -ENOMEM. */
+int summary_append_strips(struct buffer *out, const struct summary *summary, size_t width,
+                          bool colour);
+
+/* The width of the labels before figures and strips, with the space after them. */
+enum {
+    SUMMARY_LABEL_WIDTH = 9
+};
+
+#endif

@@ -1,0 +1,372 @@
+/* The tables of a summary. */
+#include "report/summary_parts.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "analyze/signals.h"
+#include "base/text.h"
+
+#define SET_TITLES(table, ...) \
+    memcpy((table)->titles, (const char *[TABLE_MAX_COLUMNS]){__VA_ARGS__}, sizeof((table)->titles))
+
+/* What is unknown is an empty cell, so that a column of unknowns is left out. */
+static void duration_cell(struct table *table, int64_t ns)
+{
+    table_cell(table, known(ns) ? units_duration(ns).text : "");
+}
+
+static void bytes_cell(struct table *table, int64_t bytes)
+{
+    table_cell(table, known(bytes) ? units_bytes((double)bytes).text : "");
+}
+
+static void count_cell(struct table *table, int64_t count)
+{
+    table_cell(table, count > 0 ? units_count(count).text : "");
+}
+
+static void number_cell(struct table *table, const char *format, double value)
+{
+    if (isfinite(value))
+        table_cellf(table, format, value);
+    else
+        table_cell(table, "");
+}
+
+static double ratio(int64_t part, int64_t whole)
+{
+    return whole > 0 ? known_to_double(part) / (double)whole : NAN;
+}
+
+static void task_cell(struct table *table, const struct summary *summary, uint32_t id)
+{
+    const struct run *run = summary->run;
+    uint32_t tree = run_enclosing_track(run, run->tasks.items[id].track, TRACK_TREE);
+
+    if (summary->ranks.count > 1 && tree != NO_ID && known(run->tracks.items[tree].number))
+        buffer_printf(&table->cells, "[%" PRId64 "] ", run->tracks.items[tree].number);
+    labels_append(summary->labels, &table->cells, id);
+    table_cell(table, "");
+}
+
+static void fill_failed(struct table *table, const struct summary *summary, size_t rows)
+{
+    /* In a run that succeeded, failures are a detail. */
+    rows = summary->run->outcome.exit_code == 0 ? (rows + 1) / 2 : rows;
+    SET_TITLES(table, "Failed", "status", "at", "wall");
+    for (size_t i = 0; i < MIN(rows, summary->failed.count); i++) {
+        const struct task *task = &summary->run->tasks.items[summary->failed.ids[i]];
+        task_cell(table, summary, summary->failed.ids[i]);
+        table_cell(table, status_name(task->exit_code, task->signal).text);
+        duration_cell(table, task->end_ns);
+        duration_cell(table, task_duration_ns(task));
+    }
+}
+
+struct phase_total {
+    struct phase first;
+    int64_t count, wall_ns, cpu_ns, peak_memory_bytes;
+    size_t order;
+};
+
+static int by_wall(const void *a, const void *b)
+{
+    const struct phase_total *left = a, *right = b;
+
+    return left->wall_ns != right->wall_ns ? COMPARE(right->wall_ns, left->wall_ns)
+                                           : COMPARE(left->order, right->order);
+}
+
+static int by_order(const void *a, const void *b)
+{
+    return COMPARE(((const struct phase_total *)a)->order, ((const struct phase_total *)b)->order);
+}
+
+/* Phases of one name share a row. If there are too many, the longest are shown. */
+static void fill_phases(struct table *table, const struct summary *summary, size_t rows)
+{
+    ARRAY(struct phase_total) totals = {0};
+    struct map indices = {0};
+    int64_t ranks = (int64_t)MAX(summary->ranks.count, 1);
+
+    ARRAY_EACH(phase, &summary->phases) {
+        const uint64_t *index = map_ensure(&indices, map_pointer_key(phase->name), totals.count);
+        struct phase_total blank = {*phase, 0, 0, UNKNOWN, UNKNOWN, totals.count};
+        table->cells.failed |= !index || (*index == totals.count && !ARRAY_PUSH(&totals, blank));
+        if (!index || table->cells.failed)
+            break;
+        struct phase_total *total = &totals.items[*index];
+        total->count++;
+        total->wall_ns = known_sum(total->wall_ns, phase->end_ns - phase->start_ns);
+        total->cpu_ns = known_sum(total->cpu_ns, phase->cpu_ns);
+        total->peak_memory_bytes = MAX(total->peak_memory_bytes, phase->peak_memory_bytes);
+    }
+    SET_TITLES(table, totals.count > 2 * rows ? "Longest phases" : "Phases", "times",
+               ranks > 1 ? "summed wall" : "wall", "share", "CPU", "cores", "peak");
+    ARRAY_SORT(&totals, by_wall);
+    totals.count = MIN(totals.count, 2 * rows);
+    ARRAY_SORT(&totals, by_order);
+    ARRAY_EACH(total, &totals) {
+        table_cell(table, total->first.name);
+        count_cell(table, indices.count < summary->phases.count ? total->count : 0);
+        duration_cell(table, total->wall_ns);
+        number_cell(table, "%.0f%%",
+                    100 * ratio(total->wall_ns / ranks, summary->totals.duration_ns));
+        duration_cell(table, total->cpu_ns);
+        number_cell(table, "%.1f", ratio(total->cpu_ns, total->wall_ns));
+        bytes_cell(table, total->peak_memory_bytes);
+    }
+    ARRAY_FREE(&totals);
+    map_free(&indices);
+}
+
+static int64_t rank_wall_ns(const struct rank_totals *rank)
+{
+    return rank->outcome.end_ns - rank->outcome.start_ns;
+}
+
+static bool rank_failed(const struct rank_totals *rank)
+{
+    return rank->outcome.exit_code > 0 || rank->outcome.signal > 0 ||
+           (rank->outcome.flags & OUTCOME_INCOMPLETE);
+}
+
+static void fill_hosts(struct table *table, const struct summary *summary, size_t rows)
+{
+    const struct rank_totals *ranks = summary->ranks.items;
+    size_t next = 0;
+
+    SET_TITLES(table, summary->hosts.count > 2 * rows ? "First hosts" : "Hosts", "ranks", "longest",
+               "CPU", "largest rank", "failed");
+    for (size_t row = 0; summary->hosts.count > 1 && row < 2 * rows && next < summary->ranks.count;
+         row++) {
+        const char *host = ranks[next].host;
+        int64_t count = 0, failed = 0, wall_ns = 0, cpu_ns = UNKNOWN, peak_bytes = UNKNOWN;
+        for (; next < summary->ranks.count && ranks[next].host == host; next++) {
+            count++;
+            failed += rank_failed(&ranks[next]);
+            wall_ns = MAX(wall_ns, rank_wall_ns(&ranks[next]));
+            cpu_ns = known_sum(cpu_ns, ranks[next].outcome.cpu_ns);
+            peak_bytes = MAX(peak_bytes, ranks[next].outcome.peak_memory_bytes);
+        }
+        table_cell(table, host ? host : "unknown");
+        count_cell(table, count);
+        duration_cell(table, wall_ns);
+        duration_cell(table, cpu_ns);
+        bytes_cell(table, peak_bytes);
+        count_cell(table, failed);
+    }
+}
+
+static void add_rank_row(struct table *table, const struct rank_totals *rank)
+{
+    const struct outcome *outcome = &rank->outcome;
+
+    if (known(rank->rank))
+        buffer_printf(&table->cells, "%" PRId64 "%s", rank->rank, rank->host ? " on " : "");
+    table_cell(table, rank->host ? rank->host : "");
+    duration_cell(table, rank_wall_ns(rank));
+    duration_cell(table, outcome->cpu_ns);
+    bytes_cell(table, outcome->peak_memory_bytes);
+    table_cell(table, outcome->flags & OUTCOME_INCOMPLETE
+                          ? "incomplete"
+                          : status_name(outcome->exit_code, outcome->signal).text);
+    count_cell(table, rank->task_count);
+}
+
+/* All of a few ranks; of many, those that failed and those that ended last. */
+static void fill_ranks(struct table *table, const struct summary *summary, size_t rows)
+{
+    bool shows_all = summary->ranks.count <= 2 * rows;
+    struct top_tasks notable = {0};
+
+    SET_TITLES(table, shows_all ? "Ranks" : "Failed and last ranks", "wall", "CPU", "peak",
+               "status", "tasks");
+    for (uint32_t i = 0; summary->ranks.count > 1 && i < summary->ranks.count; i++) {
+        const struct rank_totals *rank = &summary->ranks.items[i];
+        if (shows_all)
+            add_rank_row(table, rank);
+        else
+            top_tasks_offer(&notable, i, rank_failed(rank) ? INT64_MAX : rank->outcome.end_ns);
+    }
+    for (size_t i = 0; i < MIN(notable.count, rows); i++)
+        add_rank_row(table, &summary->ranks.items[notable.ids[i]]);
+}
+
+static void gpu_name_cell(struct table *table, const struct summary *summary,
+                          const struct gpu_totals *gpu)
+{
+    if (summary->hosts.count > 1 && gpu->host)
+        buffer_printf(&table->cells, "%s ", gpu->host);
+    buffer_puts(&table->cells, gpu->is_instance ? "instance" : "GPU");
+    if (known(gpu->index))
+        buffer_printf(&table->cells, " %" PRId64, gpu->index);
+    table_cellf(table, "%s%s", gpu->name ? " " : "", gpu->name ? gpu->name : "");
+}
+
+static void energy_cell(struct table *table, const struct gpu_totals *gpu)
+{
+    static const char *const units[] = {"J", "kJ", "MJ", "GJ"};
+    double energy = gpu->energy_j;
+    size_t unit = 0;
+
+    for (; energy >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        energy /= 1000;
+    if (isfinite(energy))
+        table_cellf(table, "%s%s %s", gpu->energy_is_estimated ? "~" : "",
+                    units_number(energy).text, units[unit]);
+    else
+        table_cell(table, "");
+}
+
+static void fill_gpus(struct table *table, const struct summary *summary, size_t rows)
+{
+    size_t count = MIN(summary->gpus.count, MAX(2 * rows, 16));
+
+    SET_TITLES(table, count < summary->gpus.count ? "First GPUs" : "GPUs", "mean", "max", "busy",
+               "share", "kernels", "peak memory", "energy", "power", "hottest");
+    for (size_t i = 0; i < count; i++) {
+        const struct gpu_totals *gpu = &summary->gpus.items[i];
+        gpu_name_cell(table, summary, gpu);
+        number_cell(table, "%.0f%%", gpu->mean_utilization_pct);
+        number_cell(table, "%.0f%%", gpu->max_utilization_pct);
+        duration_cell(table, gpu->busy_ns);
+        number_cell(table, "%.0f%%", 100 * ratio(gpu->busy_ns, summary->totals.duration_ns));
+        count_cell(table, gpu->kernel_count);
+        bytes_cell(table, gpu->peak_memory_bytes);
+        energy_cell(table, gpu);
+        number_cell(table, "%.0f W", gpu->mean_power_w);
+        number_cell(table, "%.0f °C", gpu->max_temperature_c);
+    }
+}
+
+static void fill_kernels(struct table *table, const struct summary *summary, size_t rows)
+{
+    const struct gpu_totals *busiest = NULL;
+
+    ARRAY_EACH(gpu, &summary->gpus)
+        if (!busiest || gpu->busy_ns > busiest->busy_ns)
+            busiest = gpu;
+    SET_TITLES(table, summary->gpus.count > 1 ? "Kernels of the busiest GPU" : "Kernels", "total",
+               "of busy", "count");
+    for (size_t i = 0; busiest && i < MIN(rows, busiest->top_kernel_count); i++) {
+        const struct kernel_total *kernel = &busiest->top_kernels[i];
+        table_cell(table, kernel->name);
+        duration_cell(table, kernel->total_ns);
+        number_cell(table, "%.0f%%", 100 * ratio(kernel->total_ns, busiest->busy_ns));
+        count_cell(table, kernel->count);
+    }
+}
+
+static void add_total_row(struct table *table, const struct task_total *total,
+                          const struct task_total *all, bool are_spans)
+{
+    table_cell(table, total->name);
+    count_cell(table, total->count);
+    duration_cell(table, total->cpu_ns);
+    duration_cell(table, are_spans ? total->self_ns : UNKNOWN);
+    number_cell(table, "%.0f%%",
+                100 * (known(all->cpu_ns) ? ratio(total->cpu_ns, all->cpu_ns)
+                                          : ratio(total->self_ns, all->self_ns)));
+    duration_cell(table, total->duration_ns);
+    bytes_cell(table, total->peak_rss_bytes);
+    bytes_cell(table, all->read_bytes > 0 ? total->read_bytes : UNKNOWN);
+    bytes_cell(table, all->write_bytes > 0 ? total->write_bytes : UNKNOWN);
+}
+
+static struct task_total sum_from(const task_total_array *totals, size_t first)
+{
+    struct task_total sum = task_total_blank(NULL);
+
+    for (size_t i = first; i < totals->count; i++)
+        task_total_add(&sum, &totals->items[i]);
+    return sum;
+}
+
+static void fill_totals(struct table *table, const struct summary *summary, size_t rows,
+                        const char *title, const task_total_array *totals)
+{
+    bool are_spans = summary->totals.main_kind == TASK_SPAN;
+    struct task_total all = sum_from(totals, 0), rest = sum_from(totals, rows);
+    size_t shown = totals->count <= rows + 1 ? totals->count : rows;
+    char others[48];
+
+    SET_TITLES(table, title, "count", "CPU", "self", "share", "wall", "largest", "read", "written");
+    for (size_t i = 0; i < shown; i++)
+        add_total_row(table, &totals->items[i], &all, are_spans);
+    if (shown == totals->count)
+        return;
+    snprintf(others, sizeof(others), "(%s others)",
+             units_count((int64_t)(totals->count - shown)).text);
+    rest.name = others;
+    rest.duration_ns = are_spans ? UNKNOWN : rest.duration_ns; /* nested ones would count twice */
+    add_total_row(table, &rest, &all, are_spans);
+}
+
+/* Build steps have names of their own, so they are totalled by kind and by what they belong to. */
+static void fill_programs(struct table *table, const struct summary *summary, size_t rows)
+{
+    if (summary->totals.main_kind == TASK_BUILD_STEP && summary->by_category.count > 1)
+        fill_totals(table, summary, rows, "By kind", &summary->by_category);
+    else if (summary->totals.main_kind != TASK_BUILD_STEP && summary->totals.task_count > 1)
+        fill_totals(table, summary, rows,
+                    summary->totals.main_kind == TASK_SPAN ? "By span" : "By program",
+                    &summary->by_name);
+}
+
+static void fill_groups(struct table *table, const struct summary *summary, size_t rows)
+{
+    if (summary->totals.main_kind == TASK_BUILD_STEP && summary->by_group.count > 1)
+        fill_totals(table, summary, rows, "By group", &summary->by_group);
+}
+
+static void fill_slowest(struct table *table, const struct summary *summary, size_t rows)
+{
+    SET_TITLES(table, "Slowest", "wall", "CPU");
+    for (size_t i = 0; summary->totals.task_count > 1 && i < MIN(rows, summary->slowest.count);
+         i++) {
+        task_cell(table, summary, summary->slowest.ids[i]);
+        duration_cell(table, summary->slowest.values[i]);
+        duration_cell(table, summary->run->tasks.items[summary->slowest.ids[i]].cpu_ns);
+    }
+}
+
+static void fill_largest(struct table *table, const struct summary *summary, size_t rows)
+{
+    const struct top_tasks *top = &summary->top_memory;
+
+    SET_TITLES(table, "Largest", "peak RSS");
+    for (size_t i = 0; summary->totals.task_count > 1 && i < MIN(rows, top->count); i++) {
+        if (top->values[i] == 0)
+            break;
+        task_cell(table, summary, top->ids[i]);
+        bytes_cell(table, top->values[i]);
+    }
+}
+
+static void fill_functions(struct table *table, const struct summary *summary, size_t rows UNUSED)
+{
+    const struct profile *profile = &summary->profile;
+
+    SET_TITLES(table, "Hottest functions", "self", "inclusive", "program");
+    for (size_t i = 0; i < MIN(TOP_COUNT, profile->functions.count); i++) {
+        const struct profile_function *function = &profile->functions.items[i];
+        if (function->self.weight <= 0)
+            break;
+        table_cell(table, function->name);
+        number_cell(table, "%.1f%%", profile_percent(function->self, profile->total));
+        number_cell(table, "%.1f%%", profile_percent(function->inclusive, profile->total));
+        text_append_fitted(&table->cells, function->program ? function->program : "", 20);
+        if (function->program_count > 1)
+            buffer_printf(&table->cells, " +%zu", function->program_count - 1);
+        table_cell(table, "");
+    }
+}
+
+const struct summary_table summary_tables[] = {
+    {fill_failed},        {fill_phases},  {fill_hosts},     {fill_ranks},
+    {fill_gpus},          {fill_kernels}, {fill_programs},  {fill_groups},
+    {fill_slowest, true}, {fill_largest}, {fill_functions}, {0},
+};
