@@ -1,7 +1,1 @@
-set(uses model)
-foreach(layer store symbols)
-  if(TARGET runchart_${layer})
-    list(APPEND uses ${layer})
-  endif()
-endforeach()
-runchart_layer(import USES ${uses} LIBRARIES libarchive yajl zlib libzstd liblzma)
+runchart_layer(import USES model store symbols LIBRARIES libarchive yajl zlib libzstd liblzma)

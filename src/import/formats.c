@@ -4,7 +4,15 @@
 #include "import/importer.h"
 #include "import/profile/profiles.h"
 
+extern const struct importer recording_importer, bootchart_importer, buildstats_importer,
+    ninja_importer;
+
+/* clang-format off */
 const struct importer *const importers[] = {
+    &recording_importer,
+    &ninja_importer,
+    &buildstats_importer,
+    &bootchart_importer,
     &gperftools_importer,
     &xctrace_importer,
     &macos_sample_importer,
@@ -13,6 +21,7 @@ const struct importer *const importers[] = {
     &folded_importer,
     NULL,
 };
+/* clang-format on */
 
 void import_list_formats(struct buffer *out)
 {

@@ -3,22 +3,16 @@
 #include <string.h>
 
 #include "import/encoding.h"
+#include "import/file_sets.h"
 #include "import/recognize.h"
 #include "import/walk.h"
-
-/* The files of one multi-file format that have been read so far. */
-struct file_set {
-    const struct importer *importer;
-    bool loose; /* of files named one by one, which belong together across operands */
-    void *state;
-    char *name;
-};
 
 struct session {
     struct import_job job;
     struct walk walk;
     const struct importer *const *candidates;
-    ARRAY(struct file_set) sets;
+    struct file_sets found_sets; /* in the current folder or archive */
+    struct file_sets named_sets; /* of files named one by one, which belong together */
     struct imported *out;
     struct imported guessed; /* from the current folder or archive */
     size_t unknown_count;    /* likewise: files in no known format */
@@ -79,61 +73,30 @@ static int read_single(struct session *session, const struct importer *importer,
                     rc, err);
 }
 
-static int add_to_set(struct session *session, const struct importer *importer, struct input *in,
+/* Turns the sets into runs, or after an error only frees them. */
+static int close_sets(struct session *session, struct file_sets *sets, const char *name, int rc,
                       struct error *err)
 {
-    ARRAY_EACH(set, &session->sets)
-        if (set->importer == importer && set->loose == in->is_operand)
-            return importer->set->add(set->state, in, err);
+    for (const struct importer *const *at = session->candidates; rc == 0 && *at; at++) {
+        struct run *run = NULL;
 
-    struct file_set set = {importer, in->is_operand, calloc(1, importer->set->state_size),
-                           strdup(session->walk.operand)};
-    if (!set.state || !set.name || !ARRAY_PUSH(&session->sets, set)) {
-        free(set.state);
-        free(set.name);
-        return error_no_memory(err);
+        rc = file_sets_finish(sets, *at, &session->job, &run, err);
+        if (run)
+            rc = keep_run(session, *at, run, name, session->out, rc, err);
+        if (rc < 0)
+            error_prepend(err, "%s", name);
     }
-    return importer->set->add(set.state, in, err);
-}
-
-static int finish_set(struct session *session, const struct file_set *set, struct error *err)
-{
-    struct run *run = run_new();
-
-    if (!run)
-        return error_no_memory(err);
-    int rc = set->importer->set->finish(set->state, &session->job, &run->writer, err);
-    rc = keep_run(session, set->importer, run, set->name, session->out, rc, err);
-    if (rc == -ENOENT && !set->loose)
-        return 0;
-    return rc < 0 ? error_prefix(err, rc, "%s", set->name) : 0;
-}
-
-/* Turns the sets into runs, or after an error only frees them. */
-static int close_sets(struct session *session, bool loose, int rc, struct error *err)
-{
-    size_t kept = 0;
-
-    ARRAY_EACH(set, &session->sets) {
-        if (set->loose != loose) {
-            session->sets.items[kept++] = *set;
-            continue;
-        }
-        rc = rc < 0 ? rc : finish_set(session, set, err);
-        set->importer->set->release(set->state);
-        free(set->state);
-        free(set->name);
-    }
-    session->sets.count = kept;
+    file_sets_release(sets);
     return rc;
 }
 
 static int visit(void *context, struct input *in, struct error *err)
 {
     struct session *session = context;
-    const struct importer *importer;
+    struct recognition found;
     struct text_input text = {.in = in};
-    int rc = recognize_input(in, session->candidates, &importer, err);
+    int rc = recognize_input(in, session->candidates, &found, err);
+    const struct importer *importer = found.importer;
 
     if (rc < 0)
         return rc;
@@ -143,8 +106,11 @@ static int visit(void *context, struct input *in, struct error *err)
     }
     if (!(importer->flags & IMPORTER_BINARY))
         rc = text_input_open(&text, in, err);
-    if (rc == 0)
-        rc = (importer->set ? add_to_set : read_single)(session, importer, text.in, err);
+    if (rc == 0 && importer->set)
+        rc = file_sets_add(in->is_operand ? &session->named_sets : &session->found_sets, found,
+                           text.in, err);
+    else if (rc == 0)
+        rc = read_single(session, importer, text.in, err);
     session->loose_cut |= importer->set && in->is_operand && session->job.cut;
     text_input_release(&text);
     return rc;
@@ -177,7 +143,7 @@ static int settle_guesses(struct session *session, bool wanted, struct error *er
 /* After an operand's walk, which returned rc and began when there were `first_run` runs. */
 static int close_operand(struct session *session, size_t first_run, int rc, struct error *err)
 {
-    rc = close_sets(session, false, rc, err);
+    rc = close_sets(session, &session->found_sets, session->walk.operand, rc, err);
     int guess_rc = settle_guesses(session, session->out->runs.count == first_run, err);
 
     flag_if_cut(session, first_run);
@@ -225,7 +191,7 @@ static int close_session(struct session *session, const char *name, int rc, stru
     size_t first_run = out->runs.count;
 
     job->cut = session->loose_cut;
-    rc = close_sets(session, true, rc, err);
+    rc = close_sets(session, &session->named_sets, name, rc, err);
     flag_if_cut(session, first_run);
     if (rc == 0 && out->runs.count == 0)
         rc = refuse_nothing(session, name, err);
@@ -236,7 +202,6 @@ static int close_session(struct session *session, const char *name, int rc, stru
         job_write_warnings(job, &out->runs.items[0]->writer);
     else
         imported_free(out);
-    ARRAY_FREE(&session->sets);
     walk_release(&session->walk);
     job_release(job);
     return rc;

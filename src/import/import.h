@@ -2,8 +2,8 @@
 #ifndef RUNCHART_IMPORT_IMPORT_H
 #define RUNCHART_IMPORT_IMPORT_H
 
-#include "../store/store.h"
 #include "model/run.h"
+#include "store/store.h"
 
 struct importer;
 

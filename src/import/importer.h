@@ -15,13 +15,24 @@ enum importer_flag {
     IMPORTER_GUESSES = 1 << 1,
 };
 
-/* A format whose data lies in several files, which may come in any order. */
+/*
+ * A format whose data lies in several files, which may come in any order. The files of one folder
+ * share a state and a run. Where an input has several such folders, --run picks one.
+ */
 struct file_set_reader {
     size_t state_size; /* the state starts zeroed */
-    bool (*claims)(const char *path, const char *head);
-    int (*add)(void *state, struct input *in, struct error *err);
-    /* Returns -ENOENT if the files do not amount to a run. */
-    int (*finish)(void *state, struct import_job *job, struct run_writer *out, struct error *err);
+
+    /* Which of the format's files this is, by its own numbering; 0 if none. */
+    int (*classify)(const char *path, const char *head);
+    unsigned nested_kinds; /* a bit for each kind that lies one level down in the folder */
+
+    int (*add)(void *state, int kind, struct input *in, struct run *run, struct error *err);
+
+    /* What orders the folders. UNKNOWN if the files do not amount to a run. */
+    int64_t (*start_ns)(const void *state);
+    const char *needs; /* what would amount to one */
+
+    int (*finish)(void *state, struct run *run, struct error *err);
     void (*release)(void *state);
 };
 

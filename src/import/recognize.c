@@ -4,19 +4,20 @@
 
 #include "import/encoding.h"
 
-static bool fits(const struct importer *importer, const struct input *in, const char *raw,
-                 size_t raw_size, struct buffer *text)
+/* Zero if it does not fit, and otherwise the kind of file. */
+static int fit(const struct importer *importer, const struct input *in, const char *raw,
+               size_t raw_size, struct buffer *text)
 {
     if (importer->flags & IMPORTER_BINARY)
         return importer->recognizes(raw, raw_size);
     if (!text->data)
         encoding_text_head(raw, raw_size, text);
-    return importer->set ? importer->set->claims(in->name, buffer_text(text))
+    return importer->set ? importer->set->classify(in->name, buffer_text(text))
                          : importer->recognizes(buffer_text(text), text->size);
 }
 
 int recognize_input(struct input *in, const struct importer *const *candidates,
-                    const struct importer **found, struct error *err)
+                    struct recognition *found, struct error *err)
 {
     const struct import_settings *settings = &in->job->settings;
     const char *fallback_format = settings->columns ? "nvidia-smi" : NULL;
@@ -25,20 +26,22 @@ int recognize_input(struct input *in, const struct importer *const *candidates,
     const char *raw;
     ssize_t size = input_peek(in, IMPORT_HEAD_BYTES, &raw, err);
 
-    *found = NULL;
+    *found = (struct recognition){0};
     if (size <= 0)
         return (int)size;
     if (settings->format)
         fallback_format = settings->format;
-    for (; *candidates && !*found; candidates++) {
+    for (; *candidates && !found->kind; candidates++) {
         bool named = fallback_format && strcmp((*candidates)->name, fallback_format) == 0;
-        if (named && in->is_operand)
+        if (named && in->is_operand && !(*candidates)->set)
             fallback = *candidates;
-        if ((named || !settings->format) &&
-            fits(*candidates, in, raw, MIN((size_t)size, IMPORT_HEAD_BYTES), &text))
-            *found = *candidates;
+        if (named || !settings->format)
+            *found =
+                (struct recognition){*candidates, fit(*candidates, in, raw,
+                                                      MIN((size_t)size, IMPORT_HEAD_BYTES), &text)};
     }
-    *found = *found ? *found : fallback;
+    if (!found->kind)
+        found->importer = fallback;
     int rc = text.failed ? error_no_memory(err) : 0;
     buffer_free(&text);
     return rc;
@@ -70,6 +73,9 @@ int recognize_refuse(struct input *in, struct error *err)
         if ((size_t)size >= length && memcmp(head, near_misses[i].start, length) == 0)
             return error_set(err, -EINVAL, "%s", near_misses[i].advice);
     }
+    if (in->job->settings.format)
+        return error_set(err, -EINVAL, "offset 0: not the start of a %s file",
+                         in->job->settings.format);
     import_list_formats(&formats);
     error_describe(err,
                    "offset 0: not the start of a known format; expected one of %s. --format NAME "

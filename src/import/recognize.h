@@ -4,12 +4,17 @@
 
 #include "import/importer.h"
 
+struct recognition {
+    const struct importer *importer; /* NULL if none fits */
+    int kind;                        /* of a file in a set */
+};
+
 /*
- * Picks from `candidates`, which end with NULL, and honours the setting `format`. Sets *found to
- * NULL if none fits. Takes nothing from the input.
+ * Picks from `candidates`, which end with NULL, and honours the setting `format`.
+ * Takes nothing from the input.
  */
 int recognize_input(struct input *in, const struct importer *const *candidates,
-                    const struct importer **found, struct error *err);
+                    struct recognition *found, struct error *err);
 
 /* Says why a file that none fits cannot be read, and what to do. Returns -EINVAL. */
 int recognize_refuse(struct input *in, struct error *err);

@@ -1,0 +1,176 @@
+/* The logs that are copies of /proc/stat, /proc/meminfo and /proc/net/dev. */
+#include <string.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "import/bootchart/capture.h"
+#include "import/numbers.h"
+
+struct cpu_ticks {
+    int64_t time_ns;
+    double user, system, idle, iowait, steal;
+};
+
+static bool parse_cpu(const char *text, int64_t time_ns, struct cpu_ticks *out)
+{
+    double column[8] = {0};
+
+    if (number_scan_doubles(&text, column, COUNT_OF(column)) < 4)
+        return false;
+    *out = (struct cpu_ticks){.time_ns = time_ns,
+                              .user = column[0] + column[1],
+                              .system = column[2] + column[5] + column[6],
+                              .idle = column[3],
+                              .iowait = column[4],
+                              .steal = column[7]};
+    return true;
+}
+
+static void write_cpu(struct run *run, int64_t time_ns, const struct cpu_ticks *used, double total)
+{
+    blocks_write_host(run, METRIC_HOST_CPU_BUSY, time_ns,
+                      100 * (used->user + used->system) / total);
+    blocks_write_host(run, METRIC_HOST_CPU_SYSTEM, time_ns, 100 * used->system / total);
+    blocks_write_host(run, METRIC_HOST_CPU_IOWAIT, time_ns, 100 * used->iowait / total);
+    if (used->steal > 0 || run_series(run, file_set_host(run, NULL, 0), METRIC_HOST_CPU_STEAL))
+        blocks_write_host(run, METRIC_HOST_CPU_STEAL, time_ns, 100 * used->steal / total);
+}
+
+/* An interval without time or without ticks becomes part of the next one. */
+static void advance_cpu(struct boot_capture *capture, struct run *run, struct cpu_ticks *before,
+                        const struct cpu_ticks *now)
+{
+    /* The kernel's idle and iowait counts can fall. */
+    struct cpu_ticks used = {.user = fmax(now->user - before->user, 0),
+                             .system = fmax(now->system - before->system, 0),
+                             .idle = fmax(now->idle - before->idle, 0),
+                             .iowait = fmax(now->iowait - before->iowait, 0),
+                             .steal = fmax(now->steal - before->steal, 0)};
+    double total = used.user + used.system + used.idle + used.iowait + used.steal;
+
+    if (known(before->time_ns)) {
+        if (now->time_ns == before->time_ns || total == 0)
+            return;
+        write_cpu(run, before->time_ns, &used, total);
+        capture->busy_ticks =
+            known_sum(capture->busy_ticks, known_from_double(used.user + used.system));
+    }
+    *before = *now;
+}
+
+int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *run,
+                   struct error *err)
+{
+    struct block_reader blocks = blocks_of(in, TICK_NS);
+    struct cpu_ticks before = {.time_ns = UNKNOWN}, now;
+    int64_t cpus = 0, most_cpus = 0, value;
+
+    while (blocks_next(&blocks, err)) {
+        const char *text = blocks.lines.text + strspn(blocks.lines.text, " \t");
+
+        if (text_starts_with(text, "cpu") && text[3] >= '0' && text[3] <= '9') {
+            cpus++;
+            most_cpus = MAX(most_cpus, cpus);
+        } else if (text_starts_with(text, "cpu")) {
+            cpus = 0;
+            if (parse_cpu(text + 3, blocks.time_ns, &now))
+                advance_cpu(capture, run, &before, &now);
+            else
+                lines_skip(&blocks.lines, "four or more counts of ticks after cpu");
+        } else if (scan_keyed_int(text, "procs_running", &value)) {
+            blocks_write_host(run, METRIC_RUNNING, blocks.time_ns, (double)value);
+        } else if (scan_keyed_int(text, "procs_blocked", &value)) {
+            blocks_write_host(run, METRIC_BLOCKED, blocks.time_ns, (double)value);
+        } else if (*text < 'a' || *text > 'z') {
+            lines_skip(&blocks.lines, "a line of /proc/stat");
+        } else {
+            /* It changes when the clock is set, so the last one is the best. */
+            scan_keyed_int(text, "btime", &capture->boot_time_s);
+        }
+    }
+    if (before.time_ns > blocks.first_ns)
+        write_cpu(run, before.time_ns, &(struct cpu_ticks){0}, NAN);
+    if (most_cpus > 0)
+        writer_fact(&run->writer, file_set_host(run, NULL, 0), FACT_CPUS, "%lld",
+                    (long long)most_cpus);
+    return boot_close_log(&blocks, &capture->cpu_span);
+}
+
+static void write_whole_memory(struct run *run, int64_t time_ns, struct host_memory *memory)
+{
+    if (!isnan(memory->total + memory->free + memory->buffers + memory->cached))
+        blocks_write_memory(run, time_ns, memory);
+    *memory = (struct host_memory){NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+}
+
+int boot_read_meminfo(struct boot_capture *capture, struct input *in, struct run *run,
+                      struct error *err)
+{
+    struct block_reader blocks = blocks_of(in, TICK_NS);
+    struct host_memory memory = {.total = NAN};
+    const struct {
+        const char *key;
+        double *value;
+    } fields[] = {
+        {"MemTotal:", &memory.total},         {"MemFree:", &memory.free},
+        {"MemAvailable:", &memory.available}, {"Buffers:", &memory.buffers},
+        {"Cached:", &memory.cached},          {"SwapTotal:", &memory.swap_total},
+        {"SwapFree:", &memory.swap_free},
+    };
+    int64_t block = 0, time_ns = 0, value;
+
+    while (blocks_next(&blocks, err)) {
+        if (block != blocks.count)
+            write_whole_memory(run, time_ns, &memory);
+        block = blocks.count;
+        time_ns = blocks.time_ns;
+        if (!strchr(blocks.lines.text, ':'))
+            lines_skip(&blocks.lines, "a line of /proc/meminfo");
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            if (scan_keyed_int(blocks.lines.text, fields[i].key, &value))
+                *fields[i].value = (double)value;
+    }
+    write_whole_memory(run, time_ns, &memory);
+    return boot_close_log(&blocks, &capture->other_span);
+}
+
+struct traffic {
+    int64_t time_ns;
+    double received, sent;
+};
+
+static void write_traffic(struct run *run, struct traffic *traffic)
+{
+    if (known(traffic->time_ns)) {
+        blocks_write_host(run, METRIC_NET_RECEIVED, traffic->time_ns, traffic->received);
+        blocks_write_host(run, METRIC_NET_SENT, traffic->time_ns, traffic->sent);
+    }
+    *traffic = (struct traffic){.time_ns = UNKNOWN};
+}
+
+int boot_read_netdev(struct boot_capture *capture, struct input *in, struct run *run,
+                     struct error *err)
+{
+    struct block_reader blocks = blocks_of(in, TICK_NS);
+    struct traffic traffic = {.time_ns = UNKNOWN};
+
+    while (blocks_next(&blocks, err)) {
+        const char *name = blocks.lines.text + strspn(blocks.lines.text, " \t");
+        const char *counts = strrchr(name, ':');
+        double column[9];
+
+        if (text_starts_with(name, "Inter-|"))
+            write_traffic(run, &traffic);
+        if (strchr(name, '|') || text_starts_with(name, "lo:"))
+            continue;
+        counts = counts ? counts + 1 : "";
+        if (number_scan_doubles(&counts, column, COUNT_OF(column)) < COUNT_OF(column))
+            lines_skip(&blocks.lines, "a line of /proc/net/dev");
+        else
+            traffic = (struct traffic){blocks.time_ns, traffic.received + column[0],
+                                       traffic.sent + column[8]};
+    }
+    if (!blocks.cut)
+        write_traffic(run, &traffic);
+    return boot_close_log(&blocks, &capture->other_span);
+}

@@ -1,0 +1,127 @@
+#include "import/file_sets.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+struct file_set {
+    const struct importer *importer;
+    const char *folder;
+    void *state;
+    struct run *run;
+    int64_t start_ns;
+};
+
+static size_t parent_length(const char *path, size_t length)
+{
+    while (length > 0 && path[--length] != '/')
+        ;
+    return length;
+}
+
+static struct file_set *find_set(struct file_sets *sets, struct recognition file,
+                                 const struct input *in)
+{
+    const struct file_set_reader *reader = file.importer->set;
+    size_t length = in->is_operand ? 0 : parent_length(in->name, strlen(in->name));
+
+    if (reader->nested_kinds & 1U << file.kind)
+        length = parent_length(in->name, length);
+    const char *folder = pool_add(&sets->folders, in->name, length);
+    uint64_t key = map_pointer_key(folder) ^ hash_number(map_pointer_key(reader));
+    const uint64_t *index = map_find(&sets->by_folder, key);
+    if (index)
+        return &sets->sets.items[*index];
+
+    struct file_set set = {file.importer, folder, calloc(1, reader->state_size), run_new()};
+    if (!folder || !set.state || !set.run || !ARRAY_PUSH(&sets->sets, set)) {
+        free(set.state);
+        run_free(set.run);
+        return NULL;
+    }
+    size_t last = sets->sets.count - 1;
+    return map_put(&sets->by_folder, key, last) ? &sets->sets.items[last] : NULL;
+}
+
+int file_sets_add(struct file_sets *sets, struct recognition file, struct input *in,
+                  struct error *err)
+{
+    struct file_set *set = find_set(sets, file, in);
+
+    if (!set)
+        return error_no_memory(err);
+    in->job->filling = set->run;
+    int rc = file.importer->set->add(set->state, file.kind, in, set->run, err);
+    in->job->filling = NULL;
+    return rc;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct file_set *left = a, *right = b;
+
+    if (left->start_ns != right->start_ns)
+        return COMPARE(left->start_ns, right->start_ns);
+    return strcmp(left->folder, right->folder);
+}
+
+static void describe(const void *context, size_t index, struct buffer *out)
+{
+    buffer_puts(out, text_base_name(((const struct file_set *)context)[index].folder));
+}
+
+int file_sets_finish(struct file_sets *sets, const struct importer *importer,
+                     struct import_job *job, struct run **out, struct error *err)
+{
+    size_t count = 0, usable = 0, index;
+
+    ARRAY_EACH(set, &sets->sets) {
+        bool ours = set->importer == importer;
+        set->start_ns = ours ? importer->set->start_ns(set->state) : UNKNOWN;
+        count += ours;
+        usable += known(set->start_ns);
+    }
+    if (count > 0 && usable == 0)
+        job_warn(job, "Left out some %s files, because there is no %s with them.", importer->name,
+                 importer->set->needs);
+    if (usable == 0)
+        return 0;
+
+    ARRAY_SORT(&sets->sets, by_start);
+    struct file_set *choices = sets->sets.items + sets->sets.count - usable;
+    int rc = job_choose_run(job, usable, describe, choices, &index, err);
+    if (rc < 0)
+        return rc;
+    *out = choices[index].run;
+    choices[index].run = NULL;
+    if (*choices[index].folder && !run_fact(*out, NO_ID, FACT_TITLE))
+        writer_fact(&(*out)->writer, NO_ID, FACT_TITLE, "%s %s", importer->name,
+                    text_base_name(choices[index].folder));
+    return importer->set->finish(choices[index].state, *out, err);
+}
+
+void file_sets_release(struct file_sets *sets)
+{
+    ARRAY_EACH(set, &sets->sets) {
+        set->importer->set->release(set->state);
+        free(set->state);
+        run_free(set->run);
+    }
+    ARRAY_FREE(&sets->sets);
+    pool_free(&sets->folders);
+    map_free(&sets->by_folder);
+    *sets = (struct file_sets){0};
+}
+
+uint32_t file_set_host(struct run *run, const char *name, size_t name_size)
+{
+    uint32_t host = run_find_track(run, TRACK_HOST, 0);
+
+    if (host == NO_ID)
+        host = writer_track(&run->writer, TRACK_HOST, NO_ID, "", UNKNOWN);
+    /* The file that names the host may come after those with its readings. */
+    const char *copy = name ? pool_add(&run->texts, name, name_size) : NULL;
+    if (copy && host != NO_ID)
+        run->tracks.items[host].name = copy;
+    return host;
+}

@@ -1,0 +1,25 @@
+/* Sorts the files of multi-file formats by folder, and picks the folder that becomes the run. */
+#ifndef RUNCHART_IMPORT_FILE_SETS_H
+#define RUNCHART_IMPORT_FILE_SETS_H
+
+#include "import/recognize.h"
+
+/* A zeroed one is empty. */
+struct file_sets {
+    ARRAY(struct file_set) sets;
+    struct pool folders;
+    struct map by_folder;
+};
+
+int file_sets_add(struct file_sets *sets, struct recognition file, struct input *in,
+                  struct error *err);
+
+/* If there are files of that format, hands over their run, unfinished, after an error too. */
+int file_sets_finish(struct file_sets *sets, const struct importer *importer,
+                     struct import_job *job, struct run **out, struct error *err);
+void file_sets_release(struct file_sets *sets);
+
+/* The run's host, which is added if there is none yet. A name replaces the one that it has. */
+uint32_t file_set_host(struct run *run, const char *name, size_t name_size);
+
+#endif
