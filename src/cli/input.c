@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyze/crop.h"
 #include "analyze/merge.h"
 #include "base/file.h"
 #include "base/parse.h"
@@ -100,6 +101,27 @@ int input_join(struct imported *imported, struct run **out, struct error *err)
     return rc;
 }
 
+static int parse_window(const struct command *command, const struct input_settings *settings,
+                        int64_t *from_ns, int64_t *to_ns)
+{
+    int status = parse_time(command, "from", settings->from, from_ns);
+
+    return status == STATUS_OK ? parse_time(command, "to", settings->to, to_ns) : status;
+}
+
+int input_crop(const struct command *command, const struct input_settings *settings,
+               struct run *run)
+{
+    struct error err;
+    int64_t from_ns, to_ns;
+
+    if (parse_window(command, settings, &from_ns, &to_ns) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    if ((known(from_ns) || known(to_ns)) && run_crop(run, from_ns, to_ns, &err) < 0)
+        return cli_fail("%s", err.message);
+    return STATUS_OK;
+}
+
 int input_load(const struct command *command, const struct input_settings *settings,
                char *const *paths, size_t count, struct run **out)
 {
@@ -108,11 +130,17 @@ int input_load(const struct command *command, const struct input_settings *setti
     int64_t from_ns, to_ns;
 
     *out = NULL;
-    if (parse_time(command, "from", settings->from, &from_ns) != STATUS_OK ||
-        parse_time(command, "to", settings->to, &to_ns) != STATUS_OK ||
+    /* A mistyped time should not have to wait for a long read. */
+    if (parse_window(command, settings, &from_ns, &to_ns) != STATUS_OK ||
         input_load_each(command, settings, paths, count, &imported) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    return input_join(&imported, out, &err) < 0 ? cli_fail("%s", err.message) : STATUS_OK;
+    if (input_join(&imported, out, &err) < 0)
+        return cli_fail("%s", err.message);
+    if (input_crop(command, settings, *out) == STATUS_OK)
+        return STATUS_OK;
+    run_free(*out);
+    *out = NULL;
+    return STATUS_BAD_INPUT;
 }
 
 void input_print_warnings(const struct run *run)

@@ -28,6 +28,10 @@ int input_load_each(const struct command *command, const struct input_settings *
 /* Makes one finished run of them, and frees them. */
 int input_join(struct imported *imported, struct run **out, struct error *err);
 
+/* Applies --from and --to. Returns STATUS_OK, or STATUS_BAD_INPUT after printing the error. */
+int input_crop(const struct command *command, const struct input_settings *settings,
+               struct run *run);
+
 /* Prints the run's warnings to stderr, for a command whose output has no place for them. */
 void input_print_warnings(const struct run *run);
 
