@@ -1,0 +1,331 @@
+#include "report/picture/bars.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+#define ROW_HEIGHT 16.0
+#define MERGED_HEIGHT 44.0 /* about what a row of many lanes takes */
+#define MOST_LANES 22      /* of a merged row; further ones fold over them */
+#define LABELLED_LANE 12.0
+#define NARROW 2.0 /* bars below this run together */
+#define SHADE_WIDTH 2.0
+#define SHADE_LEVELS 4
+#define IDLE_STRENGTH 0.3
+#define PLAIN_STRENGTH 0.75 /* where CPU use is not known */
+
+enum {
+    OTHER_SWATCH = PALETTE_SIZE
+};
+
+/* What a task's colour stands for, or NULL. */
+static const char *colour_key(const struct task *task)
+{
+    if (task_is_on_gpu(task))
+        return task->kind == TASK_GPU_KERNEL ? "GPU kernel" : "GPU copy";
+    return task->kind == TASK_SPAN && task->category ? task->category : prune_likeness(task);
+}
+
+static size_t swatch_of(const struct subject *subject, const struct task *task)
+{
+    const char *key = colour_key(task);
+    size_t swatch = 0;
+
+    while (swatch < PALETTE_SIZE && !(key && subject->colour_keys[swatch] == key))
+        swatch++;
+    return swatch;
+}
+
+static colour swatch_colour(size_t swatch)
+{
+    return swatch == OTHER_SWATCH ? COLOUR_OTHER : colour_of(swatch);
+}
+
+int bars_choose_colours(struct subject *subject)
+{
+    struct map weights = {0};
+    struct top_tasks top = {0};
+    struct map examples = {0};
+    bool failed = false;
+
+    for (uint32_t id = 0; id < subject->run->tasks.count && !failed; id++) {
+        const struct task *task = &subject->run->tasks.items[id];
+        uint64_t key = map_pointer_key(colour_key(task)), *weight = map_ensure(&weights, key, 0);
+        int64_t ns = task->kind == TASK_PROCESS ? task->cpu_ns : UNKNOWN;
+
+        failed = !weight || !map_ensure(&examples, key, id);
+        /* A GPU's work is what a trace with one is about, however brief it is. */
+        ns = task_is_on_gpu(task) ? INT64_MAX : known_or(ns, task_duration_ns(task));
+        if (!failed)
+            *weight = (uint64_t)known_sum((int64_t)*weight, MAX(ns, 0));
+    }
+    for (uint32_t id = 0; id < subject->run->tasks.count && !failed; id++) {
+        uint64_t key = map_pointer_key(colour_key(&subject->run->tasks.items[id]));
+        if (key && map_get(&examples, key, NO_ID) == id)
+            top_tasks_offer(&top, id, (int64_t)map_get(&weights, key, 0));
+    }
+    for (size_t i = 0; i < MIN(top.count, PALETTE_SIZE); i++)
+        subject->colour_keys[i] = colour_key(&subject->run->tasks.items[top.ids[i]]);
+    map_free(&weights);
+    map_free(&examples);
+    return failed ? -ENOMEM : 0;
+}
+
+void bars_append_label(struct buffer *out, const struct subject *subject, uint32_t id)
+{
+    const struct task *task = &subject->run->tasks.items[id];
+
+    if (subject->options->show_all && task->argv_size > 0)
+        text_append_command(out, task->argv, task->argv_size);
+    else
+        labels_append(subject->summary->labels, out, id);
+    if (subject->options->show_pid && known(task->pid))
+        buffer_printf(out, " [%" PRId64 "]", task->pid);
+}
+
+static colour shade(colour full, double cores)
+{
+    double level = ceil(CLAMP(cores - 0.02, 0, 1) * SHADE_LEVELS - 0.1) / SHADE_LEVELS;
+
+    return colour_tint(full,
+                       isnan(cores) ? PLAIN_STRENGTH : IDLE_STRENGTH + (1 - IDLE_STRENGTH) * level);
+}
+
+static double mean_cores(const struct task *task)
+{
+    return known_to_double(task->cpu_ns) / (double)MAX(task_duration_ns(task), 1);
+}
+
+static const struct run_series *series_of(const struct run *run, uint32_t id, enum metric metric)
+{
+    uint32_t track = run_task_track(run, id);
+
+    return track == NO_ID ? NULL : run_series(run, track, metric);
+}
+
+static void draw_shaded(struct scene *scene, uint32_t id, struct box bar, colour full)
+{
+    const struct run *run = scene->subject->run;
+    const struct task *task = &run->tasks.items[id];
+    struct curve_stats cells[PLOT_COLUMNS];
+    struct curve cores = {0};
+    size_t count = (size_t)(bar.width / SHADE_WIDTH);
+    colour ground = shade(full, mean_cores(task));
+
+    canvas_fill(&scene->canvas, bar, ground);
+    if (count < 4)
+        return;
+    scene->canvas.failed |= curve_from_series(run, series_of(run, id, METRIC_CPU_TIME), &cores) < 0;
+    curve_buckets(&cores, MAX(task->start_ns, scene->start_ns), MIN(task->end_ns, scene->end_ns),
+                  cells, count);
+    for (size_t first = 0, end = 1; cores.points.count > 0 && first < count; first = end++) {
+        colour ink = shade(full, cells[first].mean);
+        double cell = bar.width / (double)count;
+        while (end < count && shade(full, cells[end].mean) == ink)
+            end++;
+        if (ink != ground && !isnan(cells[first].mean))
+            canvas_fill(&scene->canvas,
+                        (struct box){bar.x + cell * (double)first, bar.y,
+                                     cell * (double)(end - first), bar.height},
+                        ink);
+    }
+    curve_free(&cores);
+}
+
+/* Underlines the stretches in which the process waited for a disk. Returns whether it did. */
+static bool draw_disk_waits(struct scene *scene, uint32_t id, const struct box *bar)
+{
+    const struct run_series *states = series_of(scene->subject->run, id, METRIC_STATE);
+    struct readings_cursor cursor =
+        states ? readings_begin(&states->readings) : (struct readings_cursor){0};
+    struct point from, to;
+    double drawn_to = 0;
+
+    for (bool more = states && readings_next(&cursor, &from); more; from = to) {
+        more = readings_next(&cursor, &to);
+        if (!more)
+            to = (struct point){scene->subject->run->tasks.items[id].end_ns, NAN};
+        if (from.value != 'D' || !scene_shows(scene, from.time_ns, to.time_ns))
+            continue;
+        if (!bar)
+            return true;
+        struct box wait = scene_box(scene, from.time_ns, to.time_ns, bar->y + bar->height - 2, 2);
+        if (wait.x + wait.width >= drawn_to + 0.5) {
+            canvas_fill(&scene->canvas, wait, COLOUR_MUTED);
+            drawn_to = wait.x + wait.width;
+        }
+    }
+    return drawn_to > 0;
+}
+
+static void draw_arrow(struct canvas *canvas, struct box bar)
+{
+    if (!canvas_is_drawing(canvas))
+        return;
+    cairo_t *cairo = canvas_path(canvas, COLOUR_MUTED);
+    cairo_move_to(cairo, bar.x + bar.width, bar.y + 1);
+    cairo_rel_line_to(cairo, 4, bar.height / 2 - 1);
+    cairo_rel_line_to(cairo, -4, bar.height / 2 - 1);
+    cairo_fill(cairo);
+}
+
+static void draw_wide_bar(struct scene *scene, uint32_t id, struct box bar, bool labelled)
+{
+    const struct task *task = &scene->subject->run->tasks.items[id];
+
+    bar.width -= 0.5;
+    draw_shaded(scene, id, bar, swatch_colour(swatch_of(scene->subject, task)));
+    if (bar.height >= 4)
+        draw_disk_waits(scene, id, &bar);
+    if (bar.height >= 4 && !(task->flags & TASK_FINISHED))
+        draw_arrow(&scene->canvas, bar);
+    if (task_failed(task))
+        canvas_outline(&scene->canvas, bar, COLOUR_ALARM, bar.height >= 4 ? 1.5 : 1);
+    if (!labelled || bar.width < 44)
+        return;
+    bars_append_label(scene_text(scene), scene->subject, id);
+    canvas_text(&scene->canvas, bar.x + 3, bar.y + bar.height / 2,
+                (struct pen){9.5, COLOUR_INK, .max_width = bar.width - 5},
+                buffer_text(&scene->text));
+    canvas_tooltip(&scene->canvas, bar, buffer_text(&scene->text));
+}
+
+/* Narrow bars of one lane that touch, to be drawn as one. */
+struct smear {
+    struct box box;
+    colour ink;
+};
+
+static void smear_flush(struct canvas *canvas, struct smear *smear)
+{
+    if (smear->box.width > 0)
+        canvas_fill(canvas, smear->box, smear->ink);
+    smear->box.width = 0;
+}
+
+static void smear_add(struct canvas *canvas, struct smear *smear, struct box bar, colour ink)
+{
+    double end = smear->box.x + smear->box.width;
+
+    if (smear->box.width > 0 && bar.x <= end && (ink == smear->ink || smear->box.width < NARROW)) {
+        smear->box.width = MAX(end, bar.x + bar.width) - smear->box.x;
+    } else if (smear->box.width == 0 || bar.x + bar.width > end + 0.5) {
+        smear_flush(canvas, smear);
+        *smear = (struct smear){bar, ink};
+    }
+}
+
+struct lanes {
+    uint32_t *of; /* by place in the row */
+    uint32_t count;
+    double height;
+};
+
+static void draw_lanes(struct scene *scene, const struct row *row, struct lanes lanes, double y)
+{
+    struct smear *smears = calloc(lanes.count, sizeof(*smears));
+    bool labelled = (row->count > 1 || row->kind == ROW_TRACK) && lanes.height >= LABELLED_LANE;
+
+    scene->canvas.failed |= !smears;
+    for (size_t i = 0; smears && i < row->count; i++) {
+        uint32_t id = scene->rows.tasks.items[row->first + i], lane = lanes.of[i] % lanes.count;
+        const struct task *task = &scene->subject->run->tasks.items[id];
+        struct box bar = scene_box(scene, task->start_ns, task->end_ns, y + lane * lanes.height,
+                                   lanes.height - (lanes.height > 3 ? 1 : 0.5));
+        colour full = swatch_colour(swatch_of(scene->subject, task));
+
+        if (row->kind == ROW_HIDDEN) {
+            smear_add(&scene->canvas, smears, (struct box){bar.x, y + 2, 1, 9}, COLOUR_OTHER);
+        } else if (bar.width >= NARROW || row->count == 1) {
+            bar.width = MAX(bar.width, NARROW);
+            draw_wide_bar(scene, id, bar, labelled && lanes.of[i] == lane);
+        } else {
+            smear_add(&scene->canvas, &smears[lane], bar,
+                      task_failed(task) ? COLOUR_ALARM : shade(full, mean_cores(task)));
+        }
+    }
+    for (uint32_t lane = 0; smears && lane < lanes.count; lane++)
+        smear_flush(&scene->canvas, &smears[lane]);
+    free(smears);
+}
+
+double bars_draw(struct scene *scene, const struct row *row, double y)
+{
+    struct lanes lanes = {calloc(row->count + 1, sizeof(uint32_t)), 1, ROW_HEIGHT - 2};
+
+    if (!lanes.of || (row->kind != ROW_HIDDEN &&
+                      lanes_pack(scene->subject->run, scene->rows.tasks.items + row->first,
+                                 row->count, lanes.of, &lanes.count) < 0)) {
+        scene->canvas.failed = true;
+        free(lanes.of);
+        return ROW_HEIGHT;
+    }
+    lanes.count = MAX(lanes.count, 1);
+    if (lanes.count > 1 && row->kind == ROW_TASKS) {
+        lanes.count = MIN(lanes.count, MOST_LANES);
+        lanes.height = lanes.count == 2 ? LABELLED_LANE
+                                        : CLAMP(floor(MERGED_HEIGHT / 1.5 / lanes.count), 2, 7);
+    } else if (lanes.count > MOST_LANES * 2 && !scene->keeps_all) {
+        lanes.count = MIN(lanes.count, MOST_LANES * 4);
+        lanes.height = 2;
+    }
+    if (canvas_is_drawing(&scene->canvas))
+        draw_lanes(scene, row, lanes, y + 1);
+    free(lanes.of);
+    return lanes.count * lanes.height + (row->kind == ROW_TRACK ? 6 : 2);
+}
+
+/* What the legend has to explain. */
+struct uses {
+    bool swatches[PALETTE_SIZE + 1];
+    bool shading, failure, unfinished, disk_wait;
+};
+
+static struct uses find_uses(struct scene *scene)
+{
+    struct uses uses = {0};
+
+    for (size_t i = 0; i < scene->rows.tasks.count - scene->rows.hidden_count; i++) {
+        uint32_t id = scene->rows.tasks.items[i];
+        const struct task *task = &scene->subject->run->tasks.items[id];
+
+        uses.swatches[swatch_of(scene->subject, task)] = true;
+        uses.shading |= known(task->cpu_ns);
+        uses.failure |= task_failed(task);
+        uses.unfinished |= !(task->flags & TASK_FINISHED);
+        uses.disk_wait = uses.disk_wait || draw_disk_waits(scene, id, NULL);
+    }
+    return uses;
+}
+
+double bars_draw_legend(struct scene *scene, double y)
+{
+    struct canvas *canvas = &scene->canvas;
+    struct legend legend = {MARGIN, scene->width - MARGIN, MARGIN, y + 7};
+    struct uses uses = find_uses(scene);
+    struct box box;
+
+    for (size_t i = 0; i <= PALETTE_SIZE; i++) {
+        const char *label = i == OTHER_SWATCH ? "other" : scene->subject->colour_keys[i];
+        if (uses.swatches[i] && (i != OTHER_SWATCH || scene->subject->colour_keys[0]))
+            canvas_fill(canvas, legend_add(canvas, &legend, label),
+                        shade(swatch_colour(i), uses.shading ? 1 : NAN));
+    }
+    legend.x += legend.x > legend.left ? 14 : 0;
+    if (uses.shading)
+        canvas_fill(canvas, legend_add(canvas, &legend, "paler: less CPU"), shade(colour_of(0), 0));
+    if (uses.disk_wait) {
+        box = legend_add(canvas, &legend, "waiting for a disk");
+        canvas_fill(canvas, box, shade(COLOUR_OTHER, 0));
+        canvas_fill(canvas, (struct box){box.x, box.y + 7, box.width, 2}, COLOUR_MUTED);
+    }
+    if (uses.failure)
+        canvas_outline(canvas, legend_add(canvas, &legend, "failed"), COLOUR_ALARM, 1.5);
+    if (uses.unfinished) {
+        box = legend_add(canvas, &legend, "still running");
+        box.width -= 4;
+        canvas_fill(canvas, box, shade(COLOUR_OTHER, 0));
+        draw_arrow(canvas, box);
+    }
+    return legend.x > legend.left ? legend.y + 9 : y;
+}

@@ -1,0 +1,1 @@
+runchart_use_library(runchart_report cairo)

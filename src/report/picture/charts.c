@@ -1,0 +1,283 @@
+/* The charts of series. Solid colour is a column's mean, and a paler one reaches to its peak. */
+#include "report/picture/scene.h"
+
+#define CHART_HEIGHT 54.0
+#define FLAT_HEIGHT 28.0
+#define CHART_GAP 14.0
+#define MOST_CHARTS 12     /* without --show-all */
+#define FEW_CHARTS 4       /* with no more than these, and no tasks, minor ones are shown too */
+#define LIMIT_IN_VIEW 0.25 /* the share of a limit from which the scale reaches up to it */
+
+/* A chart's place on the paper. */
+struct plot {
+    struct box box;
+    double low, high;
+};
+
+static void find_extremes(struct chart *chart)
+{
+    for (size_t column = 0; column < PLOT_COLUMNS; column++) {
+        double base = 0;
+        for (size_t i = 0; i < chart->panel->lines.count; i++) {
+            const struct curve_stats *stats = &chart->columns[i][column];
+            bool stacked = chart->panel->lines.items[i].style == LINE_STACKED;
+            chart->low = fmin(chart->low, stats->min);
+            chart->high = fmax(chart->high, stats->max + (stacked ? base : 0));
+            if ((i == 0 || stacked) && !isnan(stats->mean))
+                base += stats->mean;
+        }
+    }
+}
+
+static int add_chart(struct scene *scene, const struct panel *panel)
+{
+    struct chart chart = {panel, calloc(panel->lines.count, sizeof(*chart.columns))};
+    struct curve curve = {0};
+    int rc = chart.columns ? 0 : -ENOMEM;
+
+    for (size_t i = 0; i < panel->lines.count && rc == 0; i++) {
+        rc = panel_line_steps(scene->subject->run, &panel->lines.items[i], &curve.points);
+        curve_buckets(&curve, scene->start_ns, scene->end_ns, chart.columns[i], PLOT_COLUMNS);
+        if (i == 0)
+            chart.whole = curve_stats(&curve, scene->start_ns, scene->end_ns);
+    }
+    curve_free(&curve);
+    chart.low = chart.high = NAN;
+    if (rc == 0)
+        find_extremes(&chart);
+    if (rc == 0 && isfinite(chart.high)) {
+        if (ARRAY_PUSH(&scene->charts, chart))
+            return 0;
+        rc = -ENOMEM;
+    }
+    free(chart.columns);
+    return rc;
+}
+
+int charts_prepare(struct scene *scene)
+{
+    const struct subject *subject = scene->subject;
+    size_t major = 0;
+    int rc = 0;
+
+    ARRAY_EACH(panel, &subject->panels.list)
+        major += !panel->minor;
+    bool with_minor = major <= FEW_CHARTS && (major == 0 || subject->run->tasks.count == 0);
+    ARRAY_EACH(panel, &subject->panels.list) {
+        if (!subject->options->show_all &&
+            (scene->charts.count == MOST_CHARTS || (panel->minor && !with_minor)))
+            scene->omitted_charts++;
+        else if (rc == 0)
+            rc = add_chart(scene, panel);
+    }
+    return rc;
+}
+
+void charts_release(struct scene *scene)
+{
+    ARRAY_EACH(chart, &scene->charts)
+        free(chart->columns);
+    ARRAY_FREE(&scene->charts);
+}
+
+static double scale_top(const struct chart *chart)
+{
+    const struct panel *panel = chart->panel;
+
+    /* Readings a little over a limit are the jitter of sampling, and not worth a taller scale. */
+    if (chart->high >= LIMIT_IN_VIEW * panel->limit && chart->high <= panel->limit * 1.05)
+        return MAX(panel->limit, chart->high);
+    if (panel->unit == UNIT_PERCENT && chart->high <= 100)
+        return chart->high > 10 || chart->high <= 0 ? 100 : 10;
+    return chart->high > 0 ? axis_ceiling(chart->high, panel->unit) : chart->low < 0 ? 0 : 1;
+}
+
+static double plot_y(const struct plot *plot, double value)
+{
+    /* Halves, so that the range between the extremes of a double is finite too. */
+    double share = (value / 2 - plot->low / 2) / (plot->high / 2 - plot->low / 2);
+
+    return round(4 * (plot->box.y + plot->box.height * (1 - fmin(fmax(share, 0), 1)))) / 4;
+}
+
+/* Adds a flat piece for each column of first..end, or backwards, without needless corners. */
+static void trace_edge(cairo_t *cairo, const struct plot *plot, const double *values, size_t first,
+                       size_t end, bool backwards)
+{
+    double level = NAN;
+
+    for (size_t i = 0; i < end - first; i++) {
+        size_t column = backwards ? end - 1 - i : first + i;
+        double x = plot->box.x + (double)(column + backwards), y = plot_y(plot, values[column]);
+        if (y == level)
+            continue;
+        if (i > 0)
+            cairo_line_to(cairo, x, level);
+        cairo_line_to(cairo, x, y);
+        level = y;
+    }
+    cairo_line_to(cairo, plot->box.x + (double)(backwards ? first : end), level);
+}
+
+/* Finds the next stretch of known columns at or after *first, and returns its end. */
+static size_t next_stretch(const struct curve_stats *columns, size_t *first)
+{
+    while (*first < PLOT_COLUMNS && isnan(columns[*first].max))
+        ++*first;
+    size_t end = *first;
+    while (end < PLOT_COLUMNS && !isnan(columns[end].max))
+        end++;
+    return end;
+}
+
+static void fill_line(cairo_t *cairo, const struct plot *plot, const struct curve_stats *columns,
+                      const double *base, bool to_peaks)
+{
+    double tops[PLOT_COLUMNS];
+
+    for (size_t i = 0; i < PLOT_COLUMNS; i++)
+        tops[i] = base[i] + (to_peaks ? columns[i].max : columns[i].mean);
+    for (size_t first = 0, end; (end = next_stretch(columns, &first)) > first; first = end) {
+        cairo_new_sub_path(cairo);
+        trace_edge(cairo, plot, tops, first, end, false);
+        trace_edge(cairo, plot, base, first, end, true);
+        cairo_close_path(cairo);
+    }
+    cairo_fill(cairo);
+}
+
+static void stroke_line(cairo_t *cairo, const struct plot *plot, const struct curve_stats *columns)
+{
+    double means[PLOT_COLUMNS];
+
+    for (size_t i = 0; i < PLOT_COLUMNS; i++)
+        means[i] = columns[i].mean;
+    for (size_t first = 0, end; (end = next_stretch(columns, &first)) > first; first = end) {
+        cairo_new_sub_path(cairo);
+        trace_edge(cairo, plot, means, first, end, false);
+    }
+    cairo_set_line_width(cairo, 1.25);
+    cairo_stroke(cairo);
+}
+
+/* An area inside the first is a darker shade of it. */
+static colour line_colour(const struct panel *panel, size_t index)
+{
+    return index > 0 && panel->lines.items[index].style == LINE_AREA ? 0x2a62a8 : colour_of(index);
+}
+
+static void draw_peaks(struct canvas *canvas, const struct plot *plot,
+                       const struct curve_stats *columns, colour pale)
+{
+    for (size_t i = 0; i < PLOT_COLUMNS; i++) {
+        double top = plot_y(plot, columns[i].max), bottom = plot_y(plot, columns[i].min);
+        if (bottom - top > 1)
+            canvas_fill(canvas, (struct box){plot->box.x + (double)i, top, 1, bottom - top}, pale);
+    }
+}
+
+static void draw_lone_readings(struct canvas *canvas, const struct plot *plot,
+                               const struct curve_stats *columns, const double *base, colour ink)
+{
+    for (size_t first = 0, end; (end = next_stretch(columns, &first)) > first; first = end)
+        if (end == first + 1)
+            canvas_dot(canvas, plot->box.x + (double)first + 0.5,
+                       plot_y(plot, base[first] + columns[first].max), 2, ink);
+}
+
+static void draw_lines(struct canvas *canvas, const struct plot *plot, const struct chart *chart,
+                       bool peaks)
+{
+    static const double ground[PLOT_COLUMNS];
+    double stack[PLOT_COLUMNS] = {0};
+
+    for (size_t i = 0; i < chart->panel->lines.count; i++) {
+        enum line_style style = chart->panel->lines.items[i].style;
+        const struct curve_stats *columns = chart->columns[i];
+        const double *base = style == LINE_STACKED ? stack : ground;
+        colour ink = colour_tint(line_colour(chart->panel, i), peaks ? 0.4 : 1);
+
+        if (style != LINE_STROKE)
+            fill_line(canvas_path(canvas, ink), plot, columns, base, peaks);
+        else if (peaks)
+            draw_peaks(canvas, plot, columns, ink);
+        else
+            stroke_line(canvas_path(canvas, ink), plot, columns);
+        if (!peaks)
+            draw_lone_readings(canvas, plot, columns, base, ink);
+        for (size_t j = 0; (i == 0 || style == LINE_STACKED) && j < PLOT_COLUMNS; j++)
+            stack[j] += isnan(columns[j].mean) ? 0 : columns[j].mean;
+    }
+}
+
+/* The title, the figures and the legend. Returns their height. */
+static double draw_caption(struct scene *scene, const struct chart *chart, double y)
+{
+    const struct panel *panel = chart->panel;
+    const struct panel_line *first = panel->lines.items;
+    struct canvas *canvas = &scene->canvas;
+    struct legend legend = {MARGIN, scene->plot_x - 10, MARGIN, y + 23};
+    double room = legend.right - MARGIN;
+
+    canvas_text(canvas, MARGIN, y + 7, (struct pen){12, COLOUR_INK, true, .max_width = room},
+                panel->title);
+    if (panel->lines.count == 1) {
+        struct buffer *text = scene_text(scene);
+        buffer_printf(text, "%smean %s, max %s", first->estimated ? "estimated " : "",
+                      axis_quantity(chart->whole.mean, panel).text,
+                      axis_quantity(chart->whole.max, panel).text);
+        canvas_text(canvas, MARGIN, legend.y, (struct pen){10.5, COLOUR_MUTED, .max_width = room},
+                    buffer_text(text));
+    }
+    for (size_t i = 0; panel->lines.count > 1 && i < panel->lines.count; i++) {
+        buffer_printf(scene_text(scene), "%s%s", first[i].label,
+                      first[i].estimated ? " (estimated)" : "");
+        struct box swatch = legend_add(canvas, &legend, buffer_text(&scene->text));
+        if (first[i].style == LINE_STROKE)
+            swatch = (struct box){swatch.x, swatch.y + 3, swatch.width, 3};
+        canvas_fill(canvas, swatch, line_colour(panel, i));
+    }
+    return legend.y + 5 - y;
+}
+
+static void draw_scale(struct scene *scene, const struct plot *plot, const struct panel *panel)
+{
+    struct canvas *canvas = &scene->canvas;
+    struct pen pen = {10, COLOUR_MUTED, .max_width = RIGHT_GUTTER + MARGIN - 10};
+    struct box box = plot->box;
+    double x = box.x + box.width + 6, zero = plot_y(plot, 0);
+    bool near_limit = panel->limit < plot->high && panel->limit >= plot->high / 1.05;
+    double top = near_limit ? panel->limit : plot->high;
+
+    canvas_fill(canvas, (struct box){box.x, plot_y(plot, top), box.width, 1}, COLOUR_GRID);
+    canvas_fill(canvas, (struct box){box.x, zero, box.width, 1}, COLOUR_RULE);
+    canvas_text(canvas, x, plot_y(plot, top) + 3, pen, axis_quantity(top, panel).text);
+    canvas_text(canvas, x, box.y + box.height - 3, pen,
+                plot->low < 0 ? axis_quantity(plot->low, panel).text : "0");
+}
+
+double charts_draw(struct scene *scene, double y)
+{
+    ARRAY_EACH(chart, &scene->charts) {
+        const struct panel *panel = chart->panel;
+        double height = chart->high == 0 && chart->low == 0 ? FLAT_HEIGHT : CHART_HEIGHT;
+
+        if (scene->rows.list.count == 0 && height == CHART_HEIGHT)
+            height *= 1.5;
+        height = MAX(height, draw_caption(scene, chart, y));
+        struct plot plot = {{scene->plot_x, y, PLOT_COLUMNS, height},
+                            chart->low < 0 ? -axis_ceiling(-chart->low, panel->unit) : 0,
+                            scale_top(chart)};
+        y += height + CHART_GAP;
+        if (!canvas_is_drawing(&scene->canvas))
+            continue;
+        draw_scale(scene, &plot, panel);
+        draw_lines(&scene->canvas, &plot, chart, true);
+        draw_lines(&scene->canvas, &plot, chart, false);
+        if (panel->limit < plot.high / 1.05)
+            canvas_dashes(&scene->canvas,
+                          (struct box){plot.box.x, plot_y(&plot, panel->limit), PLOT_COLUMNS, 0},
+                          COLOUR_MUTED);
+    }
+    return y;
+}
