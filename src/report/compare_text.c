@@ -1,0 +1,306 @@
+/* A comparison for people: the verdict, the totals, then the causes of each change. */
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/compare.h"
+#include "report/table.h"
+
+/* A cause smaller than this share of the largest of its measure is left out. */
+#define SMALLEST_SHARE 0.02
+
+struct printer {
+    const struct compare_view *view;
+    const struct comparison *comparison;
+    struct buffer out;
+    struct buffer line; /* raw text on its way to `out` */
+};
+
+static struct quantity format_value(enum measure measure, double value)
+{
+    struct quantity result = units_number(value);
+    enum unit unit = measure_info(measure)->unit;
+
+    if (isnan(value))
+        return result;
+    if (unit == UNIT_NANOSECONDS)
+        return units_duration(known_or(known_from_double(value), INT64_MAX));
+    if (unit == UNIT_BYTES)
+        return units_bytes(value);
+    if (unit == UNIT_PERCENT)
+        snprintf(result.text, sizeof(result.text), "%.1f%%", value);
+    if (unit == UNIT_JOULES)
+        snprintf(result.text, sizeof(result.text), "%.24s %s",
+                 units_number(fabs(value) < 1e4 ? value : value / 1e3).text,
+                 fabs(value) < 1e4 ? "J" : "kJ");
+    return result;
+}
+
+static struct quantity format_amount(enum measure measure, const struct change *change)
+{
+    double amount = change_amount(change);
+    struct quantity result = {"0"};
+
+    if (isnan(amount))
+        return (struct quantity){"n/a"};
+    if (amount != 0 && measure_info(measure)->unit == UNIT_PERCENT)
+        snprintf(result.text, sizeof(result.text), "%+.1f points", amount);
+    else if (amount != 0)
+        snprintf(result.text, sizeof(result.text), "%c%.30s", amount > 0 ? '+' : '-',
+                 format_value(measure, fabs(amount)).text);
+    return result;
+}
+
+/* Empty where there is no change, or no base to measure it by. */
+static struct quantity format_percent(const struct change *change)
+{
+    double percent = change_percent(change);
+    struct quantity result = {""};
+
+    if (percent >= 1000 && isfinite(percent))
+        snprintf(result.text, sizeof(result.text), "×%.28s", units_number(1 + percent / 100).text);
+    else if (percent != 0 && isfinite(percent))
+        snprintf(result.text, sizeof(result.text), "%+.1f%%", percent);
+    return result;
+}
+
+static struct quantity format_p_value(double p_value)
+{
+    struct quantity result = {"p < 0.001"};
+
+    if (p_value >= 0.001)
+        snprintf(result.text, sizeof(result.text), "p = %.2g", p_value);
+    return result;
+}
+
+/* Prints the pending line as a paragraph, or with a label as an item of a list. */
+static void print_line(struct printer *printer, const char *label, const char *style)
+{
+    const struct compare_view *view = printer->view;
+    struct buffer *out = &printer->out;
+
+    if (view->markdown) {
+        if (label)
+            buffer_printf(out, "- **%s** ", label);
+        text_append_markdown(out, buffer_text(&printer->line));
+        buffer_putc(out, '\n');
+    } else {
+        style_append(out, view->colour && label, style);
+        buffer_printf(out, "%s%s", label ? label : "", label ? " " : "");
+        style_append(out, view->colour && label, STYLE_RESET);
+        paragraph_append(out, buffer_text(&printer->line), label ? strlen(label) + 1 : 0,
+                         view->width);
+    }
+    out->failed |= printer->line.failed;
+    buffer_clear(&printer->line);
+}
+
+static void print_table(struct printer *printer, struct table *table)
+{
+    if (table->cell_count > 0)
+        buffer_putc(&printer->out, '\n');
+    if (printer->view->markdown)
+        table_append_markdown(&printer->out, table);
+    else
+        table_append_text(&printer->out, table, printer->view->width, printer->view->colour);
+    table_free(table);
+}
+
+static void print_heading(struct printer *printer)
+{
+    const struct compare_view *view = printer->view;
+    size_t failed = limits_count_failed(view->limits);
+
+    if (view->markdown && view->limits->count == 0)
+        buffer_puts(&printer->out, "### runchart comparison\n\n");
+    else if (view->markdown)
+        buffer_printf(&printer->out, "### runchart comparison: %s\n\n",
+                      failed ? "failed" : "passed");
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        size_t runs = printer->comparison->run_counts[side];
+
+        buffer_printf(&printer->line, "%s (%zu run%s)", view->paths[side], runs,
+                      runs > 1 ? "s" : "");
+        print_line(printer, side == SIDE_BASE || view->markdown ? side_name(side) : "NEW ",
+                   STYLE_BOLD);
+    }
+}
+
+static void add_change_cells(struct table *table, enum measure measure, const struct change *change)
+{
+    table_cell(table, format_value(measure, change->sides[SIDE_BASE].centre).text);
+    table_cell(table, format_value(measure, change->sides[SIDE_NEW].centre).text);
+    table_cell(table, format_amount(measure, change).text);
+}
+
+static bool has_repeats(const struct comparison *comparison)
+{
+    return comparison->run_counts[SIDE_BASE] > 1 || comparison->run_counts[SIDE_NEW] > 1;
+}
+
+static void print_totals(struct printer *printer)
+{
+    struct table table = {.titles = {"Totals", "BASE", "NEW", "Change", "%", "Noise"}};
+
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        const struct change *change = &printer->comparison->totals[measure];
+        double p_value = change_p_value(change);
+
+        if (isnan(change->sides[SIDE_BASE].centre) && isnan(change->sides[SIDE_NEW].centre))
+            continue;
+        table_cell(&table, measure_info(measure)->title);
+        add_change_cells(&table, measure, change);
+        table_cell(&table, format_percent(change).text);
+        if (isnan(p_value) || change_amount(change) == 0)
+            table_cell(&table, "");
+        else
+            table_cell(&table, p_value < NOISE_SIGNIFICANCE ? "beyond" : "within");
+    }
+    print_table(printer, &table);
+    if (has_repeats(printer->comparison))
+        return;
+    buffer_putc(&printer->out, '\n');
+    buffer_puts(&printer->line,
+                "With one run a side, noise is unknown. Give folders of repeats to measure it.");
+    print_line(printer, NULL, "");
+}
+
+static void print_limit(struct printer *printer, const struct limit *limit)
+{
+    const struct change *change = &printer->comparison->totals[limit->measure];
+    struct quantity percent = format_percent(change);
+    struct buffer *line = &printer->line;
+    bool failed = limit->verdict == VERDICT_FAILED;
+
+    buffer_printf(line, "%s: the change is %s", limit->text,
+                  format_amount(limit->measure, change).text);
+    if (*percent.text)
+        buffer_printf(line, " (%s)", percent.text);
+    if (limit->verdict == VERDICT_WITHIN_NOISE)
+        buffer_printf(line, ", past the limit but within the noise (%s); more runs would tell",
+                      format_p_value(limit->p_value).text);
+    else if (failed && isnan(limit->p_value))
+        buffer_puts(line, ", and noise is unknown");
+    else if (failed)
+        buffer_printf(line, ", beyond the noise (%s)", format_p_value(limit->p_value).text);
+    buffer_putc(line, '.');
+    print_line(printer, failed ? "FAILED" : "passed",
+               failed                             ? STYLE_BOLD STYLE_RED
+               : limit->verdict == VERDICT_PASSED ? STYLE_GREEN
+                                                  : STYLE_YELLOW);
+}
+
+static void print_notes(struct printer *printer)
+{
+    if (printer->comparison->warnings.count > 0)
+        buffer_putc(&printer->out, '\n');
+    ARRAY_EACH(warning, &printer->comparison->warnings) {
+        buffer_puts(&printer->line, *warning);
+        print_line(printer, "warning:", STYLE_YELLOW);
+    }
+    if (printer->view->limits->count > 0)
+        buffer_putc(&printer->out, '\n');
+    ARRAY_EACH(limit, printer->view->limits)
+        print_limit(printer, limit);
+}
+
+static double largest_cause(const struct comparison *comparison, enum measure measure)
+{
+    double largest = 0;
+
+    for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
+        if (comparison->causes[measure][kind].count > 0)
+            largest = fmax(largest,
+                           fabs(change_amount(&comparison->causes[measure][kind].items[0].change)));
+    return largest;
+}
+
+static void add_cause(struct table *table, enum measure measure, const struct cause *cause)
+{
+    if (cause->versions[SIDE_BASE])
+        table_cellf(table, "%s (%s → %s)", cause->name, cause->versions[SIDE_BASE],
+                    cause->versions[SIDE_NEW]);
+    else
+        table_cell(table, cause->name);
+    add_change_cells(table, measure, &cause->change);
+    if (cause->status == CAUSE_APPEARED || cause->status == CAUSE_WENT)
+        table_cell(table, cause_status_name(cause->status));
+    else
+        table_cell(table, format_percent(&cause->change).text);
+}
+
+static void print_causes(struct printer *printer, enum measure measure)
+{
+    static const char *const kinds[CAUSE_KIND_COUNT] = {
+        "program", "task", "recipe", "kind of task", "phase", "function", "kernel", "GPU"};
+    double smallest = SMALLEST_SHARE * largest_cause(printer->comparison, measure);
+
+    for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
+        char title[64];
+        struct table table = {.titles = {title, "BASE", "NEW", "Change", "%"}};
+
+        snprintf(title, sizeof(title), "%s by %s", measure_info(measure)->title, kinds[kind]);
+        ARRAY_EACH(cause, &printer->comparison->causes[measure][kind]) {
+            double size = fabs(change_amount(&cause->change));
+            bool is_noise = change_p_value(&cause->change) >= NOISE_SIGNIFICANCE;
+
+            /* Noisy or not, whatever makes up much of the total's change is worth a row. */
+            bool is_main = change_is_notable(&printer->comparison->totals[measure], measure) &&
+                           size >= fabs(change_amount(&printer->comparison->totals[measure])) / 3;
+            if (printer->view->every_cause || is_main || (size >= smallest && !is_noise))
+                add_cause(&table, measure, cause);
+        }
+        print_table(printer, &table);
+    }
+}
+
+/* Those that failed a limit or clearly changed. Failing that, the first that has any causes. */
+static unsigned measures_to_explain(const struct printer *printer)
+{
+    static const enum measure fallbacks[] = {MEASURE_CPU, MEASURE_WALL, MEASURE_SAMPLES};
+    const struct change *totals = printer->comparison->totals;
+    unsigned chosen = 0;
+
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (change_is_notable(&totals[measure], measure) &&
+            largest_cause(printer->comparison, measure) > 0)
+            chosen |= 1u << measure;
+    if (chosen >> MEASURE_CPU & 1) {
+        /* Where CPU time accounts for them, wall time and samples would only repeat its tables. */
+        if (change_amount(&totals[MEASURE_CPU]) / change_amount(&totals[MEASURE_WALL]) > 0.5)
+            chosen &= ~(1u << MEASURE_WALL);
+        if (printer->comparison->causes[MEASURE_CPU][CAUSE_FUNCTION].count > 0)
+            chosen &= ~(1u << MEASURE_SAMPLES);
+    }
+    ARRAY_EACH(limit, printer->view->limits)
+        if (limit->verdict != VERDICT_PASSED)
+            chosen |= 1u << limit->measure;
+    for (size_t i = 0; i < COUNT_OF(fallbacks) && !chosen; i++)
+        if (largest_cause(printer->comparison, fallbacks[i]) > 0)
+            chosen = 1u << fallbacks[i];
+    return chosen;
+}
+
+int compare_print(FILE *out, const struct compare_view *view, struct error *err)
+{
+    struct printer printer = {view, view->comparison};
+    unsigned explained = view->explained ? view->explained : measures_to_explain(&printer);
+
+    print_heading(&printer);
+    print_totals(&printer);
+    /* A reader of a page starts at its top, and a reader of a terminal at its bottom. */
+    if (view->markdown)
+        print_notes(&printer);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (explained >> measure & 1)
+            print_causes(&printer, measure);
+    if (!view->markdown)
+        print_notes(&printer);
+
+    bool failed = printer.out.failed;
+    if (!failed)
+        fputs(buffer_text(&printer.out), out);
+    buffer_free(&printer.out);
+    buffer_free(&printer.line);
+    return failed ? error_no_memory(err) : 0;
+}
