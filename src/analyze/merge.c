@@ -43,13 +43,6 @@ static void collect_parts(struct merger *merger, const struct merge_plan *plan)
 
     for (size_t i = 0; i < plan->input_count; i++) {
         const struct merge_input *input = &plan->inputs[i];
-
-        if (!input->run) {
-            writer_warn(merger->out, "%s was cut off before it held any data, and is left out.",
-                        input->name);
-            merger->incomplete = true;
-            continue;
-        }
         uint32_t tree = run_find_track(input->run, TRACK_TREE, 0);
         struct merge_part part = {
             .name = input->name,
@@ -142,7 +135,7 @@ static int join(struct merger *merger, const struct merge_plan *plan, struct err
     if (merger->failed)
         return error_no_memory(err);
     if (merger->parts.count == 0)
-        return error_set(err, -ENODATA, "none of the inputs holds any data");
+        return error_set(err, -ENODATA, "there is nothing to merge");
     for (size_t i = 0; i < plan->offset_count; i++) {
         int rc = apply_offset(merger, &plan->offsets[i], err);
         if (rc < 0)

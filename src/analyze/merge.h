@@ -6,7 +6,7 @@
 
 struct merge_input {
     const char *name;      /* for messages: the file's */
-    const struct run *run; /* finished; NULL for a file that was cut before it held anything */
+    const struct run *run; /* finished */
 };
 
 /* Corrects a host's clock: by_ns is added to all of its times. */

@@ -1,0 +1,156 @@
+#include <string.h>
+
+#include "analyze/merge.h"
+#include "base/output.h"
+#include "base/parse.h"
+#include "base/units.h"
+#include "cli/input.h"
+#include "store/store.h"
+
+struct settings {
+    const char *output;
+    text_list offsets;
+    bool quiet;
+    struct input_settings input;
+};
+
+struct offsets {
+    ARRAY(struct merge_offset) list;
+    struct pool hosts;
+};
+
+extern const struct command merge_command;
+
+static int parse_offsets(const text_list *texts, struct offsets *offsets)
+{
+    ARRAY_EACH(text, texts) {
+        const char *equals = strrchr(*text, '='), *time = equals ? equals + 1 : "";
+        struct merge_offset offset;
+
+        if (!parse_duration(time + (*time == '-' || *time == '+'), &offset.by_ns))
+            return cli_usage_error(
+                &merge_command, "--offset needs HOST=TIME, such as node2=-1.5s, not '%s'", *text);
+        offset.by_ns *= *time == '-' ? -1 : 1;
+        offset.host = pool_add(&offsets->hosts, *text, (size_t)(equals - *text));
+        if (!offset.host || !ARRAY_PUSH(&offsets->list, offset))
+            return cli_fail("out of memory");
+    }
+    return STATUS_OK;
+}
+
+static int join(const struct imported *imported, const struct offsets *offsets, struct run *out,
+                struct error *err)
+{
+    size_t count = imported->runs.count;
+    struct merge_input *inputs = calloc(count, sizeof(*inputs));
+    struct merge_plan plan = {inputs, count, offsets->list.items, offsets->list.count};
+
+    if (!inputs || !out) {
+        free(inputs);
+        return error_no_memory(err);
+    }
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = (struct merge_input){imported->names.items[i], imported->runs.items[i]};
+    int rc = merge_runs(&plan, &out->writer, err);
+    free(inputs);
+    return rc < 0 ? rc : run_finish(out, err);
+}
+
+/* The merge of one merged run is a copy of it. */
+static int save(const struct run *run, const char *path, struct error *err)
+{
+    struct merge_input input = {path, run};
+    struct output output = {0};
+    struct store *store = NULL;
+    int rc = output_open(&output, path, 0600, err);
+
+    rc = rc < 0 ? rc : store_create(fileno(output.stream), path, STORE_BATCH, &store, err);
+    rc = rc < 0 ? rc : merge_runs(&(struct merge_plan){&input, 1}, store_writer(store), err);
+    int close_rc = store_close(store, rc < 0 ? NULL : err);
+    rc = rc < 0 ? rc : close_rc < 0 ? close_rc : output_commit(&output, err);
+    output_discard(&output);
+    return rc;
+}
+
+static void print_result(const struct run *run, const char *path)
+{
+    size_t hosts = 0, trees = run->tree_outcomes.count;
+
+    ARRAY_EACH(track, &run->tracks)
+        hosts += track->kind == TRACK_HOST;
+    cli_note("merged %s run%s from %zu host%s into %s", units_count((int64_t)trees).text,
+             trees == 1 ? "" : "s", hosts, hosts == 1 ? "" : "s", path);
+}
+
+static int merge(const struct settings *settings, char **paths, size_t count)
+{
+    struct offsets offsets = {0};
+    struct imported imported = {0};
+    struct run *run = run_new();
+    struct error err;
+    int status = parse_offsets(&settings->offsets, &offsets);
+
+    if (status == STATUS_OK)
+        status = input_check_output(settings->output, paths, count);
+    if (status == STATUS_OK)
+        status = input_load_each(&merge_command, &settings->input, paths, count, &imported);
+    /* An earlier result in an input folder would have all of its ranks counted twice. */
+    if (status == STATUS_OK)
+        status = input_check_output(settings->output, imported.names.items, imported.names.count);
+    if (status == STATUS_OK && join(&imported, &offsets, run, &err) < 0)
+        status = cli_fail("%s", err.message);
+    imported_free(&imported);
+    if (status == STATUS_OK)
+        status = input_crop(&merge_command, &settings->input, run);
+    if (status == STATUS_OK && save(run, settings->output, &err) < 0)
+        status = cli_fail("%s", err.message);
+    if (status == STATUS_OK) {
+        input_print_warnings(run);
+        if (!settings->quiet)
+            print_result(run, settings->output);
+    }
+    run_free(run);
+    ARRAY_FREE(&offsets.list);
+    pool_free(&offsets.hosts);
+    return status;
+}
+
+static int run_merge(int argc, char **argv)
+{
+    struct settings settings = {0};
+    int status, count = options_parse(&merge_command, argc, argv, &settings, &status);
+
+    if (count >= 0 && !settings.output)
+        status = cli_usage_error(&merge_command, "name the merged file with -o FILE");
+    else if (count >= 0)
+        status = merge(&settings, argv, (size_t)count);
+    ARRAY_FREE(&settings.offsets);
+    return status;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct cli_option options[] = {
+    {"output", 'o', OPTION_TEXT, FIELD(output), "FILE", "the recording to write"},
+    {"offset", 0, OPTION_TEXT_LIST, FIELD(offsets), "HOST=TIME",
+     "add this to a host's clock; may be negative, and repeated"},
+    {"quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "print only warnings"},
+    {.type = OPTION_GROUP, .offset = FIELD(input), .group = input_options},
+    {0},
+};
+
+const struct command merge_command = {
+    .name = "merge",
+    .order = 80,
+    .summary = "join the recordings of a job's ranks into one",
+    .usage = "INPUT... -o FILE [--offset HOST=TIME]...",
+    .about = "Puts recordings on one timeline by their wall clocks. A host or GPU that several\n"
+             "ranks share counts once. A rank that is cut off or missing is reported, and the\n"
+             "rest are used.",
+    .examples = "# record each rank of an MPI job\n"
+                "mpirun -n 64 runchart record -q -o 'job-%h-%r.runchart' -- ./app\n"
+                "# join them; the clock of node7 is 1.5 s ahead\n"
+                "runchart merge job-*.runchart -o job.runchart --offset node7=-1.5s",
+    .options = options,
+    .run = run_merge,
+};
