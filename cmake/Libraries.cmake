@@ -1,3 +1,21 @@
+# runchart_static_archives(VARIABLE LIBRARY...)
+# One linker flag that takes the libraries from their archives, in whatever order they need each
+# other. pkg-config also lists some that nothing here calls, so a missing one is left to the linker.
+function(runchart_static_archives variable)
+  set(archives)
+  list(REMOVE_ITEM ARGN c m dl rt pthread)
+  foreach(library ${ARGN})
+    find_library(RUNCHART_ARCHIVE_${library} NAMES lib${library}.a lib${library}_s.a)
+    mark_as_advanced(RUNCHART_ARCHIVE_${library})
+    if(RUNCHART_ARCHIVE_${library})
+      list(APPEND archives ${RUNCHART_ARCHIVE_${library}})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES archives)
+  list(JOIN archives "," archives)
+  set(${variable} "-Wl,--start-group,${archives},--end-group" PARENT_SCOPE)
+endfunction()
+
 # runchart_use_library(TARGET MODULE...)
 # Links TARGET with system libraries, each named by its pkg-config module.
 function(runchart_use_library target)
@@ -5,6 +23,11 @@ function(runchart_use_library target)
     string(MAKE_C_IDENTIFIER ${module} name)
     if(NOT TARGET PkgConfig::${name})
       pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${module})
+      if(RUNCHART_PORTABLE AND NOT module STREQUAL "cmocka")
+        runchart_static_archives(archives ${${name}_STATIC_LIBRARIES})
+        set_property(TARGET PkgConfig::${name} PROPERTY INTERFACE_LINK_LIBRARIES
+                     ${archives} m Threads::Threads ${CMAKE_DL_LIBS})
+      endif()
     endif()
     target_link_libraries(${target} PRIVATE PkgConfig::${name})
   endforeach()
