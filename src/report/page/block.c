@@ -1,0 +1,204 @@
+#include "report/page/block.h"
+
+#include <float.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "base/text.h"
+
+enum {
+    GZIP_WINDOW_BITS = 15 + 16,
+    GZIP_LEVEL = 5,
+    GZIP_MEMORY_LEVEL = 8,
+    BASE64_GROUPS = 4096,
+};
+
+/* The lowest bit is the sign, and "minus zero" is unknown. */
+void column_add(struct column *column, int64_t value)
+{
+    uint64_t code = 1;
+
+    if (known(value)) {
+        value = CLAMP(value, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+        int64_t stored = column->as_differences ? value - column->previous : value;
+        code = (uint64_t)llabs(stored) << 1 | (stored < 0);
+        column->previous = value;
+    }
+    varint_put(&column->packed, code);
+    column->count++;
+}
+
+void block_put_buffer(struct buffer *block, struct buffer *part)
+{
+    buffer_append(block, part->data, part->size);
+    block->failed |= part->failed;
+    buffer_free(part);
+}
+
+void block_put_columns(struct buffer *block, struct column *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        varint_put(block, columns[i].count);
+        varint_put(block, columns[i].as_differences);
+        block_put_buffer(block, &columns[i].packed);
+    }
+}
+
+static void put_float(struct buffer *out, double value)
+{
+    float single = isnan(value) ? NAN : (float)CLAMP(value, -FLT_MAX, FLT_MAX);
+    uint32_t bits;
+
+    memcpy(&bits, &single, sizeof(bits));
+    unsigned char bytes[] = {bits & 0xff, bits >> 8 & 0xff, bits >> 16 & 0xff, bits >> 24};
+    buffer_append(out, bytes, sizeof(bytes));
+}
+
+struct joined_step {
+    size_t after; /* the index of the first point that is not part of it */
+    double mean, low, high;
+};
+
+/* Joins the points from `first` that are equal, or that together last at most `longest_ns`. */
+static struct joined_step join_steps(const point_array *points, size_t first, int64_t longest_ns,
+                                     int64_t end_ns)
+{
+    const struct point *items = points->items;
+    struct joined_step step = {first, items[first].value, items[first].value, items[first].value};
+    double area = 0, length = 0;
+
+    for (; step.after < points->count; step.after++) {
+        double value = items[step.after].value;
+        int64_t until_ns = step.after + 1 < points->count ? items[step.after + 1].time_ns : end_ns;
+        bool is_same = isnan(value) || (value == step.low && value == step.high);
+
+        if (!isnan(value) != !isnan(step.low) ||
+            (!is_same && until_ns - items[first].time_ns > longest_ns))
+            break;
+        area += value * (double)(until_ns - items[step.after].time_ns);
+        length += (double)(until_ns - items[step.after].time_ns);
+        step.low = fmin(step.low, value);
+        step.high = fmax(step.high, value);
+    }
+    if (step.low < step.high && length > 0)
+        step.mean = area / length;
+    return step;
+}
+
+void block_put_steps(struct buffer *block, const point_array *points, size_t most, int64_t tail_ns)
+{
+    struct column times = {.as_differences = true};
+    struct buffer means = {0}, extremes[2] = {{0}};
+    bool joins = points->count > 3 * most; /* a joined step has three values */
+    int64_t end_ns = points->count ? points->items[points->count - 1].time_ns + tail_ns : 0;
+    int64_t longest_ns = joins ? (end_ns - points->items[0].time_ns) / (int64_t)most : -1;
+
+    for (size_t i = 0; i < points->count;) {
+        struct joined_step step = join_steps(points, i, longest_ns, end_ns);
+
+        column_add(&times, points->items[i].time_ns);
+        put_float(&means, step.mean);
+        if (joins) {
+            put_float(&extremes[0], step.low);
+            put_float(&extremes[1], step.high);
+        }
+        i = step.after;
+    }
+    column_add(&times, end_ns);
+    block_put_columns(block, &times, 1);
+    block_put_buffer(block, &means);
+    varint_put(block, joins);
+    block_put_buffer(block, &extremes[0]);
+    block_put_buffer(block, &extremes[1]);
+}
+
+uint32_t text_table_add(struct text_table *table, const char *text)
+{
+    struct buffer *texts = &table->texts;
+    size_t start = texts->size;
+
+    if (!text)
+        return NO_ID;
+    text_append_plain(texts, text);
+    buffer_putc(texts, '\n');
+    if (texts->failed)
+        return NO_ID;
+
+    size_t size = texts->size - start;
+    uint64_t *id =
+        map_ensure(&table->by_hash, hash_bytes(texts->data + start, size), table->starts.count);
+    if (id && *id < table->starts.count &&
+        memcmp(texts->data + table->starts.items[*id], texts->data + start, size) == 0) {
+        texts->size = start;
+        return (uint32_t)*id;
+    }
+    texts->failed = !id || !ARRAY_PUSH(&table->starts, start);
+    return texts->failed ? NO_ID : (uint32_t)table->starts.count - 1;
+}
+
+void block_put_texts(struct buffer *block, struct text_table *table)
+{
+    struct column sizes = {0};
+
+    for (size_t i = 0; i < table->starts.count; i++) {
+        size_t end = i + 1 < table->starts.count ? table->starts.items[i + 1] : table->texts.size;
+        column_add(&sizes, (int64_t)(end - table->starts.items[i] - 1));
+    }
+    ARRAY_FREE(&table->starts);
+    map_free(&table->by_hash);
+    block_put_columns(block, &sizes, 1);
+    block_put_buffer(block, &table->texts);
+}
+
+/* Only the last part of a text may have a size that three does not divide. */
+static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char text[4 * BASE64_GROUPS];
+    size_t used = 0;
+
+    for (size_t at = 0; at < size; at += 3) {
+        size_t have = MIN(size - at, 3);
+        uint32_t group = 0;
+
+        for (size_t i = 0; i < have; i++)
+            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            text[used++] = (char)(i <= have ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+    fwrite(text, 1, used, out);
+}
+
+static int write_packed(FILE *out, const struct buffer *block)
+{
+    z_stream stream = {.next_in = (const unsigned char *)block->data};
+    unsigned char packed[3 * BASE64_GROUPS];
+    size_t left = block->size;
+    int status = deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+                              Z_DEFAULT_STRATEGY);
+
+    while (status == Z_OK) {
+        stream.next_out = packed;
+        stream.avail_out = sizeof(packed);
+        while (status == Z_OK && stream.avail_out > 0) {
+            if (stream.avail_in == 0) {
+                stream.avail_in = (unsigned)MIN(left, UINT32_MAX);
+                left -= stream.avail_in;
+            }
+            status = deflate(&stream, left > 0 ? Z_NO_FLUSH : Z_FINISH);
+        }
+        write_base64(out, packed, sizeof(packed) - stream.avail_out);
+    }
+    deflateEnd(&stream);
+    return status == Z_STREAM_END ? 0 : -ENOMEM;
+}
+
+int block_write(FILE *out, const char *name, struct buffer *block)
+{
+    fprintf(out, "<script type=\"application/gzip\" id=\"data-%s\">", name);
+    int rc = block->failed ? -ENOMEM : write_packed(out, block);
+    fputs("</script>\n", out);
+    buffer_free(block);
+    return rc;
+}

@@ -1,0 +1,10 @@
+/* A run as one HTML file that works offline. docs/page.md describes it and its data. */
+#ifndef RUNCHART_REPORT_PAGE_H
+#define RUNCHART_REPORT_PAGE_H
+
+#include "model/run.h"
+
+/* Writes the page to `path` ("-" is standard output). On failure an existing file is unchanged. */
+int page_write(const struct run *run, const char *path, struct error *err);
+
+#endif

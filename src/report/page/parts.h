@@ -1,0 +1,42 @@
+/* What the writers of the page's data share. web/run.js and web/types.d.ts are their other half. */
+#ifndef RUNCHART_REPORT_PAGE_PARTS_H
+#define RUNCHART_REPORT_PAGE_PARTS_H
+
+#include "analyze/panels.h"
+#include "analyze/summary.h"
+#include "base/json_writer.h"
+#include "report/page/block.h"
+
+struct page {
+    const struct run *run;
+    const struct summary *summary;
+    FILE *out;
+    struct json_writer meta; /* inside the object that becomes the block "meta" */
+    struct text_table texts;
+    bool many_hosts;
+    bool failed; /* memory ran out */
+};
+
+/* Each writes its blocks, and its keys of `meta`. */
+void page_put_overview(struct page *page);
+void page_put_tables(struct page *page);
+void page_put_charts(struct page *page);
+void page_put_intervals(struct page *page);
+void page_put_tasks(struct page *page);
+void page_put_task_series(struct page *page);
+void page_put_profile(struct page *page);
+
+/* Writes a block, and frees it. */
+void page_put_block(struct page *page, const char *name, struct buffer *block);
+
+/* Adds printable text to `meta`. NULL is an empty text. */
+void page_text(struct page *page, const char *key, const char *text);
+void page_textf(struct page *page, const char *key, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Adds a track's name to `meta`, with its host's if the run has several. */
+void page_track_name(struct page *page, const char *key, uint32_t track);
+
+/* For array_sort_stable, with the page: orders tracks' ids by host, then by rank or index. */
+int page_compare_tracks(const void *left, const void *right, void *context);
+
+#endif

@@ -1,0 +1,66 @@
+/* The page's stack samples. It adds them up itself, so that they can follow a selection. */
+#include "base/text.h"
+#include "report/page/parts.h"
+
+static void put_frames(struct page *page, struct buffer *block)
+{
+    struct column columns[] = {{.as_differences = true}, {0}};
+
+    ARRAY_EACH(frame, &page->run->frames) {
+        const char *module = frame->module ? text_base_name(frame->module) : NULL;
+
+        column_add_id(&columns[0], text_table_add(&page->texts, frame->function));
+        column_add_id(&columns[1], text_table_add(&page->texts, module));
+    }
+    block_put_columns(block, columns, COUNT_OF(columns));
+}
+
+static void put_stacks(const struct run *run, struct buffer *block)
+{
+    struct column columns[] = {{.as_differences = true}, {0}};
+
+    ARRAY_EACH(stack, &run->stacks) {
+        column_add_id(&columns[0], stack->caller);
+        column_add_id(&columns[1], stack->frame);
+    }
+    block_put_columns(block, columns, COUNT_OF(columns));
+}
+
+static void put_samples(struct page *page, struct buffer *block)
+{
+    const struct outcome *span = &page->run->outcome;
+    struct column columns[7] = {{.as_differences = true}, [3] = {.as_differences = true}};
+
+    ARRAY_EACH(sample, &page->run->stack_samples) {
+        /* The summary leaves these out too. */
+        if (known(sample->time_ns) && !(span->flags & OUTCOME_UNTIMED) &&
+            (sample->time_ns < span->start_ns || sample->time_ns > span->end_ns))
+            continue;
+        column_add(&columns[0], sample->time_ns);
+        column_add(&columns[1], sample->count);
+        column_add(&columns[2], sample->weight);
+        column_add_id(&columns[3], sample->stack);
+        column_add_id(&columns[4], sample->event);
+        column_add_id(&columns[5], sample->task);
+        column_add_id(&columns[6], text_table_add(&page->texts, sample->program));
+    }
+    block_put_columns(block, columns, COUNT_OF(columns));
+}
+
+void page_put_profile(struct page *page)
+{
+    struct buffer block = {0};
+
+    json_begin_array(&page->meta, "events");
+    ARRAY_EACH(event, &page->run->events) {
+        json_begin_object(&page->meta, NULL);
+        page_text(page, "name", event->name);
+        page_text(page, "unit", event->unit);
+        json_end_object(&page->meta);
+    }
+    json_end_array(&page->meta);
+    put_frames(page, &block);
+    put_stacks(page->run, &block);
+    put_samples(page, &block);
+    page_put_block(page, "profile", &block);
+}

@@ -1,0 +1,109 @@
+/* The series of single tasks, which shade their bars and fill the pane of details. */
+#include "report/page/parts.h"
+
+enum {
+    STEPS_FOR_TASKS = 200000, /* joined steps, shared among the series by their lengths */
+    FEWEST_STEPS = 4,
+};
+
+static const struct {
+    enum metric metric;
+    const char *name;
+    enum unit unit;
+    bool per_second;
+} lines[] = {
+    {METRIC_CPU_TIME, "CPU", UNIT_CORES},
+    {METRIC_MEMORY, "Memory (PSS)", UNIT_BYTES},
+    {METRIC_RSS, "Resident memory", UNIT_BYTES},
+    {METRIC_GPU_UTILIZATION, "GPU utilization", UNIT_PERCENT},
+    {METRIC_GPU_MEMORY, "GPU memory", UNIT_BYTES},
+    {METRIC_READ_BYTES, "Read", UNIT_BYTES, true},
+    {METRIC_WRITE_BYTES, "Written", UNIT_BYTES, true},
+    {METRIC_STATE, "In an uninterruptible wait", UNIT_PERCENT},
+    {METRIC_THREADS, "Threads", UNIT_COUNT},
+};
+
+/* The page shows three digits, and the rest would not compress. */
+static double round_off(double value)
+{
+    int exponent;
+    double fraction = frexp(value, &exponent);
+
+    return isfinite(value) ? ldexp(round(fraction * 65536) / 65536, exponent) : value;
+}
+
+/* Returns whether the curve is worth a chart: one thread or no I/O throughout is not. */
+static bool prepare(enum metric metric, struct curve *curve)
+{
+    double usual = metric == METRIC_THREADS ? 1 : 0;
+    bool is_telling = metric == METRIC_CPU_TIME;
+
+    ARRAY_EACH(point, &curve->points) {
+        if (metric == METRIC_STATE && !isnan(point->value))
+            point->value = point->value == 'D' ? 100 : 0;
+        point->value = round_off(point->value);
+        is_telling |= point->value > usual;
+    }
+    return is_telling;
+}
+
+static double share_kept(const struct run *run)
+{
+    size_t readings = 1;
+
+    ARRAY_EACH(series, &run->series)
+        if (series->about.track != NO_ID && run->tracks.items[series->about.track].task != NO_ID)
+            readings += series->readings.count;
+    return fmin((double)STEPS_FOR_TASKS / (double)readings, 1);
+}
+
+/* Appends each line's number, counted from 1, and its steps. One reading only repeats a total. */
+static void put_track(struct page *page, uint32_t track, double kept, struct curve *curve,
+                      struct buffer *body)
+{
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        const struct run_series *series = run_series(page->run, track, lines[i].metric);
+
+        if (!series || series->readings.count < 2)
+            continue;
+        page->failed |= curve_from_series(page->run, series, curve) != 0;
+        if (!prepare(lines[i].metric, curve))
+            continue;
+        size_t most = (size_t)ceil(kept * (double)curve->points.count);
+        varint_put(body, i + 1);
+        block_put_steps(body, &curve->points, MAX(most, FEWEST_STEPS), 0);
+    }
+}
+
+void page_put_task_series(struct page *page)
+{
+    struct column offsets = {.as_differences = true};
+    struct buffer body = {0}, block = {0};
+    struct curve curve = {0};
+    double kept = share_kept(page->run);
+
+    json_begin_array(&page->meta, "taskLines");
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        json_begin_object(&page->meta, NULL);
+        page_text(page, "name", lines[i].name);
+        page_text(page, "unit", unit_name(lines[i].unit));
+        json_bool(&page->meta, "perSecond", lines[i].per_second);
+        json_end_object(&page->meta);
+    }
+    json_end_array(&page->meta);
+
+    for (uint32_t task = 0; task < page->run->tasks.count; task++) {
+        uint32_t track = run_task_track(page->run, task);
+        size_t offset = body.size;
+
+        if (track != NO_ID)
+            put_track(page, track, kept, &curve, &body);
+        column_add(&offsets, body.size > offset ? (int64_t)offset : UNKNOWN);
+        if (body.size > offset)
+            varint_put(&body, 0);
+    }
+    block_put_columns(&block, &offsets, 1);
+    block_put_buffer(&block, &body);
+    page_put_block(page, "task-series", &block);
+    curve_free(&curve);
+}

@@ -1,0 +1,118 @@
+// Keeps the state in the URL's fragment, so that a view can be reloaded and sent on.
+
+import { TaskFlag } from "./run.js";
+import { state, update, watch } from "./state.js";
+import { fitView } from "./view.js";
+
+const MOST_TASKS_AS_TREE = 400;
+const SAVE_DELAY_MS = 150;
+
+/** @param {Run} run @returns {Omit<State, "matches" | "reveal" | "look">} */
+function defaults(run) {
+  const { count, flags, kind } = run.tasks;
+  const isTrace = flags.some((flag) => flag & TaskFlag.nested);
+  return {
+    view: run.span,
+    range: null,
+    task: -1,
+    finding: -1,
+    query: "",
+    only: false,
+    layout: count > MOST_TASKS_AS_TREE || isTrace ? "lanes" : "tree",
+    colour: run.taskNoun !== "process" && kind.some((id) => id !== kind[0]) ? "kind" : "program",
+    folded: false,
+    toggled: [],
+    sort: "",
+    theme: "",
+    event: 0,
+    program: -1,
+    inverted: false,
+    focus: [],
+    functionQuery: "",
+    functionSort: "",
+    smallSort: "",
+  };
+}
+
+/** @param {string} text @returns {Span | undefined} */
+function parseSpan(text) {
+  const [from, to] = text.split(",").map((seconds) => Math.round(Number(seconds) * 1e9));
+  return Number.isFinite(to - from) && to > from ? [from, to] : undefined;
+}
+
+/** For each key, its value from a text; undefined if the text is none. @param {Run} run */
+function parsers(run) {
+  /** @typedef {(text: string) => unknown} Parser */
+  /** @type {(count: number) => Parser} */
+  const below = (count) => (text) => (/^\d+$/.test(text) && +text < count ? +text : undefined);
+  /** @type {(...choices: string[]) => Parser} */
+  const oneOf =
+    (...choices) =>
+    (text) =>
+      choices.find((choice) => choice === text);
+  /** @type {Parser} */
+  const flag = (text) => text === "true";
+  /** @type {Parser} */
+  const integers = (text) => text.split(",").map(Number).filter(Number.isInteger);
+  /** @type {Record<string, Parser>} */
+  const table = {
+    view: (text) => fitView(run, parseSpan(text) ?? run.span),
+    range: parseSpan,
+    task: below(run.tasks.count),
+    finding: below(run.findings.length),
+    event: below(run.events.length),
+    program: (text) => (run.profile.samples.program.includes(+text) ? +text : undefined),
+    layout: oneOf("tree", "lanes"),
+    colour: oneOf("program", "kind"),
+    theme: oneOf("light", "dark"),
+    only: flag,
+    folded: flag,
+    inverted: flag,
+    toggled: integers,
+    focus: integers,
+  };
+  return table;
+}
+
+/** @param {string} key @param {unknown} value */
+function toText(key, value) {
+  const isSpan = (key === "view" || key === "range") && Array.isArray(value);
+  return String(isSpan ? value.map((ns) => Math.round(ns) / 1e9) : value);
+}
+
+/** Sets the state from the address, and from then on keeps the two equal. @param {Run} run */
+export function followAddress(run) {
+  const initial = defaults(run);
+  const parse = parsers(run);
+  const keys = /** @type {(keyof typeof initial)[]} */ (Object.keys(initial));
+
+  function read() {
+    const given = new URLSearchParams(location.hash.slice(1));
+    const entries = keys.map((key) => {
+      const text = given.get(key);
+      return [key, (text ? (parse[key] ?? String)(text) : undefined) ?? initial[key]];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  function save() {
+    const parts = keys
+      .filter((key) => toText(key, state[key]) !== toText(key, initial[key]))
+      .map((key) => new URLSearchParams({ [key]: toText(key, state[key]) }));
+    const fragment = parts.join("&").replaceAll("%2C", ",");
+    if (fragment === location.hash.slice(1)) return;
+    history.replaceState(null, "", `${location.href.split("#")[0]}#${fragment}`);
+  }
+
+  Object.assign(state, read(), { matches: null, reveal: 0, look: 0 });
+  let timer = 0;
+  addEventListener("hashchange", () => {
+    clearTimeout(timer);
+    update({ ...read(), reveal: state.reveal + 1 });
+  });
+  // Browsers limit how often the address may change, so it waits for a pause.
+  watch(keys, () => {
+    clearTimeout(timer);
+    timer = window.setTimeout(save, SAVE_DELAY_MS);
+  });
+}

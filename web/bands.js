@@ -1,0 +1,185 @@
+// Thin rows of named stretches on the time axis: findings, phases, marks and gaps.
+
+import { drawFitted, prepare } from "./canvas.js";
+import { byId, clipped, el, pairList, whenVisible } from "./dom.js";
+import { formatCell } from "./format.js";
+import { gpuStretches } from "./gpu_codes.js";
+import { onClick } from "./pointer.js";
+import { formatLength, formatSpan } from "./run.js";
+import { update, watch } from "./state.js";
+import { BAR_COLOURS, theme } from "./theme.js";
+import { addTooltip } from "./tooltip.js";
+import { goToFinding, shareAt, zoomTo } from "./view.js";
+
+/**
+ * @typedef {Interval & { colour: number, details?: [string, string][], choose?: () => void }} Item
+ */
+
+const LEAST_WIDTH = 3;
+const MOST_ROWS_OF_A_KIND = 4;
+
+/** @param {Item} item @param {number} width */
+function extent(item, width) {
+  const left = Math.min(shareAt(item.start) * width, width - LEAST_WIDTH);
+  const isOnShow = shareAt(item.start) <= 1 && shareAt(item.end) >= 0;
+  if (!isOnShow) return null;
+  return [
+    Math.max(left, 0),
+    Math.min(Math.max(shareAt(item.end) * width, left + LEAST_WIDTH), width),
+  ];
+}
+
+/** @param {HTMLCanvasElement} canvas @param {Item[]} items In the order of their starts. */
+function drawBand(canvas, items) {
+  const { context, width, height } = prepare(canvas);
+  let drawnLeft = -Infinity;
+  let drawnRight = -Infinity;
+  items.forEach((item, index) => {
+    const [left, right] = extent(item, width) ?? [NaN, NaN];
+    if (!(left >= drawnLeft + 1 || right >= drawnRight + 1)) return;
+    [drawnLeft, drawnRight] = [left, right];
+    context.fillStyle = theme.paper;
+    context.fillRect(left - 1, 2, right - left, height - 4);
+    context.fillStyle = theme.bars[item.colour];
+    context.globalAlpha = right - left > 2 * LEAST_WIDTH ? 0.6 : 1;
+    context.fillRect(left, 2, right - left, height - 4);
+    context.globalAlpha = 1;
+
+    const next = Math.min(shareAt(items[index + 1]?.start ?? Infinity), 1) * width;
+    const isInstant = right - left <= LEAST_WIDTH;
+    const room = (isInstant ? next : Math.min(right, next)) - left - 9;
+    context.fillStyle = theme.ink;
+    if (room > 15) drawFitted(context, item.name, left + 6, height / 2, room);
+  });
+}
+
+/** @param {Run} run @param {string} title @param {Item[]} items */
+function bandRow(run, title, items) {
+  const canvas = el("canvas", "plot");
+  items.sort((a, b) => a.start - b.start);
+  /** @type {(x: number) => Item | undefined} */
+  const itemAt = (x) => {
+    const width = canvas.clientWidth;
+    return items.findLast((item) => {
+      const [left, right] = extent(item, width) ?? [NaN, NaN];
+      return x >= left - 1 && x <= right + 1;
+    });
+  };
+
+  addTooltip(canvas, (x) => {
+    const item = itemAt(x);
+    if (!item) return null;
+    /** @type {Span} */
+    const span = [item.start, item.end];
+    const length = item.end > item.start ? formatLength(run, span) : "";
+    const details = pairList([
+      ["When", formatSpan(run, span)],
+      ["Duration", length],
+      ["Of", item.owner ?? ""],
+      ...(item.details ?? []),
+    ]);
+    return [el("b", "", item.name), details];
+  });
+  onClick(canvas, (x) => {
+    const item = itemAt(x);
+    if (item?.choose) item.choose();
+    else if (item && item.end > item.start)
+      update({ range: [item.start, item.end], task: -1, finding: -1 });
+  });
+  canvas.addEventListener("dblclick", (event) => {
+    const item = itemAt(event.offsetX);
+    if (item) zoomTo(run, [item.start, item.end]);
+  });
+  watch(
+    ["view", "look"],
+    whenVisible(canvas, () => drawBand(canvas, items)),
+  );
+
+  const row = el("div", "row band", el("div", "gutter", clipped(title)), canvas);
+  row.dataset.title = title;
+  return row;
+}
+
+/** @param {string} title @param {HTMLElement[]} rows */
+function folded(title, rows) {
+  return el("details", "", el("summary", "", title), ...rows);
+}
+
+/** @param {Run} run */
+function phaseRows(run) {
+  /** @type {Map<string, Item[]>} */
+  const owners = new Map();
+  for (const phase of run.phases) {
+    const items = owners.get(phase.owner ?? "") ?? [];
+    owners.set(phase.owner ?? "", items);
+    /** @type {[string, string][]} */
+    const details = run.tables[0].columns
+      .map(
+        ({ title, unit }, i) =>
+          /** @type {[string, string]} */ ([title, formatCell(phase.values[i], unit)]),
+      )
+      .slice(2);
+    items.push({ ...phase, colour: items.length % 2 ? 5 : 0, details });
+  }
+  const rows = [...owners].map(([owner, items]) =>
+    bandRow(run, owner ? `Phases · ${owner}` : "Phases", items),
+  );
+  return rows.length > MOST_ROWS_OF_A_KIND
+    ? [rows[0], folded("Phases of the others", rows.slice(1))]
+    : rows;
+}
+
+/** @param {Run} run */
+function gpuRows(run) {
+  const rows = run.gpuCodes.flatMap((code) => {
+    const { title, items } = gpuStretches(code);
+    return items.length ? [bandRow(run, title, items)] : [];
+  });
+  return rows.length > MOST_ROWS_OF_A_KIND ? [folded("GPU states and throttling", rows)] : rows;
+}
+
+/** Findings may overlap, so each takes the first row that has room. @param {Run} run */
+function findingRows(run) {
+  /** @type {Item[][]} */
+  const rows = [];
+  const margin = (run.span[1] - run.span[0]) / 200;
+  run.findings.forEach(({ kind, text, start, end }, index) => {
+    if (start === null) return;
+    const name = `${kind}: ${text.replaceAll("`", "")}`;
+    const item = {
+      name,
+      start,
+      end: end ?? start,
+      colour: 1,
+      choose: () => goToFinding(run, index),
+    };
+    const row = rows.find((others) =>
+      others.every((o) => o.start > item.end + margin || o.end + margin < start),
+    );
+    if (row) row.push(item);
+    else rows.push([item]);
+  });
+  return rows.map((items, index) => bandRow(run, index ? "" : "Findings", items));
+}
+
+/** @param {Run} run */
+export function showBands(run) {
+  /** @type {(title: string, items: Interval[], colour: number) => HTMLElement[]} */
+  const plainRow = (title, items, colour) =>
+    items.length
+      ? [
+          bandRow(
+            run,
+            title,
+            items.map((item) => ({ ...item, colour })),
+          ),
+        ]
+      : [];
+  byId("bands").append(
+    ...gpuRows(run),
+    ...findingRows(run),
+    ...phaseRows(run),
+    ...plainRow("Marks", run.marks, 3),
+    ...plainRow("Missing data", run.gaps, BAR_COLOURS),
+  );
+}

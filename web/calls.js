@@ -1,0 +1,174 @@
+// Stack samples added up: by function, and as trees of calls that are unfolded only where drawn.
+
+import { bucket } from "./rows.js";
+
+/**
+ * @typedef {{ event: number, program: number, range: Span | null, tasks: Uint8Array | null }} SampleFilter
+ * @typedef {{ weight: Float64Array, count: Float64Array }} Amounts
+ * @typedef {{ self: Amounts, inclusive: Amounts, weight: number, count: number }} Sums
+ */
+
+/** @param {number} size @returns {Amounts} */
+function zeros(size) {
+  return { weight: new Float64Array(size), count: new Float64Array(size) };
+}
+
+/** @template T @param {() => T} compute @returns {() => T} */
+function once(compute) {
+  /** @type {T | undefined} */
+  let value;
+  return () => (value ??= compute());
+}
+
+export class Calls {
+  /** @param {Profile} profile @param {Texts} texts */
+  constructor(profile, texts) {
+    const { caller, frame } = profile;
+    this.profile = profile;
+    /** @type {(a: Call, b: Call) => number} */
+    this.byName = (a, b) => {
+      const [first, second] = [texts.get(profile.name[a.frame]), texts.get(profile.name[b.frame])];
+      return first < second ? -1 : first > second ? 1 : a.frame - b.frame;
+    };
+    const stacks = frame.map((_, stack) => stack);
+    // The stacks that stack s calls are in bucket s + 1, and the outermost ones in bucket 0.
+    this.callees = bucket(stacks, frame.length + 1, (stack) => caller[stack] + 1);
+    this.isRecursive = once(() => this.findRecursion());
+  }
+
+  /** For each stack, whether its innermost function is also further out. */
+  findRecursion() {
+    const { frame, name } = this.profile;
+    const { first, items } = this.callees;
+    const isRecursive = new Uint8Array(frame.length);
+    const open = new Int32Array(name.length);
+    const waiting = Array.from(items.subarray(0, first[1]));
+    for (let stack = waiting.pop(); stack !== undefined; stack = waiting.pop()) {
+      if (stack < 0) {
+        open[frame[~stack]]--;
+        continue;
+      }
+      if (open[frame[stack]]++) isRecursive[stack] = 1;
+      waiting.push(~stack);
+      for (let at = first[stack + 1]; at < first[stack + 2]; at++) waiting.push(items[at]);
+    }
+    return isRecursive;
+  }
+
+  /** @param {SampleFilter} filter @returns {Sums} By stack. */
+  addUp({ event, program, range, tasks }) {
+    const { caller, samples } = this.profile;
+    const sums = {
+      self: zeros(caller.length),
+      inclusive: zeros(caller.length),
+      weight: 0,
+      count: 0,
+    };
+    for (let i = 0; i < samples.stack.length; i++) {
+      if (samples.event[i] !== event || (program >= 0 && samples.program[i] !== program)) continue;
+      if (range && !(samples.time[i] >= range[0] && samples.time[i] <= range[1])) continue;
+      if (tasks && !tasks[samples.task[i]]) continue;
+      sums.self.weight[samples.stack[i]] += samples.weight[i];
+      sums.self.count[samples.stack[i]] += samples.count[i];
+      sums.weight += samples.weight[i];
+      sums.count += samples.count[i];
+    }
+    for (const key of /** @type {const} */ (["weight", "count"])) {
+      const inclusive = sums.inclusive[key];
+      inclusive.set(sums.self[key]);
+      for (let stack = caller.length - 1; stack >= 0; stack--)
+        if (caller[stack] >= 0) inclusive[caller[stack]] += inclusive[stack];
+    }
+    return sums;
+  }
+
+  /** A recursive call counts once. @param {Sums} byStack @returns {Sums} By frame. */
+  byFunction(byStack) {
+    const { frame, name } = this.profile;
+    const isRecursive = this.isRecursive();
+    const sums = { ...byStack, self: zeros(name.length), inclusive: zeros(name.length) };
+    for (const key of /** @type {const} */ (["weight", "count"])) {
+      const [self, inclusive] = [sums.self[key], sums.inclusive[key]];
+      const [stackSelf, stackInclusive] = [byStack.self[key], byStack.inclusive[key]];
+      for (let stack = 0; stack < frame.length; stack++) {
+        self[frame[stack]] += stackSelf[stack];
+        if (!isRecursive[stack]) inclusive[frame[stack]] += stackInclusive[stack];
+      }
+    }
+    return sums;
+  }
+
+  /** The weight of the stacks that hold any of the frames. @param {Sums} sums @param {(frame: number) => unknown} isWanted */
+  weightWith(sums, isWanted) {
+    const { caller, frame } = this.profile;
+    const holds = new Uint8Array(frame.length);
+    let weight = 0;
+    for (let stack = 0; stack < frame.length; stack++) {
+      if (!isWanted(frame[stack]) && !(caller[stack] >= 0 && holds[caller[stack]])) continue;
+      holds[stack] = 1;
+      weight += sums.self.weight[stack];
+    }
+    return weight;
+  }
+
+  /** Callers above those that they call. @param {Sums} sums @param {number} stack @returns {Call} */
+  topDown(sums, stack = -1) {
+    const { first, items } = this.callees;
+    const { weight, count } = sums.inclusive;
+    const children = once(() =>
+      Array.from(items.subarray(first[stack + 1], first[stack + 2]))
+        .filter((callee) => weight[callee] > 0)
+        .map((callee) => this.topDown(sums, callee))
+        .sort(this.byName),
+    );
+    if (stack < 0) return { frame: -1, weight: sums.weight, count: sums.count, children };
+    return {
+      frame: this.profile.frame[stack],
+      weight: weight[stack],
+      count: count[stack],
+      children,
+    };
+  }
+
+  /** The functions that were running, above their callers. @param {Sums} sums @returns {Call} */
+  bottomUp(sums) {
+    const { caller, frame } = this.profile;
+    /**
+     * `paths` holds pairs: a sampled stack, and how far out along it the walk has come.
+     * @param {number[]} paths @returns {Call[]}
+     */
+    const split = (paths) => {
+      /** @type {Map<number, Call & { paths: number[] }>} */
+      const calls = new Map();
+      for (let i = 0; i < paths.length; i += 2) {
+        const [sampled, reached] = [paths[i], paths[i + 1]];
+        let call = calls.get(frame[reached]);
+        if (!call) {
+          /** @type {number[]} */
+          const further = [];
+          call = {
+            frame: frame[reached],
+            weight: 0,
+            count: 0,
+            paths: further,
+            children: once(() => split(further)),
+          };
+          calls.set(call.frame, call);
+        }
+        call.weight += sums.self.weight[sampled];
+        call.count += sums.self.count[sampled];
+        if (caller[reached] >= 0) call.paths.push(sampled, caller[reached]);
+      }
+      return [...calls.values()].sort((a, b) => b.weight - a.weight || a.frame - b.frame);
+    };
+    /** @type {number[]} */
+    const leaves = [];
+    sums.self.weight.forEach((weight, stack) => weight > 0 && leaves.push(stack, stack));
+    return {
+      frame: -1,
+      weight: sums.weight,
+      count: sums.count,
+      children: once(() => split(leaves)),
+    };
+  }
+}

@@ -1,0 +1,100 @@
+// The charts on the time axis, in sections that fold.
+
+import { ticks } from "./axis.js";
+import { byId, clipped, el, pairList, swatch, whenVisible } from "./dom.js";
+import { formatValue } from "./format.js";
+import { drawPlot, lineColour, valueRange } from "./plot.js";
+import { onClick } from "./pointer.js";
+import { formatMoment } from "./run.js";
+import { state, watch } from "./state.js";
+import { summarize } from "./steps.js";
+import { addTooltip } from "./tooltip.js";
+import { clearSelection, timeAt } from "./view.js";
+
+const MOST_LINES_NAMED = 4;
+/** @type {Map<Section, HTMLDetailsElement>} */
+const elements = new Map();
+
+/** @param {Line} line @param {number} index */
+function lineName(line, index) {
+  return el("span", "key", swatch(lineColour(index)), clipped(line.name));
+}
+
+/** What one column of pixels holds. @param {Run} run @param {Panel} panel @param {Span} column */
+function readout(run, panel, column) {
+  /** @type {[Node, string][]} */
+  const pairs = panel.lines.map((line, index) => {
+    const { low, high } = summarize(line.steps, column);
+    const [least, most] = [formatValue(low, panel), formatValue(high, panel)];
+    const value = least === most ? most : `${least} to ${most}`;
+    return [lineName(line, index), Number.isNaN(high) ? "no data" : value];
+  });
+  if (panel.limit && panel.unit !== "percent")
+    pairs.push([new Text("Limit"), formatValue(panel.limit, panel)]);
+  const moment = formatMoment(run, column[0], column[1] - column[0]);
+  return [el("b", "", `${panel.title} at ${moment}`), pairList(pairs)];
+}
+
+/** @param {Run} run @param {Panel} panel */
+function chartRow(run, panel) {
+  const canvas = el("canvas", "plot");
+  const values = valueRange(panel);
+  const isPlain = panel.lines.length === 1 && panel.lines[0].name === panel.title;
+  const keys = isPlain ? [] : panel.lines.slice(0, MOST_LINES_NAMED).map(lineName);
+  const unnamed = panel.lines.length - MOST_LINES_NAMED;
+  const legend = el("div", "legend", ...keys, unnamed > 0 ? `+${unnamed}` : "");
+  const names = el("div", "names", el("b", "", clipped(panel.title)), legend);
+  const scale = el(
+    "div",
+    "scale",
+    ...[1, 0].map((end) => el("span", "", formatValue(values[end], panel))),
+  );
+
+  canvas.role = "img";
+  canvas.ariaLabel = `Chart of ${panel.title}`;
+  addTooltip(canvas, (x) => {
+    const left = Math.floor(x);
+    return readout(run, panel, [
+      timeAt(left / canvas.clientWidth),
+      timeAt((left + 1) / canvas.clientWidth),
+    ]);
+  });
+  onClick(canvas, clearSelection);
+  const draw = () =>
+    drawPlot(canvas, panel, state.view, values, ticks(run, canvas.clientWidth).times);
+  watch(["view", "look"], whenVisible(canvas, draw));
+
+  const row = el("div", "row chart", el("div", "gutter", names, scale), canvas);
+  row.dataset.title = panel.title;
+  return row;
+}
+
+/** Its charts are made when it is first opened. @param {Run} run @param {Section} section */
+function sectionElement(run, section) {
+  const { title, panels } = section;
+  const contents = el("span", "faint contents", panels.map((panel) => panel.title).join(", "));
+  const element = el("details", "", el("summary", "", title, contents));
+  const fill = () => {
+    if (element.open && element.childElementCount === 1)
+      for (const panel of panels) element.append(chartRow(run, panel));
+  };
+  element.addEventListener("toggle", fill);
+  element.open = section.isMain || (!section.isOwned && run.tasks.count === 0);
+  fill();
+  elements.set(section, element);
+  return element;
+}
+
+/** The sections that the user has open. @param {Run} run */
+export function openSections(run) {
+  return run.sections.filter((section) => elements.get(section)?.open);
+}
+
+/** @param {Run} run */
+export function showCharts(run) {
+  const owned = el("details", "owners", el("summary", "", "By host, rank and GPU"));
+  for (const section of run.sections)
+    (section.isOwned ? owned : byId("charts")).append(sectionElement(run, section));
+  if (owned.childElementCount > 1) byId("charts").append(owned);
+  byId("charts").classList.toggle("roomy", run.tasks.count === 0);
+}

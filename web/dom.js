@@ -1,0 +1,81 @@
+// Elements. Text only ever enters the page as text nodes, never as markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {...(string | Node)} children
+ */
+export function el(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @template {HTMLElement} [T=HTMLElement]
+ * @param {string} id
+ * @param {new () => T} [type]
+ * @returns {T}
+ */
+export function byId(id, type) {
+  const element = document.getElementById(id);
+  if (!(element instanceof (type ?? HTMLElement))) throw new Error(`the page has no #${id}`);
+  return /** @type {T} */ (element);
+}
+
+/** @param {string} className @param {() => void} action @param {...(string | Node)} children */
+export function button(className, action, ...children) {
+  const element = el("button", className, ...children);
+  element.addEventListener("click", action);
+  return element;
+}
+
+/** Text that may be cut short, and is whole on hover. @param {string} text */
+export function clipped(text) {
+  const element = el("span", "clipped", text);
+  element.title = text;
+  return element;
+}
+
+/** @param {string} colour */
+export function swatch(colour) {
+  const element = el("i", "swatch");
+  element.style.background = colour;
+  return element;
+}
+
+/** Names and values, without the empty ones. @param {[string | Node, string | Node][]} pairs */
+export function pairList(pairs) {
+  const list = el("dl", "");
+  for (const [name, value] of pairs)
+    if (value) list.append(el("dt", "", name), el("dd", "", value));
+  return list;
+}
+
+/**
+ * Wraps `work` so that it is put off while the element is off the screen.
+ * @param {Element} element @param {() => void} work
+ */
+export function whenVisible(element, work) {
+  let visible = false;
+  let owed = false;
+  const settle = () => {
+    if (!visible || !owed) return;
+    owed = false;
+    work();
+  };
+  const observer = new IntersectionObserver(
+    (entries) => {
+      visible = entries[entries.length - 1].isIntersecting;
+      settle();
+    },
+    { rootMargin: "200px" },
+  );
+  observer.observe(element);
+  return () => {
+    owed = true;
+    settle();
+  };
+}

@@ -1,0 +1,43 @@
+// The page's keys. The help in page.html lists them.
+
+import { byId } from "./dom.js";
+import { pointer } from "./pointer.js";
+import { update } from "./state.js";
+import { hideTooltip } from "./tooltip.js";
+import { clearSelection, panBy, zoomBy, zoomToSelection } from "./view.js";
+
+const ZOOM_STEP = 0.7;
+const PAN_STEP = 0.15;
+
+/** @param {Run} run @returns {[keys: string[], action: () => void][]} */
+function bindings(run) {
+  /** @type {(factor: number) => () => void} */
+  const zoom = (factor) => () => zoomBy(run, factor, pointer.share >= 0 ? pointer.share : 0.5);
+  return [
+    [["w", "+", "="], zoom(ZOOM_STEP)],
+    [["s", "-"], zoom(1 / ZOOM_STEP)],
+    [["a", "arrowleft"], () => panBy(run, -PAN_STEP)],
+    [["d", "arrowright"], () => panBy(run, PAN_STEP)],
+    [["0"], () => update({ view: run.span })],
+    [["f"], () => zoomToSelection(run)],
+    [["/"], () => byId(run.tasks.count ? "search" : "function-search").focus()],
+    [["?"], () => byId("help", HTMLDialogElement).showModal()],
+    [["escape"], clearSelection],
+  ];
+}
+
+/** @param {Run} run */
+export function followKeyboard(run) {
+  const table = bindings(run);
+  byId("show-help").onclick = () => byId("help", HTMLDialogElement).showModal();
+  addEventListener("keydown", (event) => {
+    const isBusy =
+      event.target instanceof Element && event.target.closest("[type=search], select, dialog");
+    if (isBusy || event.ctrlKey || event.metaKey || event.altKey) return;
+    const action = table.find(([keys]) => keys.includes(event.key.toLowerCase()))?.[1];
+    if (!action) return;
+    event.preventDefault();
+    hideTooltip();
+    action();
+  });
+}

@@ -1,0 +1,80 @@
+// Loads the run, and sets up the parts of the page for which it has data.
+
+import { followAddress } from "./address.js";
+import { showAxis } from "./axis.js";
+import { showBands } from "./bands.js";
+import { showCharts } from "./charts.js";
+import { byId, whenVisible } from "./dom.js";
+import { plural } from "./format.js";
+import { followKeyboard } from "./keyboard.js";
+import { showOverview } from "./overview.js";
+import { followPointer } from "./pointer.js";
+import { showProfile } from "./profile.js";
+import { rangeDetails } from "./range_details.js";
+import { loadRun } from "./run.js";
+import { followSearch } from "./search.js";
+import { showSmallTables } from "./small_tables.js";
+import { state, watch } from "./state.js";
+import { showTaskChart } from "./task_chart.js";
+import { taskDetails } from "./task_details.js";
+import { showTaskTable } from "./task_table.js";
+import { followTheme } from "./theme.js";
+
+/** The pane beside the timeline. @param {Run} run */
+function showDetails(run) {
+  const pane = byId("details");
+  const fill = whenVisible(pane, () =>
+    pane.replaceChildren(...(state.task >= 0 ? taskDetails(run, state.task) : rangeDetails(run))),
+  );
+  watch(["task", "range", "colour", "look"], fill);
+  byId("charts").addEventListener("toggle", fill, { capture: true });
+}
+
+/** @param {Run} run */
+function showRun(run) {
+  const hasTasks = run.tasks.count > 0;
+  const hasProfile = run.profile.samples.stack.length > 0;
+  const hasTimeline = hasTasks || run.sections.length + run.phases.length + run.marks.length > 0;
+  byId("timeline").hidden = !hasTimeline;
+  for (const id of ["tasks", "task-search", "task-table-section"]) byId(id).hidden = !hasTasks;
+  byId("profile").hidden = !hasProfile;
+  byId("notice").hidden = hasTimeline || hasProfile;
+  byId("notice").textContent = "This run holds no tasks, readings or stack samples.";
+  byId("search", HTMLInputElement).placeholder = `Search ${plural(run.taskNoun)}`;
+  byId("content").hidden = false;
+
+  followAddress(run);
+  followTheme();
+  followKeyboard(run);
+  showOverview(run);
+  showSmallTables(run);
+  if (hasTimeline) {
+    followPointer(run);
+    showAxis(run);
+    showBands(run);
+    showCharts(run);
+    showDetails(run);
+  }
+  if (hasProfile) showProfile(run);
+  if (hasTasks) {
+    followSearch(run);
+    showTaskChart(run);
+    showTaskTable(run);
+  }
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  byId("notice").hidden = false;
+  byId("notice").textContent =
+    `This page cannot be shown: it is damaged, or the browser is too old for it (${error}). ` +
+    "Write it again with runchart report.";
+  document.body.dataset.state = "failed";
+}
+
+/** Parts are drawn once they are seen to be on the screen, which takes a frame. */
+function markReady() {
+  requestAnimationFrame(() => requestAnimationFrame(() => (document.body.dataset.state = "ready")));
+}
+
+loadRun().then(showRun).then(markReady, showFailure);

@@ -1,0 +1,148 @@
+// The run, read from the page's data. The order of columns is that of src/report/page.
+
+import { parseJson, Reader, readTexts, unpackBlock } from "./decode.js";
+import { formatDuration, formatNumber, formatTime } from "./format.js";
+
+/** As in src/report/page/tasks.c. */
+export const TaskFlag = {
+  failed: 1,
+  unfinished: 2,
+  estimated: 4,
+  forked: 8,
+  withChildren: 16,
+  outOfMemory: 32,
+  notWork: 64,
+  commandCut: 128,
+  nested: 256,
+};
+
+/** @param {Reader} reader @returns {Tasks} */
+function readTasks(reader) {
+  const byStart = reader.ids();
+  return {
+    count: byStart.length,
+    byStart,
+    start: reader.numbers(),
+    duration: reader.numbers(),
+    cpu: reader.numbers(),
+    memory: reader.numbers(),
+    read: reader.numbers(),
+    written: reader.numbers(),
+    pid: reader.numbers(),
+    parent: reader.ids(),
+    group: reader.ids(),
+    exitCode: reader.ids(),
+    signal: reader.ids(),
+    flags: reader.ids(),
+    label: reader.ids(),
+    program: reader.ids(),
+    kind: reader.ids(),
+    command: reader.ids(),
+  };
+}
+
+/** @param {Reader} reader @returns {Profile} */
+function readProfile(reader) {
+  return {
+    name: reader.ids(),
+    module: reader.ids(),
+    caller: reader.ids(),
+    frame: reader.ids(),
+    samples: {
+      time: reader.numbers(),
+      count: reader.numbers(),
+      weight: reader.numbers(),
+      stack: reader.ids(),
+      event: reader.ids(),
+      task: reader.ids(),
+      program: reader.ids(),
+    },
+  };
+}
+
+/** A task's series are decoded when they are first drawn. @param {Reader} reader */
+function taskStepsReader(reader) {
+  const offsets = reader.numbers();
+  const base = reader.at;
+  /** @type {Map<number, Map<number, Steps>>} */
+  const cache = new Map();
+
+  return (/** @type {number} */ task) => {
+    if (!(offsets[task] >= 0)) return undefined;
+    let lines = cache.get(task);
+    if (lines) return lines;
+    cache.set(task, (lines = new Map()));
+    reader.at = base + offsets[task];
+    for (let kind = reader.count(); kind > 0; kind = reader.count())
+      lines.set(kind - 1, reader.steps());
+    return lines;
+  };
+}
+
+/** @returns {Promise<Run>} */
+export async function loadRun() {
+  const names = ["meta", "texts", "tasks", "task-series", "series", "gpu-codes", "profile"];
+  const [metaJson, texts, tasks, taskSeries, series, codes, profile] = await Promise.all(
+    names.map(unpackBlock),
+  );
+  /** @type {Meta} */
+  const meta = parseJson(metaJson);
+  const seriesReader = new Reader(series);
+  for (const panel of meta.sections.flatMap((section) => section.panels))
+    for (const line of panel.lines) line.steps = seriesReader.steps();
+  const codeReader = new Reader(codes);
+  for (const code of meta.gpuCodes) code.steps = codeReader.steps();
+
+  /** @type {Promise<Texts> | undefined} */
+  let commands;
+  return {
+    ...meta,
+    sections: meta.sections.filter(({ panels }) => panels.length > 0),
+    phases: meta.tables[0].rows,
+    texts: readTexts(texts),
+    commands: () => (commands ??= unpackBlock("commands").then(readTexts)),
+    tasks: readTasks(new Reader(tasks)),
+    taskSteps: taskStepsReader(new Reader(taskSeries)),
+    profile: readProfile(new Reader(profile)),
+  };
+}
+
+/** @param {Tasks} tasks @param {number} id @returns {Span} */
+export function taskSpan(tasks, id) {
+  return [tasks.start[id], tasks.start[id] + tasks.duration[id]];
+}
+
+/** @param {Tasks} tasks @param {number} id @param {Span} span */
+export function taskOverlaps(tasks, id, span) {
+  return tasks.start[id] <= span[1] && tasks.start[id] + tasks.duration[id] >= span[0];
+}
+
+/** How a task ended; empty if that is not known. @param {Tasks} tasks @param {number} id */
+export function taskOutcome(tasks, id) {
+  const flags = tasks.flags[id];
+  if (flags & TaskFlag.outOfMemory) return "killed, out of memory";
+  if (tasks.signal[id]) return `killed by signal ${tasks.signal[id]}`;
+  if (tasks.exitCode[id] >= 0) return `exit ${tasks.exitCode[id]}`;
+  if (flags & TaskFlag.failed) return "failed";
+  return flags & TaskFlag.unfinished ? "unfinished" : "";
+}
+
+/** A place on the axis, which counts readings if the source has no times.
+ * @param {Run} run @param {number} time @param {number} step */
+export function formatMoment(run, time, step) {
+  if (!run.readingStep) return formatTime(time, step);
+  return `reading ${formatNumber(Math.floor(time / run.readingStep) + 1)}`;
+}
+
+/** @param {Run} run @param {Span} span */
+export function formatSpan(run, [from, to]) {
+  const step = (to - from || Math.abs(to)) / 100;
+  if (from === to) return `at ${formatMoment(run, from, step)}`;
+  return `${formatMoment(run, from, step)} to ${formatMoment(run, to, step)}`;
+}
+
+/** @param {Run} run @param {Span} span */
+export function formatLength(run, [from, to]) {
+  if (!run.readingStep) return formatDuration(to - from);
+  return `${formatNumber(Math.round((to - from) / run.readingStep))} readings`;
+}

@@ -1,0 +1,66 @@
+// Sums and extremes of a series. Unknown stretches count for nothing.
+
+/**
+ * The first index from `low` to `high` whose value is above `limit`, or `high`.
+ * @param {Float64Array} sorted @param {number} limit @param {number} low @param {number} high
+ */
+export function firstAbove(sorted, limit, low, high) {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle] > limit) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** The first step that reaches the time. @param {Steps} steps @param {number} time */
+function firstStep({ times }, time) {
+  return firstAbove(times, time - 0.5, 1, times.length) - 1;
+}
+
+/**
+ * `area` is the sum of value times nanoseconds. All are NaN if nothing is known in the span.
+ * @param {Steps} steps @param {Span} span
+ */
+export function summarize(steps, [from, to]) {
+  const { times, means, lows, highs } = steps;
+  let area = 0;
+  let observed = 0;
+  let low = Infinity;
+  let high = -Infinity;
+  for (let i = firstStep(steps, from); i < means.length && times[i] <= to; i++) {
+    const overlap = Math.min(times[i + 1], to) - Math.max(times[i], from);
+    const onlyTouches = overlap <= 0 && times[i + 1] > times[i];
+    if (Number.isNaN(means[i]) || onlyTouches) continue;
+    area += means[i] * overlap;
+    observed += overlap;
+    low = Math.min(low, lows[i]);
+    high = Math.max(high, highs[i]);
+  }
+  if (high < low) return { area: NaN, mean: NaN, low: NaN, high: NaN };
+  return { area, mean: observed > 0 ? area / observed : (low + high) / 2, low, high };
+}
+
+/**
+ * The least and greatest value in each of `width` equal columns; NaN where nothing is known.
+ * Every step marks at least one column, so that no peak is lost however brief it is.
+ * @param {Steps} steps @param {Span} view @param {number} width
+ */
+export function toColumns(steps, [from, to], width) {
+  const { times, means } = steps;
+  const lows = new Float32Array(width).fill(NaN);
+  const highs = new Float32Array(width).fill(NaN);
+  const scale = width / (to - from);
+  for (let i = firstStep(steps, from); i < means.length && times[i] <= to; i++) {
+    if (Number.isNaN(means[i])) continue;
+    const left = Math.min(Math.max(Math.floor((times[i] - from) * scale), 0), width - 1);
+    const right = Math.min(Math.max(Math.floor((times[i + 1] - from) * scale), left + 1), width);
+    const low = steps.lows[i];
+    const high = steps.highs[i];
+    for (let x = left; x < right; x++) {
+      if (!(lows[x] <= low)) lows[x] = low;
+      if (!(highs[x] >= high)) highs[x] = high;
+    }
+  }
+  return { lows, highs };
+}

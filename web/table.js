@@ -1,0 +1,113 @@
+// A sortable table that shows the first rows of any number.
+
+import { button, el, whenVisible } from "./dom.js";
+import { formatNumber, formatShare } from "./format.js";
+import { state, update, watch } from "./state.js";
+
+const ROWS_AT_FIRST = 15;
+const MORE_ROWS = 100;
+
+/** A percentage on a bar of that length. @param {number} part @param {number} whole */
+export function shareBar(part, whole) {
+  const element = el("span", "share", formatShare(part, whole));
+  element.style.setProperty("--share", `${whole > 0 ? (100 * part) / whole : 0}%`);
+  return element;
+}
+
+/**
+ * The first `count` ids in an order, without sorting the rest. Unknown values come last.
+ * @param {Int32Array} ids @param {number} count @param {TableColumn["value"]} valueOf @param {number} direction
+ */
+export function firstInOrder(ids, count, valueOf, direction) {
+  /** @type {(a: number | string, b: number | string) => number} */
+  const compare = (a, b) =>
+    a < b ? -direction : a > b ? direction : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+  /** @type {{ id: number, value: number | string }[]} */
+  const best = [];
+  let isFull = false;
+  const trim = () => {
+    best.sort((a, b) => compare(a.value, b.value));
+    isFull = best.length >= count;
+    if (isFull) best.length = count;
+  };
+  for (let i = 0; i < ids.length; i++) {
+    const value = valueOf(ids[i]);
+    if (isFull && compare(value, best[count - 1].value) >= 0) continue;
+    if (best.push({ id: ids[i], value }) >= 4 * count) trim();
+  }
+  trim();
+  return best.map(({ id }) => id);
+}
+
+/**
+ * `sortKey` names the state that holds the order.
+ * @typedef {{ columns: TableColumn[], ids: () => Int32Array, sortKey: "sort" | "functionSort" | "smallSort",
+ *   defaultSort: string, watches: (keyof State)[], choose: (id: number) => void,
+ *   isChosen: (id: number) => boolean }} TableSpec
+ */
+
+/** @param {TableSpec} spec */
+function currentOrder({ columns, sortKey, defaultSort }) {
+  /** @type {(key: string) => TableColumn | undefined} */
+  const find = (key) => columns.find((column) => column.key === key);
+  const chosen = find(state[sortKey].replace(/^-/, ""));
+  const column = chosen ?? find(defaultSort) ?? columns[0];
+  const isReversed = Boolean(chosen) && state[sortKey].startsWith("-");
+  const ascends = Boolean(column.isText || column.key === "start") !== isReversed;
+  return { column, isReversed, ascends };
+}
+
+/** @param {TableSpec} spec */
+function headRow(spec) {
+  const order = currentOrder(spec);
+  const cells = spec.columns.map((column) => {
+    const isCurrent = column === order.column;
+    const sort = () =>
+      update({ [spec.sortKey]: (isCurrent && !order.isReversed ? "-" : "") + column.key });
+    const cell = el(
+      "th",
+      `${column.isText ? "text" : ""} column-${column.key}`,
+      button("link", sort, column.title),
+    );
+    if (isCurrent) cell.ariaSort = order.ascends ? "ascending" : "descending";
+    return cell;
+  });
+  return el("tr", "", ...cells);
+}
+
+/** @param {TableSpec} spec @param {number} id */
+function bodyRow({ columns, choose, isChosen }, id) {
+  const row = el(
+    "tr",
+    "",
+    ...columns.map((column) => el("td", column.isText ? "text" : "", column.cell(id))),
+  );
+  row.tabIndex = 0;
+  row.ariaCurrent = String(isChosen(id));
+  row.addEventListener("click", () => choose(id));
+  row.addEventListener("keydown", ({ key }) => key === "Enter" && choose(id));
+  return row;
+}
+
+/** @param {HTMLElement} holder @param {TableSpec} spec */
+export function showTable(holder, spec) {
+  let wanted = ROWS_AT_FIRST;
+  const showMore = () => {
+    wanted += MORE_ROWS;
+    fill();
+  };
+  function fill() {
+    const ids = spec.ids();
+    const { column, ascends } = currentOrder(spec);
+    const shown = firstInOrder(ids, wanted, column.value, ascends ? 1 : -1);
+    const body = el("tbody", "", ...shown.map((id) => bodyRow(spec, id)));
+    const foot = el(
+      "p",
+      "faint table-foot",
+      `${formatNumber(shown.length)} of ${formatNumber(ids.length)}`,
+    );
+    if (shown.length < ids.length) foot.append(button("link", showMore, "Show more"));
+    holder.replaceChildren(el("table", "sortable", el("thead", "", headRow(spec)), body), foot);
+  }
+  watch([spec.sortKey, ...spec.watches], whenVisible(holder, fill));
+}

@@ -1,0 +1,52 @@
+// Which colour each task has: one each for the programs or kinds that took the most time.
+
+import { button, byId, clipped, el, swatch } from "./dom.js";
+import { TaskFlag } from "./run.js";
+import { state, update } from "./state.js";
+import { BAR_COLOURS } from "./theme.js";
+
+/** Each task's program or kind, whichever the user has chosen. @param {Tasks} tasks */
+export function colourKeys(tasks) {
+  return state.colour === "kind" ? tasks.kind : tasks.program;
+}
+
+/** @param {Run} run */
+export function assignColours({ tasks }) {
+  const keys = colourKeys(tasks);
+  const hasCpu = tasks.cpu.some((ns) => ns > 0);
+  /** @type {Map<number, number>} */
+  const weights = new Map();
+  for (let id = 0; id < tasks.count; id++) {
+    // A program that only waits still ranks by its duration, after those that work.
+    const weight = (hasCpu ? tasks.cpu[id] || 0 : 0) + tasks.duration[id] * 1e-4;
+    weights.set(keys[id], (weights.get(keys[id]) ?? 0) + weight);
+  }
+  const ranked = [...weights].sort((a, b) => b[1] - a[1]).map(([key]) => key);
+  const named = ranked.slice(0, BAR_COLOURS);
+  const colours = new Uint8Array(tasks.count);
+  for (let id = 0; id < tasks.count; id++) {
+    const place = named.indexOf(keys[id]);
+    colours[id] = place < 0 ? BAR_COLOURS : place;
+  }
+  return { colours, named, hasOthers: ranked.length > named.length, hasCpu };
+}
+
+/** @param {Run} run @param {ReturnType<typeof assignColours>} colouring */
+export function showLegend(run, { named, hasOthers, hasCpu }) {
+  /** @type {(name: string, colour: string, query: string) => HTMLElement} */
+  const key = (name, colour, query) =>
+    button(
+      "key",
+      () => update({ query: state.query === query ? "" : query }),
+      swatch(colour),
+      clipped(name),
+    );
+  const keys = named.map((text, i) =>
+    key(run.texts.get(text) || "none", `var(--bar-${i})`, run.texts.get(text)),
+  );
+  if (hasOthers) keys.push(el("span", "key", swatch(`var(--bar-${BAR_COLOURS})`), "others"));
+  if (run.tasks.flags.some((flags) => flags & TaskFlag.failed))
+    keys.push(key("✕ failed", "var(--bad)", "is:failed"));
+  if (hasCpu) keys.push(el("span", "key faint shades", "idle", el("i", "ramp"), "a full core"));
+  byId("task-legend").replaceChildren(...keys);
+}
