@@ -81,6 +81,25 @@ int lanes_sort(const struct run *run, uint32_t *tasks, size_t count)
     return array_sort_stable(tasks, count, sizeof(*tasks), by_start, run->tasks.items);
 }
 
+static int by_start_alone(const void *left, const void *right, void *tasks)
+{
+    return COMPARE(((const struct task *)tasks)[*(const uint32_t *)left].start_ns,
+                   ((const struct task *)tasks)[*(const uint32_t *)right].start_ns);
+}
+
+uint32_t *tasks_by_start(const struct run *run)
+{
+    uint32_t *order = calloc(run->tasks.count + 1, sizeof(*order));
+
+    for (uint32_t id = 0; order && id < run->tasks.count; id++)
+        order[id] = id;
+    if (order && array_sort_stable(order, run->tasks.count, sizeof(*order), by_start_alone,
+                                   run->tasks.items) == 0)
+        return order;
+    free(order);
+    return NULL;
+}
+
 int lanes_pack(const struct run *run, const uint32_t *tasks, size_t count, uint32_t *lanes,
                uint32_t *lane_count)
 {

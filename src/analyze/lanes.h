@@ -9,6 +9,9 @@ typedef ARRAY(uint32_t) id_array;
 /* Orders task ids by start, then the longer first, then by id: a task before those inside it. */
 int lanes_sort(const struct run *run, uint32_t *tasks, size_t count);
 
+/* Every task's id, by start and then by id, for the caller to free. NULL if memory ran out. */
+uint32_t *tasks_by_start(const struct run *run);
+
 /*
  * Gives each of the sorted tasks the lowest lane that is free at its start, in lanes[0..count).
  * No fewer lanes would do, and for nested spans the lane is the depth.

@@ -1,0 +1,1 @@
+runchart_layer(export USES analyze LIBRARIES sqlite3)

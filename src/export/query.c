@@ -1,0 +1,134 @@
+/* A user's query: checked to be read-only, then run on the tables that it names. */
+#include <sqlite3.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "export/database.h"
+
+#define READ_ONLY "a query can only read: use SELECT"
+
+static int authorize(void *context, int action, const char *first, const char *second,
+                     const char *schema UNUSED, const char *trigger UNUSED)
+{
+    bool *refused = context;
+    bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE;
+
+    if (action == SQLITE_FUNCTION)
+        allowed = strcasecmp(second, "load_extension") && strcasecmp(second, "fts3_tokenizer");
+    if (action == SQLITE_PRAGMA)
+        allowed = !strcasecmp(first, "table_info") || !strcasecmp(first, "table_list");
+    /* SQLite asks this when a query first uses json_each. It refuses real changes there itself. */
+    if (action == SQLITE_UPDATE)
+        allowed = strcmp(first, "sqlite_master") == 0;
+    *refused |= !allowed;
+    return allowed ? SQLITE_OK : SQLITE_DENY;
+}
+
+static void append_columns(struct buffer *out, const struct sheet *sheet)
+{
+    buffer_printf(out, "; %s has ", sheet->name);
+    for (size_t i = 0; i < SHEET_MAX_COLUMNS && sheet->columns[i].name; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", sheet->columns[i].name);
+}
+
+/* SQLite's message, with the names that could have been meant. */
+static int explain(sqlite3 *database, const char *query, struct error *err)
+{
+    const char *message = sqlite3_errmsg(database);
+    struct buffer hint = {0};
+
+    if (text_starts_with(message, "no such table")) {
+        buffer_puts(&hint, "; the tables are ");
+        sheets_append_names(&hint);
+    }
+    for (size_t i = 0; text_starts_with(message, "no such column") && all_sheets[i]; i++)
+        if (strcasestr(query, all_sheets[i]->name))
+            append_columns(&hint, all_sheets[i]);
+    error_describe(err, "in the query: %s%s", message, buffer_text(&hint));
+    buffer_free(&hint);
+    return -EINVAL;
+}
+
+static int prepare(sqlite3 *database, const char *query, const bool *refused,
+                   sqlite3_stmt **statement, struct error *err)
+{
+    sqlite3_stmt *second = NULL;
+    const char *rest;
+
+    if (sqlite3_prepare_v2(database, query, -1, statement, &rest) != SQLITE_OK)
+        return *refused ? error_set(err, -EPERM, READ_ONLY) : explain(database, query, err);
+    if (!*statement)
+        return error_set(err, -EINVAL, "the query is empty");
+    if (!sqlite3_stmt_readonly(*statement) || sqlite3_column_count(*statement) == 0)
+        return error_set(err, -EPERM, READ_ONLY);
+    bool alone = sqlite3_prepare_v2(database, rest, -1, &second, NULL) == SQLITE_OK && !second;
+    sqlite3_finalize(second);
+    return alone ? 0 : error_set(err, -EINVAL, "give one query at a time");
+}
+
+static struct cell cell_at(sqlite3_stmt *statement, int column)
+{
+    switch (sqlite3_column_type(statement, column)) {
+    case SQLITE_INTEGER: {
+        int64_t value = sqlite3_column_int64(statement, column);
+        return known(value) ? cell_integer(value) : cell_real((double)value);
+    }
+    case SQLITE_FLOAT:
+        return cell_real(sqlite3_column_double(statement, column));
+    default:
+        return cell_text((const char *)sqlite3_column_text(statement, column));
+    }
+}
+
+static int put_result(sqlite3_stmt *statement, struct sink *sink, struct error *err)
+{
+    int count = sqlite3_column_count(statement), step = sqlite3_step(statement), rc = 0;
+    struct cell *cells = calloc((size_t)count, sizeof(*cells));
+
+    if (!cells)
+        return error_no_memory(err);
+    for (int i = 0; i < count; i++) {
+        const char *name = sqlite3_column_name(statement, i);
+        cells[i] = cell_text(name ? name : "");
+    }
+    if (step == SQLITE_ROW || step == SQLITE_DONE)
+        rc = sink->put(sink, cells, (size_t)count);
+    for (; rc == 0 && step == SQLITE_ROW; step = sqlite3_step(statement)) {
+        for (int i = 0; i < count; i++)
+            cells[i] = cell_at(statement, i);
+        rc = sink->put(sink, cells, (size_t)count);
+    }
+    free(cells);
+    if (rc < 0)
+        return rc == -ENOMEM ? error_no_memory(err) : error_system(err, "cannot write the result");
+    return step == SQLITE_DONE ? 0 : explain(sqlite3_db_handle(statement), "", err);
+}
+
+int database_query(const struct run *run, const char *query, struct sink *sink, struct error *err)
+{
+    struct sheet_source source = {run};
+    bool refused = false;
+    sqlite3_stmt *statement = NULL;
+    sqlite3 *database = NULL;
+    /* A database without a name lives in memory, and spills to a private file when it is large. */
+    int rc = database_create("", &database, err);
+
+    if (rc == 0) {
+        sqlite3_set_authorizer(database, authorize, &refused);
+        rc = prepare(database, query, &refused, &statement, err);
+        sqlite3_set_authorizer(database, NULL, NULL);
+    }
+    /* There are no views, so a query cannot read a table without spelling its name. */
+    for (size_t i = 0; all_sheets[i] && rc == 0; i++)
+        if (strcasestr(query, all_sheets[i]->name))
+            rc = database_fill(database, all_sheets[i], &source, err);
+    if (rc == 0) {
+        sqlite3_set_authorizer(database, authorize, &refused);
+        rc = put_result(statement, sink, err);
+    }
+    sqlite3_finalize(statement);
+    sqlite3_close(database);
+    summary_free(source.summary);
+    return rc;
+}

@@ -1,0 +1,202 @@
+/* The list of sheets, and those that come from the summary. */
+#include "export/sheets.h"
+
+#include <string.h>
+
+static int run_rows(const struct sheet_source *source, struct sink *sink)
+{
+    const struct run *run = source->run;
+    const struct totals *totals = &source->summary->totals;
+
+    return SINK_PUT(sink, cell_text(run_fact(run, NO_ID, FACT_TITLE)),
+                    cell_text(run_fact(run, NO_ID, FACT_FORMAT)),
+                    cell_flag(!(run->outcome.flags & OUTCOME_INCOMPLETE)),
+                    cell_integer(run->outcome.exit_code >= 0 ? run->outcome.exit_code : UNKNOWN),
+                    cell_integer(run->outcome.signal > 0 ? run->outcome.signal : UNKNOWN),
+                    cell_seconds(run->outcome.wall_clock_ns), cell_seconds(totals->duration_ns),
+                    cell_seconds(totals->cpu_ns), cell_seconds(totals->attributed_cpu_ns),
+                    cell_integer(totals->peak_memory_bytes), cell_integer(totals->read_bytes),
+                    cell_integer(totals->write_bytes), cell_integer(totals->task_count),
+                    cell_integer(totals->failed_count), cell_integer(totals->unfinished_count));
+}
+
+static const struct sheet run_sheet = {
+    "run",
+    true,
+    run_rows,
+    {{"title", CELL_TEXT},
+     {"format", CELL_TEXT},
+     {"complete", CELL_INTEGER},
+     {"exit_code", CELL_INTEGER},
+     {"signal", CELL_INTEGER},
+     {"unix_time_s", CELL_SECONDS},
+     {"duration_s", CELL_SECONDS},
+     {"cpu_s", CELL_SECONDS},
+     {"attributed_cpu_s", CELL_SECONDS},
+     {"peak_memory_bytes", CELL_INTEGER},
+     {"read_bytes", CELL_INTEGER},
+     {"write_bytes", CELL_INTEGER},
+     {"task_count", CELL_INTEGER},
+     {"failed_count", CELL_INTEGER},
+     {"unfinished_count", CELL_INTEGER}},
+};
+
+static int phase_rows(const struct sheet_source *source, struct sink *sink)
+{
+    int rc = 0;
+
+    ARRAY_EACH(phase, &source->summary->phases)
+        if (rc == 0)
+            rc = SINK_PUT(
+                sink, cell_text(phase->name), cell_seconds(phase->start_ns),
+                cell_seconds(phase->end_ns - phase->start_ns), cell_seconds(phase->end_ns),
+                cell_seconds(phase->cpu_ns), cell_integer(phase->peak_memory_bytes),
+                cell_host(source->run, phase->track), cell_rank(source->run, phase->track));
+    return rc;
+}
+
+static const struct sheet phases_sheet = {
+    "phases",
+    true,
+    phase_rows,
+    {{"name", CELL_TEXT},
+     {"start_s", CELL_SECONDS},
+     {"duration_s", CELL_SECONDS},
+     {"end_s", CELL_SECONDS},
+     {"cpu_s", CELL_SECONDS},
+     {"peak_memory_bytes", CELL_INTEGER},
+     {"host", CELL_TEXT},
+     {"rank", CELL_INTEGER}},
+};
+
+static int finding_rows(const struct sheet_source *source, struct sink *sink)
+{
+    int rc = 0;
+
+    ARRAY_EACH(finding, &source->summary->findings)
+        if (rc == 0)
+            rc = SINK_PUT(sink, cell_text(finding_kind_name(finding->kind)),
+                          cell_text(finding->text), cell_seconds(finding->start_ns),
+                          cell_seconds(finding->end_ns), cell_seconds(finding->cost_ns),
+                          cell_id(finding->tasks.count ? finding->tasks.ids[0] : NO_ID));
+    return rc;
+}
+
+static const struct sheet findings_sheet = {
+    "findings",
+    true,
+    finding_rows,
+    {{"kind", CELL_TEXT},
+     {"text", CELL_TEXT},
+     {"start_s", CELL_SECONDS},
+     {"end_s", CELL_SECONDS},
+     {"cost_s", CELL_SECONDS},
+     {"task_id", CELL_INTEGER}},
+};
+
+static int gpu_rows(const struct sheet_source *source, struct sink *sink)
+{
+    int rc = 0;
+
+    ARRAY_EACH(gpu, &source->summary->gpus)
+        if (rc == 0)
+            rc = SINK_PUT(sink, cell_id(gpu->track), cell_integer(gpu->index), cell_text(gpu->name),
+                          cell_text(gpu->host), cell_real(gpu->mean_utilization_pct),
+                          cell_real(gpu->max_utilization_pct), cell_integer(gpu->peak_memory_bytes),
+                          cell_real(gpu->energy_j), cell_flag(gpu->energy_is_estimated),
+                          cell_seconds(gpu->busy_ns), cell_integer(gpu->kernel_count));
+    return rc;
+}
+
+static const struct sheet gpus_sheet = {
+    "gpus",
+    true,
+    gpu_rows,
+    {{"track_id", CELL_INTEGER},
+     {"gpu", CELL_INTEGER},
+     {"name", CELL_TEXT},
+     {"host", CELL_TEXT},
+     {"mean_utilization_pct", CELL_REAL},
+     {"max_utilization_pct", CELL_REAL},
+     {"peak_memory_bytes", CELL_INTEGER},
+     {"energy_j", CELL_REAL},
+     {"energy_estimated", CELL_INTEGER},
+     {"busy_s", CELL_SECONDS},
+     {"kernel_count", CELL_INTEGER}},
+};
+
+static int function_rows(const struct sheet_source *source, struct sink *sink)
+{
+    const struct profile *profile = &source->summary->profile;
+    int rc = 0;
+
+    ARRAY_EACH(function, &profile->functions)
+        if (rc == 0)
+            rc = SINK_PUT(sink, cell_text(function->name), cell_text(function->module),
+                          cell_text(function->program), cell_integer(function->self.count),
+                          cell_integer(function->inclusive.count),
+                          cell_real(profile_percent(function->self, profile->total)),
+                          cell_real(profile_percent(function->inclusive, profile->total)));
+    return rc;
+}
+
+static const struct sheet functions_sheet = {
+    "functions",
+    true,
+    function_rows,
+    {{"name", CELL_TEXT},
+     {"module", CELL_TEXT},
+     {"program", CELL_TEXT},
+     {"self_samples", CELL_INTEGER},
+     {"inclusive_samples", CELL_INTEGER},
+     {"self_pct", CELL_REAL},
+     {"inclusive_pct", CELL_REAL}},
+};
+
+static int warning_rows(const struct sheet_source *source, struct sink *sink)
+{
+    int rc = 0;
+
+    ARRAY_EACH(sentence, &source->summary->warnings)
+        if (rc == 0)
+            rc = SINK_PUT(sink, cell_text(*sentence));
+    return rc;
+}
+
+static const struct sheet warnings_sheet = {"warnings", true, warning_rows, {{"text", CELL_TEXT}}};
+
+const struct sheet *const all_sheets[] = {
+    &tasks_sheet,    &run_sheet,    &phases_sheet, &findings_sheet, &gpus_sheet, &functions_sheet,
+    &readings_sheet, &series_sheet, &tracks_sheet, &marks_sheet,    &gaps_sheet, &facts_sheet,
+    &warnings_sheet, NULL,
+};
+
+const struct sheet *sheet_find(const char *name)
+{
+    const struct sheet *const *sheet = all_sheets;
+
+    while (*sheet && strcmp((*sheet)->name, name) != 0)
+        sheet++;
+    return *sheet;
+}
+
+void sheets_append_names(struct buffer *out)
+{
+    for (size_t i = 0; all_sheets[i]; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", all_sheets[i]->name);
+}
+
+int sheet_write(const struct sheet *sheet, struct sheet_source *source, struct sink *sink)
+{
+    struct cell names[SHEET_MAX_COLUMNS];
+    size_t count = 0;
+    int rc = 0;
+
+    if (sheet->needs_summary && !source->summary)
+        rc = summary_build(source->run, &source->summary, NULL);
+    for (; count < SHEET_MAX_COLUMNS && sheet->columns[count].name; count++)
+        names[count] = cell_text(sheet->columns[count].name);
+    if (rc == 0)
+        rc = sink->put(sink, names, count);
+    return rc == 0 ? sheet->rows(source, sink) : rc;
+}

@@ -1,0 +1,68 @@
+/* A run as tables: described once for CSV, SQLite and queries. docs/export.md has the same. */
+#ifndef RUNCHART_EXPORT_SHEETS_H
+#define RUNCHART_EXPORT_SHEETS_H
+
+#include "analyze/summary.h"
+#include "export/sink.h"
+
+enum {
+    SHEET_MAX_COLUMNS = 32
+};
+
+struct sheet_column {
+    const char *name;
+    enum cell_type type;
+};
+
+/* What a sheet's rows are made from. Start with only `run`, and free `summary` at the end. */
+struct sheet_source {
+    const struct run *run;
+    struct summary *summary; /* built for the first sheet that needs it */
+};
+
+struct sheet {
+    const char *name;
+    bool needs_summary;
+    int (*rows)(const struct sheet_source *source, struct sink *sink);
+    struct sheet_column columns[SHEET_MAX_COLUMNS]; /* up to the first without a name */
+};
+
+/* Ends with NULL. The first is `tasks`. */
+extern const struct sheet *const all_sheets[];
+
+extern const struct sheet tasks_sheet, tracks_sheet, series_sheet, readings_sheet, marks_sheet;
+extern const struct sheet gaps_sheet, facts_sheet;
+
+const struct sheet *sheet_find(const char *name);
+
+/* "tasks, run, ..." for a message. */
+void sheets_append_names(struct buffer *out);
+
+/* Puts the names of the columns, then the rows. Zero, -ENOMEM, or the sink's failure. */
+int sheet_write(const struct sheet *sheet, struct sheet_source *source, struct sink *sink);
+
+#define SINK_PUT(sink, ...)                                 \
+    (sink)->put((sink), (const struct cell[]){__VA_ARGS__}, \
+                COUNT_OF(((const struct cell[]){__VA_ARGS__})))
+
+static inline struct cell cell_id(uint32_t id)
+{
+    return cell_integer(id == NO_ID ? UNKNOWN : (int64_t)id);
+}
+
+static inline struct cell cell_flag(bool set)
+{
+    return cell_integer(set);
+}
+
+/* Of the host, and of the tree, that a track lies in. */
+struct cell cell_host(const struct run *run, uint32_t track);
+struct cell cell_rank(const struct run *run, uint32_t track);
+
+/* "process", "build_step", "span", "gpu_kernel" or "gpu_copy". */
+const char *task_kind_name(enum task_kind kind);
+
+/* The task's arguments as a list, if it has any. */
+void json_argv(struct json_writer *json, const char *key, const struct task *task);
+
+#endif
