@@ -1,0 +1,106 @@
+"""Messages on their way to a recorder, in the format of src/model/message.h."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import socket
+import sys
+import threading
+import time
+from collections import deque
+
+_NAME_BYTES = 1024
+_DATAGRAM_BYTES = 32768 if sys.platform == "linux" else 2048
+_MAX_BACKLOG = 200_000
+_PASSING_ERRORS = (errno.EAGAIN, errno.ENOBUFS, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+
+
+def now_ns() -> int:
+    """The recorder's clock, which is not that of time.monotonic on every system."""
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+
+
+def encode(kind: str, name: str, value: float = 0.0, time_ns: int | None = None) -> bytes:
+    try:
+        text = name.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        text = name.encode("utf-8", "backslashreplace")
+    head = f"{kind} {now_ns() if time_ns is None else time_ns} {value!r} ".encode()
+    return head + text.replace(b"\0", b"\\x00")[:_NAME_BYTES] + b"\0"
+
+
+class Channel:
+    """Sends each message at once if the socket has room, so that a crash loses nothing.
+
+    The kernel queues only about ten datagrams. A burst goes into a backlog, which a thread packs
+    into large ones. Senders take no lock, so a signal handler or a finalizer may send too.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._backlog: deque[bytes] = deque()
+        self._draining = threading.Lock()
+        self._lost = 0
+        self._open = True
+
+    def send(self, message: bytes) -> None:
+        if not self._backlog and not self._draining.locked() and self._deliver(message):
+            return
+        if len(self._backlog) < _MAX_BACKLOG:
+            self._backlog.append(message)
+        else:
+            self._lost += 1
+        if self._draining.acquire(blocking=False):
+            try:
+                threading.Thread(target=self._drain, name="runchart-send", daemon=True).start()
+            except RuntimeError:  # no threads are left, or the interpreter is ending
+                self._draining.release()
+
+    def flush(self, timeout_s: float = 2.0) -> None:
+        """Waits until the backlog is sent, but no longer than the timeout."""
+        deadline = time.monotonic() + timeout_s
+        while (self._backlog or self._draining.locked()) and time.monotonic() < deadline:
+            if self._draining.acquire(blocking=False):
+                self._drain(deadline)
+            time.sleep(0.001)
+
+    def close(self) -> None:
+        self._open = False
+
+    def _deliver(self, datagram: bytes, timeout_s: float = 0.0) -> bool:
+        """False if it is worth trying again. No socket is kept, as a program may close them all."""
+        if not self._open:
+            return True
+        try:
+            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+                sender.settimeout(timeout_s)
+                sender.connect(self._path)
+                sender.send(datagram)
+        except socket.timeout:
+            return False
+        except OSError as error:
+            if error.errno in _PASSING_ERRORS:
+                return False
+            self._open = False
+        return True
+
+    def _pack(self) -> bytes:
+        datagram = bytearray()
+        if self._lost:
+            lost, self._lost = self._lost, 0
+            datagram += encode("lost", "", float(lost))
+        with contextlib.suppress(IndexError):
+            while len(datagram) + len(self._backlog[0]) <= _DATAGRAM_BYTES:
+                datagram += self._backlog.popleft()
+        return bytes(datagram)
+
+    def _drain(self, deadline: float = float("inf")) -> None:
+        """Called with `_draining` held, and releases it."""
+        while True:
+            while datagram := self._pack():
+                while time.monotonic() < deadline and not self._deliver(datagram, 0.1):
+                    time.sleep(0.001)
+            self._draining.release()
+            if not self._backlog or not self._draining.acquire(blocking=False):
+                return

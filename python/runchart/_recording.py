@@ -1,0 +1,45 @@
+"""The file of a tracker's run. A temporary one is removed, unless the program ends badly."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+
+from ._program import StrPath
+
+
+@dataclass
+class _Fate:
+    path: Path
+    owner: int
+    safe_to_lose: bool = False
+
+
+def _dispose(fate: _Fate) -> None:
+    if fate.owner != os.getpid():
+        return
+    died_of_exception = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+    if fate.path.exists() and died_of_exception and not fate.safe_to_lose:
+        print(f"runchart: what was tracked is in {fate.path}", file=sys.stderr)
+    else:
+        shutil.rmtree(fate.path.parent, ignore_errors=True)
+
+
+class Recording:
+    def __init__(self, path: StrPath | None) -> None:
+        if path is None:
+            self.path = Path(tempfile.mkdtemp(prefix="runchart-"), "tracker.runchart")
+        else:
+            self.path = Path(path).absolute()
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._fate = _Fate(self.path, os.getpid())
+        if path is None:
+            self._finalizer = weakref.finalize(self, _dispose, self._fate)
+
+    def allow_loss(self) -> None:
+        self._fate.safe_to_lose = True
