@@ -1,9 +1,11 @@
 #include "analyze/findings.h"
 
 #include "analyze/rules/rules.h"
+#include "analyze/straggler.h"
 
 static int (*const rules[])(const struct evidence *evidence, finding_array *out) = {
-    find_killed,
+    find_killed,         straggler_find,      find_serial_and_idle, find_gpu_idle,
+    find_cpu_throttling, find_gpu_throttling, find_memory_growth,   find_memory_peak,
 };
 
 const char *finding_kind_name(enum finding_kind kind)

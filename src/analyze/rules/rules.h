@@ -6,6 +6,13 @@
 #include "base/clock.h"
 #include "base/units.h"
 
+#define FACT_GPU_IN_USE "in_use"
+
+enum {
+    GPU_IDLE_BELOW_PCT = 10,
+    MOST_GPU_FINDINGS = 8,
+};
+
 int find_killed(const struct evidence *evidence, finding_array *out);
 int find_serial_and_idle(const struct evidence *evidence, finding_array *out);
 int find_memory_peak(const struct evidence *evidence, finding_array *out);
@@ -26,8 +33,18 @@ void say_task(struct buffer *text, const struct evidence *evidence, uint32_t tas
 /* " on rank 3" for a track of a merged run, and otherwise nothing. */
 void say_rank(struct buffer *text, const struct run *run, uint32_t track);
 
+/* "GPU 0", and in a run on several hosts, which. */
+void say_gpu(struct buffer *text, const struct evidence *evidence, const struct gpu_totals *gpu);
+
+/* False for a GPU whose load is known to be someone else's. */
+bool gpu_may_be_used(const struct evidence *evidence, const struct gpu_totals *gpu);
+
 /* Offers each task with the CPU time that it used in the finding's range. */
 void involve_busiest(const struct run *run, struct finding *finding);
+
+/* Cuts the run into `count` equal cells, and gives the curve's mean in each, or NaN. */
+void cell_means(const struct run *run, const struct curve *curve, double *means, size_t count);
+int64_t cell_start_ns(const struct run *run, size_t cell, size_t count);
 
 /* Of the findings from `first` on, keeps the `most` that cost most, in that order. */
 int keep_costliest(finding_array *findings, size_t first, size_t most);

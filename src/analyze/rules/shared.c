@@ -44,6 +44,29 @@ void say_task(struct buffer *text, const struct evidence *evidence, uint32_t tas
     say_rank(text, evidence->run, evidence->run->tasks.items[task].track);
 }
 
+void say_gpu(struct buffer *text, const struct evidence *evidence, const struct gpu_totals *gpu)
+{
+    const gpu_totals_array *gpus = evidence->gpus;
+
+    buffer_puts(text, "GPU");
+    if (known(gpu->index))
+        buffer_printf(text, " %" PRId64, gpu->index);
+    if (gpu->host && gpus->items[0].host != gpus->items[gpus->count - 1].host)
+        buffer_printf(text, " of %s", gpu->host);
+}
+
+bool gpu_may_be_used(const struct evidence *evidence, const struct gpu_totals *gpu)
+{
+    const struct run *run = evidence->run;
+
+    if (gpu->is_instance || run_fact(run, gpu->track, FACT_GPU_IN_USE))
+        return !gpu->is_instance;
+    ARRAY_EACH(other, evidence->gpus)
+        if (run_fact(run, other->track, FACT_GPU_IN_USE))
+            return false;
+    return true;
+}
+
 void involve_busiest(const struct run *run, struct finding *finding)
 {
     for (uint32_t id = 0; id < run->tasks.count; id++) {
@@ -51,6 +74,21 @@ void involve_busiest(const struct run *run, struct finding *finding)
         if (cpu_ns > 0)
             top_tasks_offer(&finding->tasks, id, known_from_double(cpu_ns));
     }
+}
+
+int64_t cell_start_ns(const struct run *run, size_t cell, size_t count)
+{
+    int64_t length_ns = run->outcome.end_ns - run->outcome.start_ns;
+
+    return run->outcome.start_ns + length_ns / (int64_t)count * (int64_t)cell +
+           length_ns % (int64_t)count * (int64_t)cell / (int64_t)count;
+}
+
+void cell_means(const struct run *run, const struct curve *curve, double *means, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        means[i] =
+            curve_stats(curve, cell_start_ns(run, i, count), cell_start_ns(run, i + 1, count)).mean;
 }
 
 static int by_cost(const void *a, const void *b, void *context UNUSED)

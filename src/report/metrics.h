@@ -1,0 +1,35 @@
+/* Prints the results of `runchart metrics`, one series at a time. Write errors are the stream's. */
+#ifndef RUNCHART_REPORT_METRICS_H
+#define RUNCHART_REPORT_METRICS_H
+
+#include "analyze/distribution.h"
+#include "base/json_writer.h"
+#include "report/table.h"
+
+/* The caller sets the fields down to `colour`, and zeroes the rest. */
+struct metrics_printer {
+    FILE *out;
+    bool raw;          /* every value, and no statistics */
+    bool as_json;      /* otherwise a table, or with `raw`, lines of tab-separated values */
+    const char *suite; /* with as_json: write fuchsiaperf.json for this test suite; or NULL */
+    bool colour;
+
+    size_t printed_count, unweighted_count; /* of series */
+    struct json_writer json;
+    struct table table;
+};
+
+struct metrics_series {
+    const char *label, *unit;
+    bool is_utilization; /* its values are labelled LABELUtilization */
+    const point_array *points;
+    enum hold hold;
+};
+
+void metrics_begin(struct metrics_printer *printer);
+
+/* A series without a known reading prints nothing. These return zero or -ENOMEM. */
+int metrics_print(struct metrics_printer *printer, const struct metrics_series *series);
+int metrics_end(struct metrics_printer *printer);
+
+#endif
