@@ -32,6 +32,8 @@ struct family {
     int64_t start_ns;
     double weight, duration_ns;
     bool alone, shown;
+    bool
+        is_remainder; /* of a kind of build step: it follows the single steps, whatever its start */
 };
 
 struct tree {
@@ -130,6 +132,7 @@ static int join_family(struct tree *tree, struct map *by_likeness, uint32_t id)
     struct family *family = &tree->families.items[*index];
     member->family = (uint32_t)*index;
     family->count++;
+    family->is_remainder = task->kind == TASK_BUILD_STEP && family->count > 1;
     family->weight += member->weight;
     family->duration_ns += visible_ns(tree, task);
     family->start_ns = MIN(family->start_ns, task->start_ns);
@@ -247,7 +250,10 @@ static int by_parent(const void *left, const void *right, void *families)
 
     if (a->parent != b->parent)
         return COMPARE(a->parent + 1, b->parent + 1);
-    return a->owner != b->owner ? COMPARE(a->owner, b->owner) : COMPARE(a->start_ns, b->start_ns);
+    if (a->owner != b->owner)
+        return COMPARE(a->owner, b->owner);
+    return a->is_remainder != b->is_remainder ? COMPARE(a->is_remainder, b->is_remainder)
+                                              : COMPARE(a->start_ns, b->start_ns);
 }
 
 /* Makes room for a root's whole subtree, after a heading if its owner is a new one. */

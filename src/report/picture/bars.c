@@ -5,13 +5,13 @@
 #include "base/text.h"
 
 #define ROW_HEIGHT 16.0
-#define MERGED_HEIGHT 44.0 /* about what a row of many lanes takes */
+#define MERGED_HEIGHT 36.0 /* about what a row of several lanes takes */
 #define MOST_LANES 22      /* of a merged row; further ones fold over them */
 #define LABELLED_LANE 12.0
 #define NARROW 2.0 /* bars below this run together */
 #define SHADE_WIDTH 2.0
 #define SHADE_LEVELS 4
-#define IDLE_STRENGTH 0.3
+#define IDLE_STRENGTH 0.36
 #define PLAIN_STRENGTH 0.75 /* where CPU use is not known */
 
 enum {
@@ -241,7 +241,7 @@ static void draw_lanes(struct scene *scene, const struct row *row, struct lanes 
             draw_wide_bar(scene, id, bar, labelled && lanes.of[i] == lane);
         } else {
             smear_add(&scene->canvas, &smears[lane], bar,
-                      task_failed(task) ? COLOUR_ALARM : shade(full, mean_cores(task)));
+                      task_failed(task) ? COLOUR_ALARM : shade(full, fmax(mean_cores(task), 0.5)));
         }
     }
     for (uint32_t lane = 0; smears && lane < lanes.count; lane++)
@@ -263,8 +263,8 @@ double bars_draw(struct scene *scene, const struct row *row, double y)
     lanes.count = MAX(lanes.count, 1);
     if (lanes.count > 1 && row->kind == ROW_TASKS) {
         lanes.count = MIN(lanes.count, MOST_LANES);
-        lanes.height = lanes.count == 2 ? LABELLED_LANE
-                                        : CLAMP(floor(MERGED_HEIGHT / 1.5 / lanes.count), 2, 7);
+        lanes.height =
+            lanes.count == 2 ? LABELLED_LANE : CLAMP(floor(MERGED_HEIGHT / lanes.count), 2, 7);
     } else if (lanes.count > MOST_LANES * 2 && !scene->keeps_all) {
         lanes.count = MIN(lanes.count, MOST_LANES * 4);
         lanes.height = 2;
@@ -272,7 +272,7 @@ double bars_draw(struct scene *scene, const struct row *row, double y)
     if (canvas_is_drawing(&scene->canvas))
         draw_lanes(scene, row, lanes, y + 1);
     free(lanes.of);
-    return lanes.count * lanes.height + (row->kind == ROW_TRACK ? 6 : 2);
+    return MAX(ROW_HEIGHT, lanes.count * lanes.height + (lanes.count > 1 ? 5 : 2));
 }
 
 /* What the legend has to explain. */

@@ -17,7 +17,7 @@ typedef uint32_t colour; /* 0xRRGGBB */
 #define COLOUR_MUTED 0x5f6b7aU
 #define COLOUR_RULE 0xc9d0d9U
 #define COLOUR_GRID 0xe9ecf1U
-#define COLOUR_OTHER 0x9aa5b3U
+#define COLOUR_OTHER 0x8793a3U
 #define COLOUR_ALARM 0xc62828U
 
 enum {
@@ -46,6 +46,7 @@ struct pen {
     bool bold;
     enum align align;
     double max_width; /* wider text loses its middle; 0 for no limit */
+    bool cut_end;     /* or its end, as suits a function's name */
 };
 
 struct canvas {
@@ -66,7 +67,7 @@ void canvas_init(struct canvas *canvas, enum picture_format format);
 /* The greatest height that the format can have. */
 double canvas_max_height(enum picture_format format);
 
-/* Starts drawing in earnest, on white paper. The title and description are for screen readers. */
+/* Starts drawing in earnest, on white paper. The title is for screen readers. */
 void canvas_begin(struct canvas *canvas, FILE *out, double width, double height, const char *title);
 
 /* Writes the picture, if one was begun, and releases the canvas. See also ferror. */

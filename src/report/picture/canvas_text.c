@@ -87,6 +87,26 @@ static double set_line(struct canvas *canvas, bool bold, const char *plain)
     return width;
 }
 
+/* As text_append_fitted, but with the ellipsis at the end. */
+static size_t append_start(struct buffer *out, const char *text, size_t most_characters)
+{
+    size_t count = 0, before_last = 0;
+
+    text_append_plain(out, text);
+    for (size_t at = 0; at < out->size; at++) {
+        if ((out->data[at] & 0xc0) == 0x80)
+            continue;
+        if (count == most_characters) {
+            out->size = before_last;
+            buffer_puts(out, count > 0 ? "…" : "");
+            break;
+        }
+        before_last = at;
+        count++;
+    }
+    return count;
+}
+
 /* Leaves the text as it is to be shown in the canvas's line, and returns its width. */
 static double fit(struct canvas *canvas, struct pen pen, const char *text)
 {
@@ -99,7 +119,7 @@ static double fit(struct canvas *canvas, struct pen pen, const char *text)
     for (;;) {
         buffer_clear(&plain);
         buffer_clear(&canvas->line);
-        columns = text_append_fitted(&plain, text, columns);
+        columns = (pen.cut_end ? append_start : text_append_fitted)(&plain, text, columns);
         width = pen.size * set_line(canvas, pen.bold, buffer_text(&plain));
         if (pen.max_width <= 0 || width <= pen.max_width || columns == 0)
             break;

@@ -14,6 +14,12 @@ struct plot {
     double low, high;
 };
 
+/* Two lines may peak at different moments of a column, so their peaks are not added. */
+static double peak_of(const struct curve_stats *stats, double base)
+{
+    return fmax(stats->max, base + stats->mean);
+}
+
 static void find_extremes(struct chart *chart)
 {
     for (size_t column = 0; column < PLOT_COLUMNS; column++) {
@@ -22,7 +28,7 @@ static void find_extremes(struct chart *chart)
             const struct curve_stats *stats = &chart->columns[i][column];
             bool stacked = chart->panel->lines.items[i].style == LINE_STACKED;
             chart->low = fmin(chart->low, stats->min);
-            chart->high = fmax(chart->high, stats->max + (stacked ? base : 0));
+            chart->high = fmax(chart->high, peak_of(stats, stacked ? base : 0));
             if ((i == 0 || stacked) && !isnan(stats->mean))
                 base += stats->mean;
         }
@@ -136,7 +142,7 @@ static void fill_line(cairo_t *cairo, const struct plot *plot, const struct curv
     double tops[PLOT_COLUMNS];
 
     for (size_t i = 0; i < PLOT_COLUMNS; i++)
-        tops[i] = base[i] + (to_peaks ? columns[i].max : columns[i].mean);
+        tops[i] = to_peaks ? peak_of(&columns[i], base[i]) : base[i] + columns[i].mean;
     for (size_t first = 0, end; (end = next_stretch(columns, &first)) > first; first = end) {
         cairo_new_sub_path(cairo);
         trace_edge(cairo, plot, tops, first, end, false);
@@ -160,10 +166,25 @@ static void stroke_line(cairo_t *cairo, const struct plot *plot, const struct cu
     cairo_stroke(cairo);
 }
 
-/* An area inside the first is a darker shade of it. */
-static colour line_colour(const struct panel *panel, size_t index)
+/* A resource keeps its hue from chart to chart. Lines that compare owners take the palette's. */
+static colour line_colour(const struct run *run, const struct panel *panel, size_t index)
 {
-    return index > 0 && panel->lines.items[index].style == LINE_AREA ? 0x2a62a8 : colour_of(index);
+    static const colour by_metric[METRIC_COUNT] = {
+        [METRIC_HOST_CPU_SYSTEM] = 0x2f69b0,  [METRIC_HOST_CPU_IOWAIT] = 0xf2b04a,
+        [METRIC_HOST_CPU_STEAL] = 0xdb85b5,   [METRIC_MEMORY] = 0x9f8bdb,
+        [METRIC_HOST_MEMORY_USED] = 0x9f8bdb, [METRIC_HOST_MEMORY_CACHED] = 0xdcd5f2,
+        [METRIC_HOST_SWAP_USED] = 0xc4560a,   [METRIC_DISK_READ] = 0x4bbccd,
+        [METRIC_DISK_WRITE] = 0xf2b04a,       [METRIC_READ_BYTES] = 0x4bbccd,
+        [METRIC_WRITE_BYTES] = 0xf2b04a,      [METRIC_DISK_BUSY] = 0x4bbccd,
+        [METRIC_GPU_UTILIZATION] = 0x46b894,  [METRIC_GPU_MEMORY] = 0xb9aae6,
+        [METRIC_GPU_RESERVED] = 0x5a45a3,     [METRIC_GPU_ALLOCATED] = 0xe08a00,
+        [METRIC_GPU_POWER] = 0xf2b04a,        [METRIC_GPU_TEMPERATURE] = 0xe59a84};
+    const struct panel_line *line = &panel->lines.items[index];
+
+    if (panel->lines.items[0].style == LINE_STROKE || line->series.count == 0)
+        return line->style == LINE_STROKE ? colour_of(index) : 0x8aa2bf;
+    colour own = by_metric[run->series.items[line->series.items[0]].about.metric];
+    return own ? own : index == 0 ? 0x66a3e3 : colour_of(index);
 }
 
 static void draw_peaks(struct canvas *canvas, const struct plot *plot,
@@ -182,12 +203,13 @@ static void draw_lone_readings(struct canvas *canvas, const struct plot *plot,
     for (size_t first = 0, end; (end = next_stretch(columns, &first)) > first; first = end)
         if (end == first + 1)
             canvas_dot(canvas, plot->box.x + (double)first + 0.5,
-                       plot_y(plot, base[first] + columns[first].max), 2, ink);
+                       plot_y(plot, peak_of(&columns[first], base[first])), 2, ink);
 }
 
-static void draw_lines(struct canvas *canvas, const struct plot *plot, const struct chart *chart,
+static void draw_lines(struct scene *scene, const struct plot *plot, const struct chart *chart,
                        bool peaks)
 {
+    struct canvas *canvas = &scene->canvas;
     static const double ground[PLOT_COLUMNS];
     double stack[PLOT_COLUMNS] = {0};
 
@@ -195,7 +217,8 @@ static void draw_lines(struct canvas *canvas, const struct plot *plot, const str
         enum line_style style = chart->panel->lines.items[i].style;
         const struct curve_stats *columns = chart->columns[i];
         const double *base = style == LINE_STACKED ? stack : ground;
-        colour ink = colour_tint(line_colour(chart->panel, i), peaks ? 0.4 : 1);
+        colour ink =
+            colour_tint(line_colour(scene->subject->run, chart->panel, i), peaks ? 0.4 : 1);
 
         if (style != LINE_STROKE)
             fill_line(canvas_path(canvas, ink), plot, columns, base, peaks);
@@ -235,7 +258,7 @@ static double draw_caption(struct scene *scene, const struct chart *chart, doubl
         struct box swatch = legend_add(canvas, &legend, buffer_text(&scene->text));
         if (first[i].style == LINE_STROKE)
             swatch = (struct box){swatch.x, swatch.y + 3, swatch.width, 3};
-        canvas_fill(canvas, swatch, line_colour(panel, i));
+        canvas_fill(canvas, swatch, line_colour(scene->subject->run, panel, i));
     }
     return legend.y + 5 - y;
 }
@@ -272,8 +295,8 @@ double charts_draw(struct scene *scene, double y)
         if (!canvas_is_drawing(&scene->canvas))
             continue;
         draw_scale(scene, &plot, panel);
-        draw_lines(&scene->canvas, &plot, chart, true);
-        draw_lines(&scene->canvas, &plot, chart, false);
+        draw_lines(scene, &plot, chart, true);
+        draw_lines(scene, &plot, chart, false);
         if (panel->limit < plot.high / 1.05)
             canvas_dashes(&scene->canvas,
                           (struct box){plot.box.x, plot_y(&plot, panel->limit), PLOT_COLUMNS, 0},

@@ -14,6 +14,7 @@
 
 struct flame {
     const struct run *run;
+    const char *title;
     struct call_tree tree;
     struct profile profile;
     struct canvas canvas;
@@ -54,7 +55,8 @@ static colour frame_colour(const char *name, const char *module)
     static const colour warm[] = {0xf2a541, 0xf08a4b, 0xf4c04e, 0xee7b5e, 0xeab464, 0xf29e74};
     uint64_t hash = hash_bytes(name, strlen(name));
     bool in_kernel =
-        (module && text_starts_with(module, "[kernel")) || text_ends_with(name, "_[k]");
+        (module && (text_starts_with(module, "[kernel") || strstr(module, "vmlinux"))) ||
+        text_ends_with(name, "_[k]");
 
     return colour_tint(in_kernel ? 0x6aa9e6 : warm[hash % COUNT_OF(warm)],
                        0.7 + 0.1 * (double)(hash >> 32 & 3));
@@ -71,7 +73,8 @@ static void draw_frame(struct flame *flame, const struct call_node *node, double
                 node->frame == NO_ID ? COLOUR_RULE : frame_colour(node->name, node->module));
     if (box.width >= 30)
         canvas_text(&flame->canvas, box.x + 3, box.y + box.height / 2,
-                    (struct pen){10.5, COLOUR_INK, .max_width = box.width - 5}, node->name);
+                    (struct pen){10.5, COLOUR_INK, .max_width = box.width - 5, .cut_end = true},
+                    node->name);
     if (box.width < 1.5)
         return;
     buffer_clear(&flame->text);
@@ -124,7 +127,8 @@ static double draw_hottest(struct flame *flame, double y)
         canvas_fill(canvas, (struct box){MARGIN + 118, y + 3.5, 9, 9},
                     frame_colour(function->name, function->module));
         canvas_text(canvas, MARGIN + 132, y + 8,
-                    (struct pen){11, COLOUR_INK, .max_width = GRAPH_WIDTH - 132}, function->name);
+                    (struct pen){11, COLOUR_INK, .max_width = GRAPH_WIDTH - 132, .cut_end = true},
+                    function->name);
     }
     return y + LEVEL_HEIGHT + 8;
 }
@@ -132,7 +136,8 @@ static double draw_hottest(struct flame *flame, double y)
 /* Returns the picture's height. */
 static double draw_parts(struct flame *flame)
 {
-    double y = draw_caption(flame, header_draw_title(&flame->canvas, flame->run, GRAPH_WIDTH));
+    double y = draw_caption(
+        flame, header_draw_title(&flame->canvas, flame->run, flame->title, GRAPH_WIDTH));
 
     y = draw_hottest(flame, y);
     canvas_fill(&flame->canvas, (struct box){MARGIN, y, GRAPH_WIDTH, 1}, COLOUR_RULE);
@@ -154,8 +159,7 @@ static int draw(struct flame *flame, const struct picture_options *options, FILE
     double height = draw_parts(flame);
     bool fits = height <= canvas_max_height(options->format);
     if (fits) {
-        canvas_begin(&flame->canvas, out, GRAPH_WIDTH + 2 * MARGIN, height,
-                     header_title(flame->run));
+        canvas_begin(&flame->canvas, out, GRAPH_WIDTH + 2 * MARGIN, height, flame->title);
         draw_parts(flame);
     }
     flame->canvas.failed |= flame->text.failed;
@@ -171,7 +175,8 @@ static int draw(struct flame *flame, const struct picture_options *options, FILE
 int flame_draw(const struct run *run, const struct picture_options *options, FILE *out,
                struct error *err)
 {
-    struct flame flame = {run, .least_width = options->no_prune ? LEAST_WIDTH / 10 : LEAST_WIDTH};
+    struct flame flame = {run, header_title(run, options),
+                          .least_width = options->no_prune ? LEAST_WIDTH / 10 : LEAST_WIDTH};
     int rc = call_tree_build(run, profile_whole(run), true, &flame.tree);
 
     if (rc == 0)

@@ -9,12 +9,13 @@
 
 #define MOST_WARNINGS 2
 
-const char *header_title(const struct run *run)
+const char *header_title(const struct run *run, const struct picture_options *options)
 {
-    const char *title = run_fact(run, NO_ID, FACT_TITLE),
-               *format = run_fact(run, NO_ID, FACT_FORMAT);
+    const char *title = run_fact(run, NO_ID, FACT_TITLE);
 
-    return title && *title ? title : format ? format : "runchart";
+    if (!title || !*title)
+        title = options->input_name ? options->input_name : run_fact(run, NO_ID, FACT_FORMAT);
+    return title ? title : "runchart";
 }
 
 static void append_item(struct buffer *line, const char *text)
@@ -59,7 +60,8 @@ static void append_machine(struct buffer *line, const struct run *run)
         buffer_printf(line, " (%s)", model);
 }
 
-double header_draw_title(struct canvas *canvas, const struct run *run, double width)
+double header_draw_title(struct canvas *canvas, const struct run *run, const char *title,
+                         double width)
 {
     struct buffer line = {0};
     time_t seconds = known_or(run->outcome.wall_clock_ns, 0) / NS_PER_S;
@@ -70,8 +72,7 @@ double header_draw_title(struct canvas *canvas, const struct run *run, double wi
         strftime(date, sizeof(date), "%Y-%m-%d %H:%M UTC", &parts))
         append_item(&line, date);
     append_machine(&line, run);
-    canvas_text(canvas, MARGIN, 28, (struct pen){18, COLOUR_INK, true, .max_width = width},
-                header_title(run));
+    canvas_text(canvas, MARGIN, 28, (struct pen){18, COLOUR_INK, true, .max_width = width}, title);
     canvas_text(canvas, MARGIN, 50, (struct pen){11, COLOUR_MUTED, .max_width = width},
                 buffer_text(&line));
 
@@ -219,7 +220,7 @@ double header_draw(struct scene *scene)
                                  (struct pen){12, COLOUR_MUTED, .align = ALIGN_RIGHT},
                                  buffer_text(&scene->text));
     }
-    double y = header_draw_title(canvas, scene->subject->run, room);
+    double y = header_draw_title(canvas, scene->subject->run, scene->subject->title, room);
     y = draw_sentences(scene, draw_totals(scene, y));
     canvas_fill(canvas, (struct box){MARGIN, y, scene->width - 2 * MARGIN, 1}, COLOUR_RULE);
     return y + 6;

@@ -92,7 +92,7 @@ static int write_parts(const struct subject *subject, const char *path, size_t c
     for (size_t i = 0; i < count && rc == 0; i++) {
         const char *file = part_path(&name, path, i, count);
         if (options->allowed && !options->allowed(file, options->context))
-            rc = error_set(err, -EEXIST, "%s is an input, and would be overwritten", file);
+            rc = error_set(err, -EEXIST, "no picture was written");
         else
             rc = name.failed ? error_no_memory(err) : output_open(&outputs[i], file, 0666, err);
     }
@@ -126,7 +126,7 @@ static bool is_bare_profile(const struct run *run)
 int picture_write(const struct run *run, const struct picture_options *options, const char *path,
                   struct error *err)
 {
-    struct subject subject = {run, options};
+    struct subject subject = {run, options, header_title(run, options)};
     bool flame = options->flame || is_bare_profile(run);
 
     if (flame && options->split > 1)

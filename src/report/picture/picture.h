@@ -17,11 +17,12 @@ struct picture_options {
     int64_t split;           /* the number of pictures; 0 and 1 both give one */
     bool no_prune;
     bool show_pid;
-    bool show_all; /* whole command lines, and every chart */
-    bool flame;    /* a run with stack samples and no timeline gets a flame graph anyway */
+    bool show_all;          /* whole command lines, and every chart */
+    bool flame;             /* a run with stack samples and no timeline gets a flame graph anyway */
     const char *crop_after; /* names with commas between them, or NULL */
     const char *const *annotate; /* each likewise */
     size_t annotate_count;
+    const char *input_name; /* the title of a run that has none; or NULL */
 
     /* Each may be NULL. `allowed` is asked about every file before any is written. */
     bool (*allowed)(const char *path, void *context);

@@ -30,12 +30,14 @@ static const char *label_of(struct scene *scene, const struct row *row)
     if (row->kind == ROW_HEADING || row->kind == ROW_TRACK) {
         track_append_label(text, scene->subject->run, row->track, scene->subject->many_hosts);
     } else if (row->kind == ROW_HIDDEN) {
-        buffer_printf(text, "starts of the %s hidden", units_count((int64_t)row->count).text);
+        buffer_puts(text, "hidden");
     } else if (row->count == 1) {
         bars_append_label(text, scene->subject, scene->rows.tasks.items[row->first]);
     } else {
         const char *likeness = prune_likeness(first_task(scene, row));
-        buffer_puts(text, likeness ? likeness : "other tasks");
+        bool is_suffix =
+            likeness && *likeness == '.' && first_task(scene, row)->kind == TASK_BUILD_STEP;
+        buffer_printf(text, "%s%s", is_suffix ? "*" : "", likeness ? likeness : "other tasks");
     }
     return buffer_text(text);
 }
@@ -46,10 +48,10 @@ static struct quantity suffix_of(const struct scene *scene, const struct row *ro
     struct quantity suffix = {""};
 
     *pen = (struct pen){LABEL_SIZE, COLOUR_MUTED};
-    if (row->kind != ROW_TASKS)
+    if (row->kind != ROW_TASKS && row->kind != ROW_HIDDEN)
         return suffix;
     const struct task *task = first_task(scene, row);
-    if (row->count > 1) {
+    if (row->count > 1 || row->kind == ROW_HIDDEN) {
         snprintf(suffix.text, sizeof(suffix.text), "×%s", units_count((int64_t)row->count).text);
     } else if (task_failed(task)) {
         *pen = (struct pen){LABEL_SIZE - 1, COLOUR_ALARM, true};

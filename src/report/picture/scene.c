@@ -80,8 +80,7 @@ int scene_draw(struct scene *scene, FILE *out, struct error *err)
     struct layout layout = draw_parts(scene);
     bool fits = layout.height <= canvas_max_height(scene->canvas.format);
     if (fits) {
-        canvas_begin(&scene->canvas, out, scene->width, layout.height,
-                     header_title(scene->subject->run));
+        canvas_begin(&scene->canvas, out, scene->width, layout.height, scene->subject->title);
         draw_both(scene, &layout, events_draw_behind);
         draw_both(scene, &layout, axis_draw_grid);
         draw_parts(scene);

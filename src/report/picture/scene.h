@@ -25,6 +25,7 @@ struct annotation {
 struct subject {
     const struct run *run;
     const struct picture_options *options;
+    const char *title;
     struct summary *summary;
     struct panels panels;
     ARRAY(struct annotation) annotations;
@@ -92,8 +93,9 @@ void subject_release(struct subject *subject);
 int scene_draw(struct scene *scene, FILE *out, struct error *err);
 
 /* The title and the machine, which a flame graph has too. */
-const char *header_title(const struct run *run);
-double header_draw_title(struct canvas *canvas, const struct run *run, double width);
+const char *header_title(const struct run *run, const struct picture_options *options);
+double header_draw_title(struct canvas *canvas, const struct run *run, const char *title,
+                         double width);
 double header_draw(struct scene *scene);
 
 double axis_draw(struct scene *scene, double y);
