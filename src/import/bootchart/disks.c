@@ -32,11 +32,14 @@ struct disk_log {
 
 static const char digits[] = "0123456789";
 
-/* Partitions and stacked devices repeat traffic that is counted below them. */
+/*
+ * Partitions and stacked devices repeat traffic that is counted below them. Memory, optical drives
+ * and the boot areas of an eMMC chip are not disks.
+ */
 static bool is_whole_disk(const char *name)
 {
-    static const char *const not_disks[] = {"ram", "zram", "nullb",  "loop", "dm-",
-                                            "md",  "drbd", "bcache", "zd"};
+    static const char *const not_disks[] = {"ram",  "zram",   "nullb", "loop", "dm-", "md",
+                                            "drbd", "bcache", "zd",    "sr",   "scd", "fd"};
     static const char *const lettered[] = {"sd", "hd", "vd", "xvd", "dasd", "ubd"};
     size_t length = strlen(name), stem = length;
 
@@ -48,6 +51,8 @@ static bool is_whole_disk(const char *name)
     for (size_t i = 0; i < COUNT_OF(lettered); i++)
         if (text_starts_with(name, lettered[i]))
             return stem == length;
+    if (text_starts_with(name, "mmcblk"))
+        return stem == strlen("mmcblk");
     /* nvme0c1n1 is one path to nvme0n1. */
     if (text_starts_with(name, "nvme") && strchr(name, 'c'))
         return false;

@@ -11,12 +11,21 @@ struct cpu_ticks {
     double user, system, idle, iowait, steal;
 };
 
+struct cpu_log {
+    struct cpu_ticks before;
+    ARRAY(struct cpu_ticks) intervals; /* each with its start */
+    double total_ticks;
+};
+
 static bool parse_cpu(const char *text, int64_t time_ns, struct cpu_ticks *out)
 {
-    double column[8] = {0};
+    int64_t ticks[8] = {0};
+    double column[COUNT_OF(ticks)];
 
-    if (number_scan_doubles(&text, column, COUNT_OF(column)) < 4)
+    if (scan_ints(&text, ticks, COUNT_OF(ticks)) < 4)
         return false;
+    for (size_t i = 0; i < COUNT_OF(ticks); i++)
+        column[i] = (double)ticks[i];
     *out = (struct cpu_ticks){.time_ns = time_ns,
                               .user = column[0] + column[1],
                               .system = column[2] + column[5] + column[6],
@@ -36,33 +45,82 @@ static void write_cpu(struct run *run, int64_t time_ns, const struct cpu_ticks *
         blocks_write_host(run, METRIC_HOST_CPU_STEAL, time_ns, 100 * used->steal / total);
 }
 
-/* An interval without time or without ticks becomes part of the next one. */
-static void advance_cpu(struct boot_capture *capture, struct run *run, struct cpu_ticks *before,
-                        const struct cpu_ticks *now)
+static double total_of(const struct cpu_ticks *ticks)
 {
+    return ticks->user + ticks->system + ticks->idle + ticks->iowait + ticks->steal;
+}
+
+/* An interval without time or without ticks becomes part of the next one. */
+static bool advance_cpu(struct cpu_log *log, const struct cpu_ticks *now)
+{
+    const struct cpu_ticks *before = &log->before;
     /* The kernel's idle and iowait counts can fall. */
-    struct cpu_ticks used = {.user = fmax(now->user - before->user, 0),
+    struct cpu_ticks used = {.time_ns = before->time_ns,
+                             .user = fmax(now->user - before->user, 0),
                              .system = fmax(now->system - before->system, 0),
                              .idle = fmax(now->idle - before->idle, 0),
                              .iowait = fmax(now->iowait - before->iowait, 0),
                              .steal = fmax(now->steal - before->steal, 0)};
-    double total = used.user + used.system + used.idle + used.iowait + used.steal;
 
     if (known(before->time_ns)) {
-        if (now->time_ns == before->time_ns || total == 0)
-            return;
-        write_cpu(run, before->time_ns, &used, total);
-        capture->busy_ticks =
-            known_sum(capture->busy_ticks, known_from_double(used.user + used.system));
+        if (now->time_ns == before->time_ns || total_of(&used) == 0)
+            return true;
+        if (!ARRAY_PUSH(&log->intervals, used))
+            return false;
+        log->total_ticks += total_of(&used);
     }
-    *before = *now;
+    log->before = *now;
+    return true;
+}
+
+/* Where the interval begins if the ticks before it are taken as the clock. */
+static int64_t time_by_ticks(const struct cpu_log *log, double ticks_before)
+{
+    int64_t first_ns = log->intervals.items[0].time_ns;
+    double share = fmin(ticks_before / log->total_ticks, 1);
+
+    return first_ns + llround(share * (double)(log->before.time_ns - first_ns));
+}
+
+/*
+ * A busy logger copies /proc/stat well after it has read the time, so the ticks are the better
+ * clock, and give the mean that the counters do. They are not if CPUs came or went meanwhile.
+ */
+static bool ticks_keep_time(const struct cpu_log *log)
+{
+    double ticks = 0;
+
+    ARRAY_EACH(used, &log->intervals) {
+        if (llabs(time_by_ticks(log, ticks) - used->time_ns) > NS_PER_S)
+            return false;
+        ticks += total_of(used);
+    }
+    return true;
+}
+
+/* Returns the busy ticks. */
+static double write_intervals(const struct cpu_log *log, struct run *run)
+{
+    bool by_ticks = ticks_keep_time(log);
+    double ticks = 0, busy = 0;
+
+    ARRAY_EACH(used, &log->intervals) {
+        write_cpu(run, by_ticks ? time_by_ticks(log, ticks) : used->time_ns, used, total_of(used));
+        ticks += total_of(used);
+        busy += used->user + used->system;
+    }
+    if (log->intervals.count == 0)
+        return NAN;
+    write_cpu(run, log->before.time_ns, &(struct cpu_ticks){0}, NAN);
+    return busy;
 }
 
 int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *run,
                    struct error *err)
 {
     struct block_reader blocks = blocks_of(in, TICK_NS);
-    struct cpu_ticks before = {.time_ns = UNKNOWN}, now;
+    struct cpu_log log = {.before.time_ns = UNKNOWN};
+    struct cpu_ticks now;
     int64_t cpus = 0, most_cpus = 0, value;
 
     while (blocks_next(&blocks, err)) {
@@ -73,10 +131,11 @@ int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *r
             most_cpus = MAX(most_cpus, cpus);
         } else if (text_starts_with(text, "cpu")) {
             cpus = 0;
-            if (parse_cpu(text + 3, blocks.time_ns, &now))
-                advance_cpu(capture, run, &before, &now);
-            else
+            if (!parse_cpu(text + 3, blocks.time_ns, &now))
                 lines_skip(&blocks.lines, "four or more counts of ticks after cpu");
+            else
+                blocks.lines.status =
+                    advance_cpu(&log, &now) ? job_count(in->job, 1, err) : error_no_memory(err);
         } else if (scan_keyed_int(text, "procs_running", &value)) {
             blocks_write_host(run, METRIC_RUNNING, blocks.time_ns, (double)value);
         } else if (scan_keyed_int(text, "procs_blocked", &value)) {
@@ -88,8 +147,8 @@ int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *r
             scan_keyed_int(text, "btime", &capture->boot_time_s);
         }
     }
-    if (before.time_ns > blocks.first_ns)
-        write_cpu(run, before.time_ns, &(struct cpu_ticks){0}, NAN);
+    capture->busy_ticks = known_from_double(write_intervals(&log, run));
+    ARRAY_FREE(&log.intervals);
     if (most_cpus > 0)
         writer_fact(&run->writer, file_set_host(run, NULL, 0), FACT_CPUS, "%lld",
                     (long long)most_cpus);
