@@ -5,11 +5,13 @@
 #include "import/profile/profiles.h"
 
 extern const struct importer recording_importer, bootchart_importer, buildstats_importer,
-    ninja_importer;
+    ninja_importer, chrome_importer, fxt_importer;
 
 /* clang-format off */
 const struct importer *const importers[] = {
     &recording_importer,
+    &fxt_importer,
+    &chrome_importer,
     &ninja_importer,
     &buildstats_importer,
     &bootchart_importer,

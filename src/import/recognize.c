@@ -59,6 +59,8 @@ int recognize_refuse(struct input *in, struct error *err)
         {"\177ELF", "this is a program; to record it, run `runchart -- PROGRAM`"},
         {"<!DOCTYPE html", "this is a web page; pass the data itself"},
         {"<!doctype html", "this is a web page; pass the data itself"},
+        {"{", "offset 0: expected a trace, but this JSON has no key \"traceEvents\""},
+        {"[{", "offset 0: expected trace events, but these objects have no key \"ph\""},
         {"NVIDIA-SMI has failed", "it holds only nvidia-smi's error message, and no readings"},
     };
     struct buffer formats = {0};

@@ -1,0 +1,33 @@
+/* One object of a JSON trace: an event, or a description of something. */
+#ifndef RUNCHART_IMPORT_TRACE_CHROME_EVENT_H
+#define RUNCHART_IMPORT_TRACE_CHROME_EVENT_H
+
+#include "import/json_reader.h"
+#include "import/trace/trace.h"
+
+/* Offsets in the event's `texts`, where each ends in a NUL. */
+struct chrome_argument {
+    size_t key, value;
+    size_t value_size; /* a list's items are one after the other */
+};
+
+struct chrome_event {
+    char phase;
+    const char *name, *category; /* from trace_text, or NULL */
+    struct trace_id pid, tid, id;
+    int64_t time_ns, duration_ns, thread_duration_ns;
+    ARRAY(struct chrome_argument) arguments;
+    struct buffer texts;
+};
+
+/* The argument's value, or NULL, UNKNOWN or NaN. Numbers may have been written as strings. */
+const char *chrome_argument(const struct chrome_event *event, const char *key);
+int64_t chrome_integer(const struct chrome_event *event, const char *key);
+
+/* Whether a span's argument of that name is ever looked at. Skipping the others saves time. */
+bool chrome_span_uses(struct json_text key);
+
+/* False if the event lacks something that its phase needs. */
+bool chrome_add_event(struct trace *trace, const struct chrome_event *event);
+
+#endif
