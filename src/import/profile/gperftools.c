@@ -68,6 +68,32 @@ static size_t find_end(const struct words *words, size_t *text)
     return at;
 }
 
+/*
+ * A child that forks without an exec writes its copy of the parent's profile into the parent's
+ * file as it exits. Of the profiles in a file, the one with the most samples is the parent's.
+ */
+static struct words fullest_profile(struct words first, const struct buffer *file)
+{
+    const unsigned char *limit = (const unsigned char *)file->data + file->size;
+    struct words fullest = first;
+    uint64_t most_samples = 0;
+
+    for (struct words words = first; words.bytes;) {
+        words.count = (size_t)(limit - words.bytes) / words.size;
+        size_t text, end = find_end(&words, &text);
+        uint64_t samples = 0;
+        for (size_t at = HEADER_WORDS; at < end; at += 2 + word_at(&words, at + 1))
+            samples += word_at(&words, at);
+        if (samples > most_samples) {
+            most_samples = samples;
+            fullest = words;
+        }
+        const unsigned char *rest = text ? words.bytes + text * words.size : limit;
+        words.bytes = memmem(rest, (size_t)(limit - rest), first.bytes, HEADER_WORDS * first.size);
+    }
+    return fullest;
+}
+
 /* Returns the name of the program, whose code is mapped first; or NULL. */
 static const char *read_mappings(struct address_space *space, char *text)
 {
@@ -107,8 +133,10 @@ static int read_samples(struct stack_sink *sink, struct buffer *file, struct err
 
     if (!find_layout(buffer_text(file), file->size, &words))
         return error_set(err, -EINVAL, "offset 0: expected the words 0 3 0 PERIOD 0");
+    words = fullest_profile(words, file);
     size_t end = find_end(&words, &text);
-    const char *program = text ? read_mappings(&space, file->data + text * words.size) : NULL;
+    const char *program =
+        text ? read_mappings(&space, (char *)words.bytes + text * words.size) : NULL;
     int64_t period_ns = (int64_t)word_at(&words, PERIOD_WORD) * NS_PER_US;
     uint32_t event = writer_event(sink->out, "cpu", period_ns ? "nanoseconds" : "count");
 

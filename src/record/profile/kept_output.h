@@ -1,0 +1,15 @@
+/* Where an external profiler's own output goes. */
+#ifndef RUNCHART_RECORD_PROFILE_KEPT_OUTPUT_H
+#define RUNCHART_RECORD_PROFILE_KEPT_OUTPUT_H
+
+#include "record/profile/profiler.h"
+
+/* Sets profiling->output to a name after the recording's that is not in use, and holds it. */
+int kept_output_choose(struct profiling *profiling, struct error *err);
+
+/* If it holds anything, puts its path and the command that shows it in the recording. */
+void kept_output_announce(struct profiling *profiling);
+
+void kept_output_remove_if_empty(struct profiling *profiling);
+
+#endif
