@@ -1,7 +1,7 @@
 # The few files of other layers that it needs are compiled in again, without sanitizers: a program
 # that links the library is not built with them.
 add_library(librunchart SHARED channel.c recorder.c runchart.c
-            ../base/buffer.c ../base/error.c ../base/parse.c ../model/message.c)
+            ../base/array.c ../base/buffer.c ../base/error.c ../base/parse.c ../model/message.c)
 target_include_directories(librunchart PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            PRIVATE ..)
 target_link_libraries(librunchart PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
@@ -11,7 +11,8 @@ set_target_properties(librunchart PROPERTIES OUTPUT_NAME runchart VERSION ${PROJ
 if(NOT APPLE)
   # nodelete: a thread of the library may outlast a dlclose.
   set(symbols ${CMAKE_CURRENT_SOURCE_DIR}/runchart.map)
-  target_link_options(librunchart PRIVATE LINKER:--version-script=${symbols} LINKER:-z,nodelete)
+  target_link_options(librunchart PRIVATE LINKER:--version-script=${symbols} LINKER:-z,nodelete
+                      LINKER:--no-undefined)
   set_target_properties(librunchart PROPERTIES LINK_DEPENDS ${symbols})
 endif()
 
