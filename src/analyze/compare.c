@@ -34,6 +34,14 @@ bool measure_find(const char *name, size_t length, enum measure *measure)
     return false;
 }
 
+double cause_size(const struct cause *cause)
+{
+    const struct estimate *sides = cause->change.sides;
+    double amount = change_amount(&cause->change);
+
+    return isnan(amount) ? fmax(sides[SIDE_BASE].centre, sides[SIDE_NEW].centre) : fabs(amount);
+}
+
 const char *cause_kind_name(enum cause_kind kind)
 {
     static const char *const names[CAUSE_KIND_COUNT] = {"program", "task",     "recipe", "category",
@@ -44,7 +52,7 @@ const char *cause_kind_name(enum cause_kind kind)
 
 const char *cause_status_name(enum cause_status status)
 {
-    static const char *const names[] = {"grew", "shrank", "appeared", "went"};
+    static const char *const names[] = {"grew", "shrank", "appeared", "went", "unknown"};
 
     return names[status];
 }
@@ -165,8 +173,14 @@ enum {
 
 /* Repeats tend to have the same warnings, so each is passed on once a side. */
 static void pass_on_warnings(struct comparison *comparison, enum side side, const char *name,
-                             const struct run *run)
+                             const struct summary *summary)
 {
+    const struct run *run = summary->run;
+
+    if (summary->totals.unfinished_count > 0)
+        comparison_warn(comparison,
+                        "%s has unfinished tasks, whose figures are partial or unknown.",
+                        side_name(side));
     if (run->outcome.flags & OUTCOME_INCOMPLETE)
         comparison_warn(comparison,
                         "%s is incomplete: the figures of %s cover only part of its run.",
@@ -198,7 +212,7 @@ int comparison_add(struct comparison *comparison, enum side side, const char *na
     add_gpus(comparison, summary, &amounts);
     amounts.of[MEASURE_SAMPLES] = causes_collect(comparison, summary);
     traits_collect(comparison, side, summary);
-    pass_on_warnings(comparison, side, name, run);
+    pass_on_warnings(comparison, side, name, summary);
     summary_free(summary);
 
     comparison->run_counts[side]++;

@@ -78,6 +78,7 @@ enum cause_status {
     CAUSE_SHRANK,
     CAUSE_APPEARED,
     CAUSE_WENT,
+    CAUSE_UNKNOWN, /* both sides have it, but only one has its figure */
 };
 
 struct cause {
@@ -88,6 +89,9 @@ struct cause {
 };
 
 typedef ARRAY(struct cause) cause_array;
+
+/* By which causes are ranked: the size of the change, or else of the one figure that is known. */
+double cause_size(const struct cause *cause);
 
 const char *cause_kind_name(enum cause_kind kind);
 const char *cause_status_name(enum cause_status status);

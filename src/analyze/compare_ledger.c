@@ -157,8 +157,8 @@ static int by_item(const void *a, const void *b)
 static int by_size_of_change(const void *a, const void *b)
 {
     const struct cause *left = a, *right = b;
-    double left_size = fabs(change_amount(&left->change));
-    double right_size = fabs(change_amount(&right->change));
+    double left_size = cause_size(left);
+    double right_size = cause_size(right);
 
     return left_size != right_size ? COMPARE(right_size, left_size)
                                    : strcmp(left->name, right->name);
@@ -205,10 +205,12 @@ static void settle_item(struct comparison *comparison, const struct entry *first
         for (enum side side = 0; side < SIDE_COUNT; side++)
             cause.change.sides[side] = estimate_side(ledger, first, end, measure, side, values);
         double amount = change_amount(&cause.change);
-        if (isnan(amount) || amount == 0)
+        if (!(cause_size(&cause) > 0))
             continue;
         if (item->sides != BOTH_SIDES)
             cause.status = item->sides >> SIDE_NEW ? CAUSE_APPEARED : CAUSE_WENT;
+        else if (isnan(amount))
+            cause.status = CAUSE_UNKNOWN;
         else
             cause.status = amount > 0 ? CAUSE_GREW : CAUSE_SHRANK;
         if (item->sides == BOTH_SIDES && item->versions[SIDE_BASE] && item->versions[SIDE_NEW] &&

@@ -14,49 +14,71 @@ uint64_t *merge_slot(struct merger *merger, struct map *map, struct buffer *key,
     return slot;
 }
 
-static const char *first_host(const struct run *run)
+/* What tells one recorded command from every other, also after it has been merged. */
+static uint64_t *tree_slot(struct merger *merger, struct map *seen, const struct run *run,
+                           uint32_t tree, const struct outcome *outcome)
 {
-    uint32_t host = run_find_track(run, TRACK_HOST, 0);
-
-    return host == NO_ID ? "" : run->tracks.items[host].name;
-}
-
-/* The part that is the same recording as this one, as when a pattern matches a copy; or NULL. */
-static const char *find_twin(struct merger *merger, struct map *seen, const struct merge_part *part)
-{
-    const struct run *run = part->run;
-    int64_t numbers[] = {part->rank, run->outcome.wall_clock_ns, run->outcome.end_ns,
-                         (int64_t)run->tasks.count, run->tasks.count ? run->tasks.items[0].pid : 0};
+    uint32_t host = run_enclosing_track(run, tree, TRACK_HOST);
+    int64_t numbers[] = {tree == NO_ID ? UNKNOWN : run->tracks.items[tree].number,
+                         outcome->wall_clock_ns, outcome->end_ns - outcome->start_ns,
+                         outcome->cpu_ns};
     struct buffer key = {0};
 
-    if (!known(run->outcome.wall_clock_ns))
+    if (!known(outcome->wall_clock_ns) || host == NO_ID)
         return NULL;
     buffer_append(&key, numbers, sizeof(numbers));
-    buffer_puts(&key, first_host(run));
-    const uint64_t *first = merge_slot(merger, seen, &key, merger->parts.count);
-    return first && *first < merger->parts.count ? merger->parts.items[*first].name : NULL;
+    buffer_puts(&key, run->tracks.items[host].name);
+    return merge_slot(merger, seen, &key, merger->parts.count);
 }
 
+/* An earlier part that has all that this one has, as when a pattern matches a copy; or NULL. */
+static const char *find_twin(struct merger *merger, struct map *seen, const struct run *run)
+{
+    size_t trees = MAX(run->tree_outcomes.count, 1), twins = 0, twin = 0;
+
+    for (size_t i = 0; i < trees; i++) {
+        const struct outcome *outcome =
+            run->tree_outcomes.count ? &run->tree_outcomes.items[i] : &run->outcome;
+        uint32_t tree =
+            run->tree_outcomes.count ? outcome->track : run_find_track(run, TRACK_TREE, 0);
+        const uint64_t *first = tree_slot(merger, seen, run, tree, outcome);
+
+        if (first && *first < merger->parts.count) {
+            twin = *first;
+            twins++;
+        }
+    }
+    return twins == trees ? merger->parts.items[twin].name : NULL;
+}
+
+static void add_part(struct merger *merger, struct map *seen, const struct merge_input *input)
+{
+    uint32_t tree = run_find_track(input->run, TRACK_TREE, 0);
+    const char *twin = find_twin(merger, seen, input->run);
+    struct merge_part part = {
+        .name = input->name,
+        .run = input->run,
+        .position = merger->parts.count,
+        .rank = tree == NO_ID ? UNKNOWN : input->run->tracks.items[tree].number,
+    };
+
+    if (twin)
+        writer_warn(merger->out, "What %s holds is also in %s, and counts once.", part.name, twin);
+    else
+        merger->failed |= !ARRAY_PUSH(&merger->parts, part);
+}
+
+/* Earlier merges go first, so that ranks which they already have are the ones left out. */
 static void collect_parts(struct merger *merger, const struct merge_plan *plan)
 {
     struct map seen = {0};
 
-    for (size_t i = 0; i < plan->input_count; i++) {
-        const struct merge_input *input = &plan->inputs[i];
-        uint32_t tree = run_find_track(input->run, TRACK_TREE, 0);
-        struct merge_part part = {
-            .name = input->name,
-            .run = input->run,
-            .position = i,
-            .rank = tree == NO_ID ? UNKNOWN : input->run->tracks.items[tree].number,
-        };
-        const char *twin = find_twin(merger, &seen, &part);
-        if (twin)
-            writer_warn(merger->out, "%s is the same recording as %s, and counts once.", part.name,
-                        twin);
-        else
-            merger->failed |= !ARRAY_PUSH(&merger->parts, part);
-    }
+    for (size_t i = 0; i < plan->input_count; i++)
+        if (plan->inputs[i].run->tree_outcomes.count > 0)
+            add_part(merger, &seen, &plan->inputs[i]);
+    for (size_t i = 0; i < plan->input_count; i++)
+        if (plan->inputs[i].run->tree_outcomes.count == 0)
+            add_part(merger, &seen, &plan->inputs[i]);
     map_free(&seen);
 }
 

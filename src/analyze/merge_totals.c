@@ -135,7 +135,7 @@ struct memory_event {
     int64_t time_ns;
     double bytes;
     uint32_t tree;
-    uint32_t order; /* within the tree */
+    uint32_t order; /* within the tree; 0 for its end, which comes before all else at that time */
     bool is_peak;
 };
 
@@ -145,6 +145,7 @@ static bool add_memory_events(memory_events *events, const struct merge_tree *tr
 {
     const struct run_series *series = run_series(tree->part->run, tree->source, METRIC_MEMORY);
     const struct outcome *outcome = &tree->outcome;
+    int64_t last_ns = outcome->end_ns - 1;
     uint32_t order = 0;
     bool fits = true;
 
@@ -152,18 +153,18 @@ static bool add_memory_events(memory_events *events, const struct merge_tree *tr
         struct readings_cursor cursor = readings_begin(&series->readings);
 
         for (struct point point; fits && readings_next(&cursor, &point);) {
-            int64_t time_ns = MIN(merge_time(tree->part, point.time_ns), outcome->end_ns);
+            int64_t time_ns = MIN(merge_time(tree->part, point.time_ns), last_ns);
             if (!isnan(point.value))
                 fits = ARRAY_PUSH(
-                    events, (struct memory_event){time_ns, point.value, index, order++, false});
+                    events, (struct memory_event){time_ns, point.value, index, ++order, false});
         }
     }
     if (fits && known(outcome->peak_memory_bytes))
         fits = ARRAY_PUSH(events, (struct memory_event){
-                                      known_or(outcome->peak_memory_time_ns, outcome->end_ns),
-                                      (double)outcome->peak_memory_bytes, index, order++, true});
-    return fits && (order == 0 || ARRAY_PUSH(events, (struct memory_event){outcome->end_ns, 0,
-                                                                           index, order, false}));
+                                      MIN(known_or(outcome->peak_memory_time_ns, last_ns), last_ns),
+                                      (double)outcome->peak_memory_bytes, index, ++order, true});
+    return fits &&
+           (order == 0 || ARRAY_PUSH(events, (struct memory_event){outcome->end_ns, 0, index}));
 }
 
 static int by_event_time(const void *a, const void *b)

@@ -8,9 +8,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "analyze/rules/rules.h"
 #include "base/text.h"
-#include "base/units.h"
 
 #define MIN_WAIT_NS (250 * NS_PER_MS)
 #define MIN_WAIT_SHARE 0.1
@@ -284,8 +283,8 @@ static const struct rule {
     {charge_lone_work, "about ", "it was busy while all of them were idle", NULL},
 };
 
-static int report(const struct job *job, const struct rank *rank, const struct rule *rule,
-                  finding_array *out)
+static int report(const struct evidence *evidence, const struct job *job, const struct rank *rank,
+                  const struct rule *rule, finding_array *out)
 {
     const struct run *run = job->run;
     struct finding finding = {FINDING_STRAGGLER, rank->from_ns, rank->to_ns, rank->charge_ns};
@@ -305,9 +304,9 @@ static int report(const struct job *job, const struct rank *rank, const struct r
         buffer_puts(&text, "The other rank");
     else
         buffer_printf(&text, "The other %zu ranks", job->ranks.count - 1);
-    buffer_printf(&text, " waited %s%s (%.0f%% of the run) for ", rule->hedge,
-                  units_duration(rank->charge_ns).text,
-                  100 * (double)rank->charge_ns / (double)run_duration_ns(run));
+    buffer_printf(&text, " waited %s", rule->hedge);
+    say_length(&text, evidence, rank->charge_ns);
+    buffer_puts(&text, " for ");
     describe_rank(&text, job, rank);
     buffer_printf(&text, ": %s",
                   job->waits > 1 && rule->repeated_evidence ? rule->repeated_evidence
@@ -339,7 +338,7 @@ int straggler_find(const struct evidence *evidence, finding_array *out)
         rc = rules[i].charge(&job);
         const struct rank *rank = rc == 0 ? verdict(&job) : NULL;
         if (rank) {
-            rc = report(&job, rank, &rules[i], out);
+            rc = report(evidence, &job, rank, &rules[i], out);
             break;
         }
     }

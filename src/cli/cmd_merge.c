@@ -94,7 +94,7 @@ static int merge(const struct settings *settings, char **paths, size_t count)
         status = input_check_output(settings->output, paths, count);
     if (status == STATUS_OK)
         status = input_load_each(&merge_command, &settings->input, paths, count, &imported);
-    /* An earlier result in an input folder would have all of its ranks counted twice. */
+    /* It may also be inside a folder that was named. */
     if (status == STATUS_OK)
         status = input_check_output(settings->output, imported.names.items, imported.names.count);
     if (status == STATUS_OK && join(&imported, &offsets, run, &err) < 0)

@@ -9,6 +9,10 @@
 /* A cause smaller than this share of the largest of its measure is left out. */
 #define SMALLEST_SHARE 0.02
 
+enum {
+    BRIEF_ROWS = 3
+};
+
 struct printer {
     const struct compare_view *view;
     const struct comparison *comparison;
@@ -210,8 +214,7 @@ static double largest_cause(const struct comparison *comparison, enum measure me
 
     for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
         if (comparison->causes[measure][kind].count > 0)
-            largest = fmax(largest,
-                           fabs(change_amount(&comparison->causes[measure][kind].items[0].change)));
+            largest = fmax(largest, cause_size(&comparison->causes[measure][kind].items[0]));
     return largest;
 }
 
@@ -229,29 +232,48 @@ static void add_cause(struct table *table, enum measure measure, const struct ca
         table_cell(table, format_percent(&cause->change).text);
 }
 
-static void print_causes(struct printer *printer, enum measure measure)
+static bool is_worth_a_row(const struct printer *printer, enum measure measure,
+                           const struct cause *cause)
+{
+    const struct change *total = &printer->comparison->totals[measure];
+
+    if (printer->view->every_cause)
+        return true;
+    /* Noisy or not, whatever makes up much of the total's change is shown. */
+    if (change_is_notable(total, measure) && cause_size(cause) >= fabs(change_amount(total)) / 3)
+        return true;
+    return cause_size(cause) >= SMALLEST_SHARE * largest_cause(printer->comparison, measure) &&
+           !(change_p_value(&cause->change) >= NOISE_SIGNIFICANCE);
+}
+
+static void print_causes(struct printer *printer, enum measure measure, bool briefly)
 {
     static const char *const kinds[CAUSE_KIND_COUNT] = {
         "program", "task", "recipe", "kind of task", "phase", "function", "kernel", "GPU"};
-    double smallest = SMALLEST_SHARE * largest_cause(printer->comparison, measure);
 
     for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
         char title[64];
         struct table table = {.titles = {title, "BASE", "NEW", "Change", "%"}};
+        size_t rows = 0;
 
+        if (briefly && (kind == CAUSE_PROGRAM || kind == CAUSE_RECIPE || kind == CAUSE_CATEGORY))
+            continue;
         snprintf(title, sizeof(title), "%s by %s", measure_info(measure)->title, kinds[kind]);
-        ARRAY_EACH(cause, &printer->comparison->causes[measure][kind]) {
-            double size = fabs(change_amount(&cause->change));
-            bool is_noise = change_p_value(&cause->change) >= NOISE_SIGNIFICANCE;
-
-            /* Noisy or not, whatever makes up much of the total's change is worth a row. */
-            bool is_main = change_is_notable(&printer->comparison->totals[measure], measure) &&
-                           size >= fabs(change_amount(&printer->comparison->totals[measure])) / 3;
-            if (printer->view->every_cause || is_main || (size >= smallest && !is_noise))
+        ARRAY_EACH(cause, &printer->comparison->causes[measure][kind])
+            if (is_worth_a_row(printer, measure, cause) && !(briefly && ++rows > BRIEF_ROWS))
                 add_cause(&table, measure, cause);
-        }
         print_table(printer, &table);
     }
+}
+
+static unsigned measures_past_limits(const limit_array *limits)
+{
+    unsigned past = 0;
+
+    ARRAY_EACH(limit, limits)
+        if (limit->verdict != VERDICT_PASSED)
+            past |= 1u << limit->measure;
+    return past;
 }
 
 /* Those that failed a limit or clearly changed. Failing that, the first that has any causes. */
@@ -272,9 +294,7 @@ static unsigned measures_to_explain(const struct printer *printer)
         if (printer->comparison->causes[MEASURE_CPU][CAUSE_FUNCTION].count > 0)
             chosen &= ~(1u << MEASURE_SAMPLES);
     }
-    ARRAY_EACH(limit, printer->view->limits)
-        if (limit->verdict != VERDICT_PASSED)
-            chosen |= 1u << limit->measure;
+    chosen |= measures_past_limits(printer->view->limits);
     for (size_t i = 0; i < COUNT_OF(fallbacks) && !chosen; i++)
         if (largest_cause(printer->comparison, fallbacks[i]) > 0)
             chosen = 1u << fallbacks[i];
@@ -285,7 +305,11 @@ int compare_print(FILE *out, const struct compare_view *view, struct error *err)
 {
     struct printer printer = {view, view->comparison};
     unsigned explained = view->explained ? view->explained : measures_to_explain(&printer);
+    unsigned in_full =
+        view->explained || view->every_cause ? explained : measures_past_limits(view->limits);
 
+    if (!in_full)
+        in_full = explained & -explained; /* the first */
     print_heading(&printer);
     print_totals(&printer);
     /* A reader of a page starts at its top, and a reader of a terminal at its bottom. */
@@ -293,7 +317,7 @@ int compare_print(FILE *out, const struct compare_view *view, struct error *err)
         print_notes(&printer);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         if (explained >> measure & 1)
-            print_causes(&printer, measure);
+            print_causes(&printer, measure, !(in_full >> measure & 1));
     if (!view->markdown)
         print_notes(&printer);
 

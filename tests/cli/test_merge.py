@@ -1,0 +1,88 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import program, run, summary
+
+
+def generate(rank, host="a", offset=0):
+    path = Path(f"rank{rank}.runchart")
+    settings = f"--processes 21 --span 4s --gpus 2 --stacks 5 --host {host} --offset {offset}"
+    subprocess.run(
+        [program("generate_run"), *settings.split(), f"--rank={rank}", f"--seed={rank}", path],
+        check=True,
+    )
+    return path
+
+
+@pytest.fixture
+def ranks():
+    return [generate(0), generate(1, offset=1), generate(2, host="b", offset=3)]
+
+
+def test_totals_add_up_and_devices_count_once(ranks):
+    done = run("merge", *ranks, "-o", "job.runchart")
+    job, parts = summary("job.runchart"), [summary(path) for path in ranks]
+    assert "merged 3 runs from 2 hosts" in done.stderr
+    assert (job["format"], job["complete"], job["hosts"]) == ("runchart", True, ["a", "b"])
+    assert job["duration_s"] == pytest.approx(7)
+    assert job["cpu_s"] == pytest.approx(sum(part["cpu_s"] for part in parts))
+    assert job["task_count"] == sum(part["task_count"] for part in parts)
+    assert job["profile"]["samples"] == sum(part["profile"]["samples"] for part in parts)
+    assert job["host"]["cpus"] == 2 * parts[0]["host"]["cpus"]
+    assert len(job["gpus"]) == 4
+    peaks = [part["peak_memory_bytes"] for part in parts]
+    assert max(peaks) <= job["peak_memory_bytes"] <= sum(peaks)
+
+
+def test_the_file_reads_as_the_inputs_do_in_any_order(ranks):
+    run("merge", *reversed(ranks), "-o", "job.runchart")
+    assert summary("job.runchart") == summary(*ranks)
+
+
+def test_an_offset_corrects_a_clock(ranks):
+    run("merge", *ranks, "-o", "job.runchart", "--offset", "b=-2.5s")
+    assert summary("job.runchart")["duration_s"] == pytest.approx(5)
+
+
+def test_cut_empty_and_missing_ranks_are_reported(ranks):
+    ranks[1].write_bytes(ranks[1].read_bytes()[:-5])
+    ranks[2].write_bytes(b"")
+    done = run("merge", *ranks, generate(4), "-o", "job.runchart")
+    job = summary("job.runchart")
+    assert not job["complete"]
+    for said in (done.stderr, " ".join(job["warnings"])):
+        assert "rank 1 (rank1.runchart) is cut off" in said
+        assert "Left out rank2.runchart" in said
+        assert "no recording of ranks 2-3" in said
+    assert job["task_count"] >= 2 * summary(ranks[0])["task_count"]
+
+
+def test_a_recording_given_twice_counts_once(ranks):
+    Path("copy").write_bytes(ranks[0].read_bytes())
+    done = run("merge", ranks[0], "copy", "-o", "job.runchart")
+    assert "counts once" in done.stderr
+    assert summary("job.runchart")["cpu_s"] == summary(ranks[0])["cpu_s"]
+
+
+def test_ranks_of_an_earlier_merge_count_once(ranks):
+    run("merge", *ranks[:2], "-o", "part.runchart")
+    done = run("merge", *ranks, "part.runchart", "-o", "job.runchart")
+    assert "counts once" in done.stderr
+    assert summary("job.runchart")["cpu_s"] == pytest.approx(summary(*ranks)["cpu_s"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "-o FILE"),
+        (["-o", "rank1.runchart"], "is also an input"),
+        (["-o", "job.runchart", "--offset", "b"], "HOST=TIME"),
+        (["-o", "job.runchart", "--offset", "c=1s"], "host named 'c'"),
+        (["-o", "/dev/full"], "No space left"),
+    ],
+)
+def test_bad_usage_changes_nothing(ranks, flags, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run("merge", *ranks, *flags, status=2).stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
