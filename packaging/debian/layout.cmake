@@ -1,0 +1,10 @@
+# Run by cpack on the staged files: moves them to where Debian expects them.
+if(NOT CPACK_GENERATOR STREQUAL "DEB")
+  return()
+endif()
+set(share ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/share)
+file(RENAME ${share}/doc/runchart/LICENSE ${share}/doc/runchart/copyright)
+if(EXISTS ${share}/man/man1/runchart.1)
+  file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
+  execute_process(COMMAND gzip -9n ${share}/man/man1/runchart.1 COMMAND_ERROR_IS_FATAL ANY)
+endif()
