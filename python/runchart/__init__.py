@@ -10,6 +10,7 @@ tracker.report("train.html")
 from ._program import RunchartError
 from .environment import SystemEnvironment
 from .marks import Phase, counter, mark, phase
+from .tables import Table, Tables, load
 from .tracker import Peak, ResourceTracker
 
 __all__ = [
@@ -18,7 +19,10 @@ __all__ = [
     "ResourceTracker",
     "RunchartError",
     "SystemEnvironment",
+    "Table",
+    "Tables",
     "counter",
+    "load",
     "mark",
     "phase",
 ]

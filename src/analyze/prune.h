@@ -41,6 +41,12 @@ int prune_tasks(const struct run *run, const uint32_t *tasks, size_t count,
                 const struct prune_options *options, struct rows *out);
 void rows_free(struct rows *rows);
 
+/* Whether it is drawn in the lanes of its thread or stream, rather than in the tree. */
+static inline bool task_is_traced(const struct task *task)
+{
+    return task->kind != TASK_PROCESS && task->kind != TASK_BUILD_STEP;
+}
+
 /* What like tasks have in common: a build step's category, or else the name. May be NULL. */
 static inline const char *prune_likeness(const struct task *task)
 {

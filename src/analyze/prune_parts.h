@@ -15,12 +15,6 @@ struct pruning {
     struct rows *rows;
 };
 
-/* Whether it is drawn in the lanes of its thread or stream, rather than in the tree. */
-static inline bool task_is_traced(const struct task *task)
-{
-    return task->kind != TASK_PROCESS && task->kind != TASK_BUILD_STEP;
-}
-
 /* Zero or -ENOMEM. */
 int prune_tree(const struct pruning *pruning);
 int prune_tracks(const struct pruning *pruning);

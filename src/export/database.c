@@ -17,6 +17,10 @@ static int failure(sqlite3 *database, struct error *err)
 {
     int cause = sqlite3_system_errno(database);
 
+    /* After a failed write, only the file remembers why. */
+    if (cause == 0 && sqlite3_errcode(database) == SQLITE_IOERR)
+        sqlite3_file_control(database, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+
     return error_set(err, -EIO, "%s", cause ? strerror(cause) : sqlite3_errmsg(database));
 }
 

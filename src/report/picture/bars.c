@@ -181,12 +181,13 @@ static void draw_wide_bar(struct scene *scene, uint32_t id, struct box bar, bool
         draw_arrow(&scene->canvas, bar);
     if (task_failed(task))
         canvas_outline(&scene->canvas, bar, COLOUR_ALARM, bar.height >= 4 ? 1.5 : 1);
-    if (!labelled || bar.width < 44)
+    if (!labelled || bar.width < (task_is_traced(task) ? 34 : 60))
         return;
     bars_append_label(scene_text(scene), scene->subject, id);
-    canvas_text(&scene->canvas, bar.x + 3, bar.y + bar.height / 2,
-                (struct pen){9.5, COLOUR_INK, .max_width = bar.width - 5},
-                buffer_text(&scene->text));
+    canvas_text(
+        &scene->canvas, bar.x + 3, bar.y + bar.height / 2,
+        (struct pen){9.5, COLOUR_INK, .max_width = bar.width - 5, .cut_end = task_is_traced(task)},
+        buffer_text(&scene->text));
     canvas_tooltip(&scene->canvas, bar, buffer_text(&scene->text));
 }
 

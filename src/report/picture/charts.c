@@ -2,7 +2,7 @@
 #include "report/picture/scene.h"
 
 #define CHART_HEIGHT 54.0
-#define FLAT_HEIGHT 28.0
+#define LOW_HEIGHT 30.0
 #define CHART_GAP 14.0
 #define MOST_CHARTS 12     /* without --show-all */
 #define FEW_CHARTS 4       /* with no more than these, and no tasks, minor ones are shown too */
@@ -279,15 +279,33 @@ static void draw_scale(struct scene *scene, const struct plot *plot, const struc
                 plot->low < 0 ? axis_quantity(plot->low, panel).text : "0");
 }
 
+static bool is_about(const struct run *run, const struct panel *panel, enum track_kind kind)
+{
+    const struct panel_line *line = panel->lines.items;
+
+    return line->series.count > 0 &&
+           run_enclosing_track(run, run->series.items[line->series.items[0]].about.track, kind) !=
+               NO_ID;
+}
+
+/* Beside a recorded command's own charts, those of the whole machine are only context. */
+static double height_of(const struct scene *scene, const struct chart *chart)
+{
+    const struct run *run = scene->subject->run;
+    bool is_context = is_about(run, scene->charts.items[0].panel, TRACK_TREE) &&
+                      !is_about(run, chart->panel, TRACK_TREE) &&
+                      !is_about(run, chart->panel, TRACK_GPU);
+
+    if (is_context || (chart->high == 0 && chart->low == 0))
+        return LOW_HEIGHT;
+    return scene->rows.list.count > 0 ? CHART_HEIGHT : 1.5 * CHART_HEIGHT;
+}
+
 double charts_draw(struct scene *scene, double y)
 {
     ARRAY_EACH(chart, &scene->charts) {
         const struct panel *panel = chart->panel;
-        double height = chart->high == 0 && chart->low == 0 ? FLAT_HEIGHT : CHART_HEIGHT;
-
-        if (scene->rows.list.count == 0 && height == CHART_HEIGHT)
-            height *= 1.5;
-        height = MAX(height, draw_caption(scene, chart, y));
+        double height = fmax(height_of(scene, chart), draw_caption(scene, chart, y));
         struct plot plot = {{scene->plot_x, y, PLOT_COLUMNS, height},
                             chart->low < 0 ? -axis_ceiling(-chart->low, panel->unit) : 0,
                             scale_top(chart)};

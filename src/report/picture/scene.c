@@ -29,20 +29,24 @@ static double draw_footer(struct scene *scene, double y)
 static struct layout draw_parts(struct scene *scene)
 {
     struct layout layout = {0};
-    bool has_tasks = scene->subject->run->tasks.count > 0;
+    bool has_tasks = scene->subject->run->tasks.count > 0, has_charts = scene->charts.count > 0;
     double y = header_draw(scene);
 
-    if (!has_tasks && scene->charts.count == 0)
+    if (!has_tasks && !has_charts) {
         canvas_text(&scene->canvas, MARGIN, y + 16, (struct pen){12, COLOUR_MUTED},
                     "This run has no tasks and no readings.");
-    layout.charts_top = y = axis_draw(scene, y + (has_tasks || scene->charts.count ? 0 : 30));
-    y = charts_draw(scene, events_draw(scene, y + 2));
-    layout.charts_bottom = y - (scene->charts.count > 0 ? 10 : 0);
-    if (has_tasks) {
-        layout.rows_top = y = rows_draw_heading(scene, y) + 2;
-        layout.rows_bottom = y = rows_draw(scene, y + 2) + 2;
+        y += 30;
+    } else if (!has_charts) {
+        y = rows_draw_heading(scene, y + 4);
     }
-    if (has_tasks || scene->charts.count > 0)
+    layout.charts_top = y = axis_draw(scene, y);
+    y = charts_draw(scene, events_draw(scene, y + 2));
+    layout.charts_bottom = y - (has_charts ? 10 : 0);
+    if (has_tasks) {
+        layout.rows_top = y = has_charts ? rows_draw_heading(scene, y) + 2 : y;
+        layout.rows_bottom = y = rows_draw(scene, y + (has_charts ? 2 : 0)) + 2;
+    }
+    if (has_tasks || has_charts)
         y = axis_draw(scene, MAX(layout.charts_bottom, layout.rows_bottom));
     layout.height = ceil(draw_footer(scene, y));
     return layout;
