@@ -38,8 +38,26 @@ static const char *without_blanks(const char *start, const char *end)
 }
 
 struct survey {
-    size_t lines, counted, counted_twice, nested;
+    size_t lines, counted, counted_twice;
+    size_t nested, single_words;
 };
+
+/* A row of a table can end in a number too, but after a separator, or among nothing but numbers. */
+static void survey_stack(struct survey *survey, const char *start, const char *end)
+{
+    bool has_letter = false, has_blank = false;
+
+    for (const char *at = start; at < end; at++) {
+        has_letter |= isalpha((unsigned char)*at) || (*at & 0x80);
+        has_blank |= isblank((unsigned char)*at) != 0;
+    }
+    if (!has_letter || end[-1] == ',' || end[-1] == ';')
+        return;
+    survey->counted++;
+    survey->counted_twice += find_count(start, end) != NULL;
+    survey->nested += memchr(start, ';', (size_t)(end - start)) != NULL;
+    survey->single_words += !has_blank;
+}
 
 static struct survey survey_lines(const char *text, size_t size)
 {
@@ -57,9 +75,8 @@ static struct survey survey_lines(const char *text, size_t size)
         if (end == line || *line == '#')
             continue;
         survey.lines++;
-        survey.counted += count != NULL;
-        survey.counted_twice += count && find_count(line, without_blanks(line, count));
-        survey.nested += count && memchr(line, ';', (size_t)(end - line));
+        if (count)
+            survey_stack(&survey, line, without_blanks(line, count));
     }
     return survey;
 }
@@ -82,7 +99,7 @@ static bool recognizes(const void *head, size_t size)
         return true;
     if (survey.nested > 0)
         return 2 * survey.counted >= survey.lines;
-    return survey.lines > 0 && survey.counted == survey.lines && survey.counted_twice == 0;
+    return survey.lines > 0 && survey.single_words == survey.lines;
 }
 
 /*

@@ -1,0 +1,9 @@
+<?xml version="1.0"?>
+<trace-query-result>
+<node xpath='//trace-toc[1]/run[1]/data[1]/table[9]'><schema name="time-profile"><col><mnemonic>time</mnemonic><name>Sample Time</name><engineering-type>sample-time</engineering-type></col></schema>
+<row><sample-time id="1" fmt="00:00.100.000">100000000</sample-time><thread id="2" fmt="Main Thread 0x1b59 (my tool, pid: 4242)"><tid id="3" fmt="0x1b59">7001</tid><process id="4" fmt="my tool (4242)"><pid id="5" fmt="4242">4242</pid></process></thread><process ref="4"/><core id="6" fmt="CPU 3 (P Core)">3</core><thread-state id="7" fmt="Running">Running</thread-state><weight id="8" fmt="1.00 ms">1000000</weight><backtrace id="9"><frame id="10" name="heavy" addr="0x100003ea4"><binary id="11" name="my tool" arch="arm64" load-addr="0x100000000" path="/Users/me/my tool"/><source line="12"><path id="12">/Users/me/tool.c</path></source></frame><frame id="13" name="main" addr="0x100003f58"><binary ref="11"/></frame></backtrace></row>
+<row><sample-time id="14" fmt="00:00.101.000">101000000</sample-time><thread ref="2"/><process ref="4"/><core ref="6"/><thread-state ref="7"/><weight ref="8"/><backtrace ref="9"/></row>
+<row><sample-time id="15" fmt="00:00.102.000">102000000</sample-time><thread ref="2"/><process ref="4"/><core ref="6"/><thread-state ref="7"/><weight ref="8"/><sentinel/></row>
+<row><sample-time id="16" fmt="00:00.103.000">103000000</sample-time><thread ref="2"/><process ref="4"/><core ref="6"/><thread-state ref="7"/><weight ref="8"/><tagged-backtrace id="17"><backtrace ref="9"/><uint64 id="18">0</uint64></tagged-backtrace></row>
+<row><sample-time id="19" fmt="00:00.104.000">104000000</sample-time><thread ref="2"/><process ref="4"/><core ref="6"/><thread-state ref="7"/><weight ref="8"/><backtrace id="20"><frame id="21" name="light&lt;int&gt;" addr="0x100003ee4"><binary ref="11"/></frame><frame ref="13"/></backtrace></row>
+</node></trace-query-result>
