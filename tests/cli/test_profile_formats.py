@@ -198,7 +198,7 @@ def test_gperftools_in_any_word_size(layout):
 def test_gperftools_addresses_are_named_from_local_files():
     path = program("hot_split")
     listing = subprocess.run(["nm", path], capture_output=True, text=True, check=True).stdout
-    address = int(re.search(r"(\w+) T heavy", listing)[1], 16)
+    address = int(re.search(r"(\w+) [Tt] heavy", listing)[1], 16)
     maps = f"100000-200000 r-xp 00000000 00:00 1 {path}\n"
     result = summary(saved(gperftools([(4, 0x100000 + address + 1)], maps)))
     assert top(result) == {"heavy": 4}
