@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times each export and picture of a large run, beside loading that run and doing nothing else.
 
 bench/export.py [TASKS]

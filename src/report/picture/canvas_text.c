@@ -64,6 +64,21 @@ static double advance_of(struct canvas *canvas, bool bold, uint32_t character, c
     return extents.x_advance / MEASURING_SIZE;
 }
 
+/* The picture's own signs have ASCII stand-ins, for a machine without fonts. */
+static void spell(char *out, size_t size, uint32_t character)
+{
+    static const struct {
+        uint32_t character;
+        const char *ascii;
+    } signs[] = {{0xb0, ""},     {0xb5, "u"},    {0xb7, "-"},    {0xd7, "x"},
+                 {0x3a3, "sum"}, {0x201c, "\""}, {0x201d, "\""}, {0x2026, "..."}};
+
+    snprintf(out, size, character > 0xffff ? "\\U%08x" : "\\u%04x", character);
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (signs[i].character == character)
+            snprintf(out, size, "%s", signs[i].ascii);
+}
+
 /*
  * Appends printable text to the canvas's line, and returns its width in font sizes. A character
  * that the font lacks is left to an SVG's viewer; elsewhere its code replaces an empty box.
@@ -80,7 +95,7 @@ static double set_line(struct canvas *canvas, bool bold, const char *plain)
         double advance = advance_of(canvas, bold, character, plain, size);
         memcpy(code, plain, size);
         if (isnan(advance) && canvas->format != PICTURE_SVG && character >= 128)
-            snprintf(code, sizeof(code), character > 0xffff ? "\\U%08x" : "\\u%04x", character);
+            spell(code, sizeof(code), character);
         buffer_puts(&canvas->line, code);
         width += isnan(advance) ? COLUMN_WIDTH * (double)text_width(code) : advance;
     }
