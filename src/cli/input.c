@@ -19,6 +19,8 @@ const struct cli_option input_options[] = {
     {"columns", 0, OPTION_TEXT, FIELD(import.columns), "A,B,C", "the columns of a GPU log"},
     {"interval", 0, OPTION_DURATION, FIELD(import.interval_ns), "TIME",
      "the time between the polls of a GPU log without times"},
+    {"gpus", 0, OPTION_INT, FIELD(import.gpus), "N",
+     "how many GPUs take turns in a log without their names"},
     {"dates", 0, OPTION_TEXT, FIELD(import.dates), "dmy|mdy", "how to read 01/02/2024"},
     {"decimal", 0, OPTION_TEXT, FIELD(import.decimal), "point|comma",
      "the decimal mark, for numbers such as 1,234"},

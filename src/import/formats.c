@@ -5,7 +5,8 @@
 #include "import/profile/profiles.h"
 
 extern const struct importer recording_importer, bootchart_importer, buildstats_importer,
-    ninja_importer, chrome_importer, fxt_importer;
+    ninja_importer, chrome_importer, fxt_importer, tracker_log_importer, gpu_table_importer,
+    gpu_rows_importer;
 
 /* clang-format off */
 const struct importer *const importers[] = {
@@ -20,6 +21,9 @@ const struct importer *const importers[] = {
     &macos_sample_importer,
     &pprof_importer,
     &perf_script_importer,
+    &tracker_log_importer,
+    &gpu_table_importer,
+    &gpu_rows_importer,
     &folded_importer,
     NULL,
 };

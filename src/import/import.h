@@ -22,6 +22,7 @@ struct import_settings {
     int64_t run;         /* which build of several, from 1; by default the last */
     const char *columns; /* of a GPU log, separated by commas */
     int64_t interval_ns; /* between the polls of a GPU log without times */
+    int64_t gpus;        /* how many take turns in a GPU log that does not name them */
     const char *dates;   /* "dmy" or "mdy", for dates such as 01/02/2024 */
     const char *decimal; /* "point" or "comma", for numbers such as 1,234 */
     bool fuchsia_2025;   /* see FUCHSIA_2025_VALUES */

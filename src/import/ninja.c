@@ -170,12 +170,14 @@ static void describe(const void *context, size_t run, struct buffer *out)
 {
     const struct ninja_log *log = context;
     size_t count = run_end(log, run) - log->runs.items[run];
-    int64_t end_ns = 0;
+    int64_t start_ns = INT64_MAX, end_ns = 0;
 
-    for (size_t i = log->runs.items[run]; i < run_end(log, run); i++)
+    for (size_t i = log->runs.items[run]; i < run_end(log, run); i++) {
+        start_ns = MIN(start_ns, log->entries.items[i].start_ns);
         end_ns = MAX(end_ns, log->entries.items[i].end_ns);
+    }
     buffer_printf(out, "%zu output%s in %s", count, count == 1 ? "" : "s",
-                  units_duration(end_ns).text);
+                  units_duration(end_ns - start_ns).text);
 }
 
 /* Outputs of one command end up side by side, the one with the shortest path first. */

@@ -240,26 +240,31 @@ static int on_event_token(struct chrome_reader *reader, enum json_token token,
 
 static void add_fact(struct chrome_reader *reader, struct json_text value)
 {
-    static const struct {
+    struct trace *trace = &reader->trace;
+    const struct {
         const char *key;
         int decimals; /* that make it nanoseconds */
-    } epochs[] = {{"baseTimeNanoseconds", 0}, {"beginningOfTime", 3}, {"profile_start_ts", 6}};
+        int64_t *ns;
+    } times[] = {
+        {"baseTimeNanoseconds", 0, &trace->epoch_ns}, {"beginningOfTime", 3, &trace->epoch_ns},
+        {"profile_start_ts", 6, &trace->epoch_ns},    {"runchart_start", 3, &trace->start_ns},
+        {"runchart_end", 3, &trace->end_ns},
+    };
     static const char *const facts[][2] = {
         {"traceName", FACT_TITLE}, {"title", FACT_TITLE},    {"rank", "rank"},
         {"backend", "backend"},    {"build_id", "build_id"}, {"bazel_version", "bazel_version"},
     };
     const char *key = buffer_text(&reader->fact_key);
 
-    for (size_t i = 0; i < COUNT_OF(epochs); i++)
-        if (strcmp(key, epochs[i].key) == 0)
-            number_parse_fixed(value.bytes, value.size, epochs[i].decimals,
-                               &reader->trace.epoch_ns);
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (strcmp(key, times[i].key) == 0)
+            number_parse_fixed(value.bytes, value.size, times[i].decimals, times[i].ns);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (strcmp(key, facts[i][0]) == 0)
             writer_fact(reader->out, NO_ID, facts[i][1], "%.*s", (int)MIN(value.size, 4096),
                         value.bytes);
     if (strcmp(key, "host_name") == 0)
-        reader->trace.host_name = trace_text(&reader->trace, value.bytes, value.size);
+        trace->host_name = trace_text(trace, value.bytes, value.size);
     reader->is_export |= strcmp(key, "runchart") == 0;
 }
 

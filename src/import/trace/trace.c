@@ -16,7 +16,11 @@ static uint64_t key_of(uint64_t scope, struct trace_id id)
 
 struct trace trace_new(struct import_job *job)
 {
-    return (struct trace){.job = job, .epoch_ns = UNKNOWN, .last_ns = UNKNOWN};
+    return (struct trace){.job = job,
+                          .epoch_ns = UNKNOWN,
+                          .start_ns = UNKNOWN,
+                          .end_ns = UNKNOWN,
+                          .last_ns = UNKNOWN};
 }
 
 void trace_release(struct trace *trace)

@@ -75,9 +75,10 @@ struct trace {
     struct map owner_by_id, lane_by_id, counter_by_name, chain_by_id;
 
     const char *host_name;
-    int64_t epoch_ns; /* the Unix time of the trace's time 0, or UNKNOWN */
-    int64_t last_ns;  /* of any event */
-    uint32_t host;    /* the track, once writing has begun */
+    int64_t epoch_ns;         /* the Unix time of the trace's time 0, or UNKNOWN */
+    int64_t start_ns, end_ns; /* as an exported run states them, or UNKNOWN */
+    int64_t last_ns;          /* of any event */
+    uint32_t host;            /* the track, once writing has begun */
 };
 
 /* A counter's event, for one of its arguments. */

@@ -180,8 +180,10 @@ static void write_stated_tasks(struct trace_writer *writer)
 static void write_outcome(struct trace_writer *writer)
 {
     struct outcome *outcome = &writer->outcome;
-    int64_t start_ns = outcome->start_ns;
+    int64_t start_ns = known_or(writer->trace->start_ns, outcome->start_ns);
 
+    outcome->start_ns = start_ns;
+    outcome->end_ns = known_or(writer->trace->end_ns, outcome->end_ns);
     if (known(start_ns) && (known(writer->trace->epoch_ns) || start_ns > EARLIEST_UNIX_NS))
         outcome->wall_clock_ns =
             start_ns + (start_ns > EARLIEST_UNIX_NS ? 0 : writer->trace->epoch_ns);

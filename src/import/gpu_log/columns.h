@@ -1,0 +1,29 @@
+/* What the headings of a GPU log mean: nvidia-smi's, and those that scripts make up. */
+#ifndef RUNCHART_IMPORT_GPU_LOG_COLUMNS_H
+#define RUNCHART_IMPORT_GPU_LOG_COLUMNS_H
+
+#include "import/cells.h"
+#include "import/gpu_log/log.h"
+
+struct column {
+    enum gpu_field field;
+    double scale;  /* to the field's unit, for a cell without a unit of its own */
+    bool is_whole; /* nvidia-smi writes no fraction there */
+    int rank;      /* of two columns with one field, the lower is used */
+};
+
+struct header {
+    ARRAY(struct column) columns;
+    const char *separator;
+    size_t known_count, reading_count;
+    bool is_about_gpus; /* by its own words, which other tables would not have */
+    bool is_dmon, lists_processes, has_time;
+};
+
+/* Reads a line as a header, with whichever separator makes most sense of it. */
+void header_read(struct header *header, struct cells *cells, const char *line);
+
+/* What a value in that unit must be multiplied by; NaN if the field cannot have the unit. */
+double column_scale(enum gpu_field field, const char *unit);
+
+#endif
