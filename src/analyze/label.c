@@ -13,7 +13,7 @@ enum {
 enum worth {
     WORTH_NOTHING, /* differs from run to run, or is the value of a routine option */
     WORTH_OPTION,
-    WORTH_OBJECT,
+    WORTH_DETAIL, /* an object file or a setting */
     WORTH_OPTION_VALUE,
     WORTH_OPERAND,
     WORTH_OUTPUT,
@@ -156,7 +156,9 @@ static enum worth worth_of(const struct words *words, size_t index)
     if (extension.size < word.size && is_listed(sources, extension.text, extension.size))
         return WORTH_SOURCE;
     if (extension.size < word.size && is_listed(objects, extension.text, extension.size))
-        return WORTH_OBJECT;
+        return WORTH_DETAIL;
+    if (memchr(word.text, '=', word.size))
+        return WORTH_DETAIL;
     if (words->is_script && (word_is(word, "cd") || word_is(before, "cd")))
         return WORTH_NOTHING;
     if (is_long_option(before) ||

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    NESTING_SEARCHED = 64
+};
+
 /* The rise of a counter during the run, over all tracks of a kind. */
 static int64_t total_rise(const struct run *run, enum track_kind kind, enum metric metric)
 {
@@ -138,11 +142,27 @@ void task_total_add(struct task_total *sum, const struct task_total *part)
     sum->peak_rss_bytes = MAX(sum->peak_rss_bytes, part->peak_rss_bytes);
 }
 
-static void add_to_total(struct task_total *total, const struct task *task)
+/* Whether the time of a span is already part of an outer one with the same key. */
+static bool is_repeated_inside(const struct run *run, const struct task *task, enum task_key key)
 {
+    const char *name = key_of(task, key);
+
+    for (int depth = 0;
+         depth < NESTING_SEARCHED && task->kind == TASK_SPAN && task->parent != NO_ID; depth++) {
+        task = &run->tasks.items[task->parent];
+        if (task->kind == TASK_SPAN && key_of(task, key) == name)
+            return true;
+    }
+    return false;
+}
+
+static void add_to_total(struct task_total *total, const struct task *task, bool is_repeated)
+{
+    int64_t duration_ns = task_duration_ns(task);
+
     task_total_add(total,
-                   &(struct task_total){NULL, 1, task_failed(task), task_duration_ns(task),
-                                        task_duration_ns(task), task->cpu_ns, task->read_bytes,
+                   &(struct task_total){NULL, 1, task_failed(task), is_repeated ? 0 : duration_ns,
+                                        duration_ns, task->cpu_ns, task->read_bytes,
                                         task->write_bytes, task->peak_rss_bytes});
 }
 
@@ -187,7 +207,7 @@ int totals_by(const struct run *run, enum task_key key, task_total_array *out)
             map_free(&indices);
             return -ENOMEM;
         }
-        add_to_total(&out->items[*index], task);
+        add_to_total(&out->items[*index], task, is_repeated_inside(run, task, key));
     }
     if (out->count > 0)
         subtract_inner_spans(run, key, &indices, out->items);

@@ -53,8 +53,8 @@ void top_tasks_offer(struct top_tasks *top, uint32_t id, int64_t value);
 struct task_total {
     const char *name;
     int64_t count, failed_count;
-    int64_t duration_ns; /* summed */
-    int64_t self_ns;     /* the same, but a span leaves out the spans inside it */
+    int64_t duration_ns; /* summed; a span inside another of the same key counts once */
+    int64_t self_ns;     /* summed, each span without the spans inside it */
     int64_t cpu_ns, read_bytes, write_bytes;
     int64_t peak_rss_bytes; /* of the largest */
 };

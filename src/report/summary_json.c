@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/crop.h"
+#include "analyze/lanes.h"
 
 enum {
     SCHEMA = 1,
@@ -89,29 +90,19 @@ static void write_top(struct writing *writing, const char *key, const struct top
     json_end_array(writing->json);
 }
 
-static int by_start(const void *a, const void *b, void *context)
-{
-    const struct task *tasks = context;
-
-    return COMPARE(tasks[*(const uint32_t *)a].start_ns, tasks[*(const uint32_t *)b].start_ns);
-}
-
 static int write_all_tasks(struct writing *writing)
 {
     const struct run *run = writing->summary->run;
-    uint32_t *ids = calloc(run->tasks.count + 1, sizeof(*ids));
+    uint32_t *ids = tasks_by_start(run);
 
     if (!ids)
         return -ENOMEM;
-    for (uint32_t id = 0; id < run->tasks.count; id++)
-        ids[id] = id;
-    int rc = array_sort_stable(ids, run->tasks.count, sizeof(*ids), by_start, run->tasks.items);
     json_begin_array(writing->json, "tasks");
-    for (size_t i = 0; rc == 0 && i < run->tasks.count; i++)
+    for (size_t i = 0; i < run->tasks.count; i++)
         write_task(writing, ids[i]);
     json_end_array(writing->json);
     free(ids);
-    return rc;
+    return 0;
 }
 
 static void write_run(struct json_writer *json, const struct summary *summary)

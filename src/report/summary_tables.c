@@ -30,7 +30,7 @@ static void count_cell(struct table *table, int64_t count)
 static void number_cell(struct table *table, const char *format, double value)
 {
     if (isfinite(value))
-        table_cellf(table, format, value);
+        table_cellf(table, fabs(value) < 1e7 ? format : "%.2g", value);
     else
         table_cell(table, "");
 }
@@ -242,6 +242,23 @@ static void fill_gpus(struct table *table, const struct summary *summary, size_t
     }
 }
 
+/* Leaves out a kernel's return type and parameters, which would crowd out its name. */
+static void kernel_cell(struct table *table, const char *name)
+{
+    name += text_starts_with(name, "void ") ? 5 : 0;
+    size_t length = strlen(name), depth = 0, end = length;
+
+    while (text_ends_with(name, ")") && end-- > 0) {
+        depth += (name[end] == ')') - (name[end] == '(');
+        if (depth == 0) {
+            length = end > 0 ? end : length;
+            break;
+        }
+    }
+    buffer_append(&table->cells, name, length);
+    table_cell(table, "");
+}
+
 static void fill_kernels(struct table *table, const struct summary *summary, size_t rows)
 {
     const struct gpu_totals *busiest = NULL;
@@ -253,7 +270,7 @@ static void fill_kernels(struct table *table, const struct summary *summary, siz
                "of busy", "count");
     for (size_t i = 0; busiest && i < MIN(rows, busiest->top_kernel_count); i++) {
         const struct kernel_total *kernel = &busiest->top_kernels[i];
-        table_cell(table, kernel->name);
+        kernel_cell(table, kernel->name);
         duration_cell(table, kernel->total_ns);
         number_cell(table, "%.0f%%", 100 * ratio(kernel->total_ns, busiest->busy_ns));
         count_cell(table, kernel->count);
@@ -322,14 +339,19 @@ static void fill_groups(struct table *table, const struct summary *summary, size
         fill_totals(table, summary, rows, "By group", &summary->by_group);
 }
 
+/* On a whole machine, those that last longest are services that do nothing. */
 static void fill_slowest(struct table *table, const struct summary *summary, size_t rows)
 {
-    SET_TITLES(table, "Slowest", "wall", "CPU");
-    for (size_t i = 0; summary->totals.task_count > 1 && i < MIN(rows, summary->slowest.count);
-         i++) {
-        task_cell(table, summary, summary->slowest.ids[i]);
-        duration_cell(table, summary->slowest.values[i]);
-        duration_cell(table, summary->run->tasks.items[summary->slowest.ids[i]].cpu_ns);
+    bool is_machine = summary->timeline.cores_source == TIMELINE_HOST &&
+                      summary->totals.main_kind == TASK_PROCESS && summary->top_cpu.count > 0;
+    const struct top_tasks *top = is_machine ? &summary->top_cpu : &summary->slowest;
+
+    SET_TITLES(table, is_machine ? "Busiest" : "Slowest", "wall", "CPU");
+    for (size_t i = 0; summary->totals.task_count > 1 && i < MIN(rows, top->count); i++) {
+        const struct task *task = &summary->run->tasks.items[top->ids[i]];
+        task_cell(table, summary, top->ids[i]);
+        duration_cell(table, task_duration_ns(task));
+        duration_cell(table, task->cpu_ns);
     }
 }
 

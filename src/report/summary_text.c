@@ -191,6 +191,20 @@ static void append_small_print(struct page *page, const char *path)
     buffer_puts(out, " -o run.html\n");
 }
 
+/* Empty cells leave spaces at the end of a line. */
+static void print_trimmed(FILE *out, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n"), kept = length;
+        while (kept > 0 && text[kept - 1] == ' ')
+            kept--;
+        fwrite(text, 1, kept, out);
+        text += length;
+        if (*text)
+            fputc(*text++, out);
+    }
+}
+
 int summary_print_text(FILE *out, const struct summary *summary, const struct summary_style *style,
                        struct error *err)
 {
@@ -206,7 +220,7 @@ int summary_print_text(FILE *out, const struct summary *summary, const struct su
     append_small_print(&page, style->path);
     failed |= page.out.failed || page.scratch.failed;
     if (!failed)
-        fputs(buffer_text(&page.out), out);
+        print_trimmed(out, buffer_text(&page.out));
     buffer_free(&page.out);
     buffer_free(&page.scratch);
     return failed ? error_no_memory(err) : 0;

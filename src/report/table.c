@@ -8,7 +8,6 @@
 enum {
     INDENT = 2,
     GUTTER = 2,
-    NAME_WIDTH_WORTH_A_COLUMN = 22,
 };
 
 void table_cell(struct table *table, const char *text)
@@ -78,7 +77,7 @@ size_t table_width(const struct table *table)
 
 static void fit(struct layout *layout, size_t width)
 {
-    size_t name_width = MIN(layout->widths[0], NAME_WIDTH_WORTH_A_COLUMN), first_number = 1;
+    size_t name_width = MIN(layout->widths[0], width * 9 / 20), first_number = 1;
 
     while (first_number < layout->columns && layout->widths[first_number] == 0)
         first_number++;
@@ -163,14 +162,17 @@ void table_append_markdown(struct buffer *out, const struct table *table)
     }
 }
 
-/* The length of the first word. A number keeps a short word after it, which is its unit. */
-static size_t word_length(const char *text)
+/* The length of what stays on one line: a word, a number with its unit, or a short `name`. */
+static size_t word_length(const char *text, size_t room)
 {
-    size_t length = strcspn(text, " ");
+    size_t quoted = text[0] == '`' ? 1 + strcspn(text + 1, "`") : 0;
+    size_t length = quoted + strcspn(text + quoted, " ");
 
+    if (quoted > 0 && length > room * 2 / 3)
+        length = strcspn(text, " ");
     if (length > 0 && text[length] == ' ' && strchr("0123456789", text[length - 1])) {
         size_t unit = strcspn(text + length + 1, " ");
-        if (unit <= 4)
+        if (unit <= 4 && length + 1 + unit <= room)
             length += 1 + unit;
     }
     return length;
@@ -182,7 +184,7 @@ void paragraph_append(struct buffer *out, const char *text, size_t indent, size_
     size_t room = width > indent ? width - indent : 1, used = 0;
 
     while (*(text += strspn(text, " "))) {
-        size_t length = word_length(text);
+        size_t length = word_length(text, room);
         buffer_clear(&word);
         buffer_append(&word, text, length);
         text += length;

@@ -155,8 +155,9 @@ static bool uses_more_elsewhere(const struct evidence *evidence, const struct gr
     for (size_t i = 0; i < CELLS; i++)
         parallel += grid->pace[i] == PACE_PARALLEL;
     double share = (double)parallel / CELLS;
-    return !(evidence->timeline->core_limit < 1.5) && share >= 0.02 &&
-           share * (double)evidence->totals->duration_ns >= 0.25 * NS_PER_S;
+    double parallel_s = share * clock_seconds(evidence->totals->duration_ns);
+    return !(evidence->timeline->core_limit < 1.5) &&
+           (parallel_s >= 1 || (parallel_s >= 0.25 && share >= 0.02));
 }
 
 static int report_stretches(const struct evidence *evidence, const struct grid *grid,
