@@ -50,11 +50,11 @@ static bool is_listed(const char *list, const char *text, size_t size)
 {
     char padded[32] = " ";
 
-    if (size == 0 || size + 2 > sizeof(padded) || memchr(text, ' ', size))
+    if (size == 0 || size + 3 > sizeof(padded) || memchr(text, ' ', size))
         return false;
     memcpy(padded + 1, text, size);
     padded[size + 1] = ' ';
-    return memmem(list, strlen(list), padded, size + 2) != NULL;
+    return strstr(list, padded) != NULL;
 }
 
 static bool word_is(struct word word, const char *text)
