@@ -10,6 +10,22 @@
 #define COLUMN_WIDTH 0.6      /* of a character that the font lacks, in font sizes */
 #define NARROWEST_LETTER 0.25 /* likewise */
 
+#ifdef RUNCHART_SANITIZE
+/* fontconfig keeps its configuration behind offsets, which LeakSanitizer cannot follow. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__lsan_default_options(void);
+
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libfontconfig.so\n";
+}
+
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+#endif
+
 /* Without hinting, widths scale with the size and are the same in every format. */
 static cairo_font_options_t *font_options(void)
 {
