@@ -199,7 +199,7 @@ static void add_part(struct planner *planner, struct panel *panel, const struct 
 {
     bool everything = crowd.lines <= PANEL_MAX_LINES || crowd.main_lines == 0;
     size_t lines = everything ? crowd.lines : crowd.main_lines;
-    bool name_part = *part->label && (crowd.main_parts > 1 || part->detail);
+    bool name_part = part->label && *part->label && (crowd.main_parts > 1 || part->detail);
     struct panel_line line = {.style = crowd.one_owner_a_part ? part->style : LINE_STROKE};
     struct buffer label = {0};
 

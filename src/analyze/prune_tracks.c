@@ -58,7 +58,7 @@ static int count_tracks(const struct pruning *pruning, struct map *places, tally
         if (!is_offered(pruning, id))
             continue;
         uint64_t *place = map_ensure(places, task->track, tallies->count);
-        if (!place || (*place == tallies->count &&
+        if (!place || (*place >= tallies->count &&
                        !ARRAY_PUSH(tallies, (struct tally){.track = task->track})))
             return -ENOMEM;
         struct tally *tally = &tallies->items[*place];

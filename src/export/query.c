@@ -15,9 +15,10 @@ static int authorize(void *context, int action, const char *first, const char *s
     bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE;
 
     if (action == SQLITE_FUNCTION)
-        allowed = strcasecmp(second, "load_extension") && strcasecmp(second, "fts3_tokenizer");
+        allowed =
+            strcasecmp(second, "load_extension") != 0 && strcasecmp(second, "fts3_tokenizer") != 0;
     if (action == SQLITE_PRAGMA)
-        allowed = !strcasecmp(first, "table_info") || !strcasecmp(first, "table_list");
+        allowed = strcasecmp(first, "table_info") == 0 || strcasecmp(first, "table_list") == 0;
     /* SQLite asks this when a query first uses json_each. It refuses real changes there itself. */
     if (action == SQLITE_UPDATE)
         allowed = strcmp(first, "sqlite_master") == 0;

@@ -164,7 +164,7 @@ def test_ranks_get_headings_and_many_are_summed_up():
     assert {"highest of 10", "lowest of 10", "×10"} <= set(texts("many.svg"))
 
 
-def test_a_gap_is_blank_and_a_spike_survives():
+def test_a_gap_is_unpainted_and_a_spike_survives():
     source = odd_run("gap-and-spike")
     assert any(line.endswith("max 4.00 GiB") for line in draw(source))
     ticks = {text.text: text for text in ElementTree.parse("out.svg").iter(SVG + "text")}

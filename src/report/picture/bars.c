@@ -7,8 +7,10 @@
 #define ROW_HEIGHT 16.0
 #define MERGED_HEIGHT 36.0 /* about what a row of several lanes takes */
 #define MOST_LANES 22      /* of a merged row; further ones fold over them */
-#define LABELLED_LANE 12.0
-#define NARROW 2.0 /* bars below this run together */
+#define LABELLED_LANE 13.0
+#define MOST_LABELLED_LANES 4
+#define LABELLED_WIDTH 60.0 /* of a process's bar; a span's name is shorter */
+#define NARROW 2.0          /* bars below this run together */
 #define SHADE_WIDTH 2.0
 #define SHADE_LEVELS 4
 #define IDLE_STRENGTH 0.36
@@ -181,7 +183,7 @@ static void draw_wide_bar(struct scene *scene, uint32_t id, struct box bar, bool
         draw_arrow(&scene->canvas, bar);
     if (task_failed(task))
         canvas_outline(&scene->canvas, bar, COLOUR_ALARM, bar.height >= 4 ? 1.5 : 1);
-    if (!labelled || bar.width < (task_is_traced(task) ? 34 : 60))
+    if (!labelled || bar.width < LABELLED_WIDTH * (task_is_traced(task) ? 0.6 : 1))
         return;
     bars_append_label(scene_text(scene), scene->subject, id);
     canvas_text(
@@ -250,6 +252,16 @@ static void draw_lanes(struct scene *scene, const struct row *row, struct lanes 
     free(smears);
 }
 
+static bool is_worth_labels(const struct scene *scene, const struct row *row)
+{
+    for (size_t i = row->first; i < row->first + row->count; i++) {
+        const struct task *task = &scene->subject->run->tasks.items[scene->rows.tasks.items[i]];
+        if (scene_box(scene, task->start_ns, task->end_ns, 0, 0).width >= LABELLED_WIDTH)
+            return true;
+    }
+    return false;
+}
+
 double bars_draw(struct scene *scene, const struct row *row, double y)
 {
     struct lanes lanes = {calloc(row->count + 1, sizeof(uint32_t)), 1, ROW_HEIGHT - 2};
@@ -264,8 +276,9 @@ double bars_draw(struct scene *scene, const struct row *row, double y)
     lanes.count = MAX(lanes.count, 1);
     if (lanes.count > 1 && row->kind == ROW_TASKS) {
         lanes.count = MIN(lanes.count, MOST_LANES);
-        lanes.height =
-            lanes.count == 2 ? LABELLED_LANE : CLAMP(floor(MERGED_HEIGHT / lanes.count), 2, 7);
+        lanes.height = lanes.count <= MOST_LABELLED_LANES && is_worth_labels(scene, row)
+                           ? LABELLED_LANE
+                           : CLAMP(floor(MERGED_HEIGHT / lanes.count), 2, 6);
     } else if (lanes.count > MOST_LANES * 2 && !scene->keeps_all) {
         lanes.count = MIN(lanes.count, MOST_LANES * 4);
         lanes.height = 2;

@@ -14,6 +14,6 @@ double bars_draw_legend(struct scene *scene, double y);
 double bars_draw(struct scene *scene, const struct row *row, double y);
 
 /* The task's label, or its command line with --show-all, and its pid with --show-pid. */
-void bars_append_label(struct buffer *out, const struct subject *subject, uint32_t task);
+void bars_append_label(struct buffer *out, const struct subject *subject, uint32_t id);
 
 #endif

@@ -207,6 +207,21 @@ void canvas_dashes(struct canvas *canvas, struct box box, colour stroke)
     cairo_set_dash(cairo, NULL, 0, 0);
 }
 
+void canvas_hatch(struct canvas *canvas, struct box box)
+{
+    static const int spacing = 7;
+
+    if (!canvas_is_drawing(canvas))
+        return;
+    cairo_t *cairo = canvas_path(canvas, COLOUR_RULE);
+    for (int reach = spacing / 2; reach < box.width + box.height; reach += spacing) {
+        cairo_move_to(cairo, box.x + MIN(reach, box.width), box.y + MAX(0, reach - box.width));
+        cairo_line_to(cairo, box.x + MAX(0, reach - box.height), box.y + MIN(reach, box.height));
+    }
+    cairo_set_line_width(cairo, 0.75);
+    cairo_stroke(cairo);
+}
+
 void canvas_tooltip(struct canvas *canvas, struct box box, const char *text)
 {
     if (!canvas_is_drawing(canvas) || canvas->format != PICTURE_SVG)

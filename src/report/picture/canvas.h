@@ -85,6 +85,9 @@ void canvas_dot(struct canvas *canvas, double x, double y, double radius, colour
 /* From the box's top left corner to its bottom right one. */
 void canvas_dashes(struct canvas *canvas, struct box box, colour stroke);
 
+/* Diagonal lines, which mean that nothing is known there. */
+void canvas_hatch(struct canvas *canvas, struct box box);
+
 /* The context, with nothing pending and the colour set, for a path of the caller's own. */
 cairo_t *canvas_path(struct canvas *canvas, colour source);
 

@@ -4,6 +4,7 @@
 #define CHART_HEIGHT 54.0
 #define LOW_HEIGHT 30.0
 #define CHART_GAP 14.0
+#define LEAST_HATCHED 4    /* columns */
 #define MOST_CHARTS 12     /* without --show-all */
 #define FEW_CHARTS 4       /* with no more than these, and no tasks, minor ones are shown too */
 #define LIMIT_IN_VIEW 0.25 /* the share of a limit from which the scale reaches up to it */
@@ -206,6 +207,26 @@ static void draw_lone_readings(struct canvas *canvas, const struct plot *plot,
                        plot_y(plot, peak_of(&columns[first], base[first])), 2, ink);
 }
 
+static bool is_unknown(const struct chart *chart, size_t column)
+{
+    for (size_t i = 0; i < chart->panel->lines.count; i++)
+        if (!isnan(chart->columns[i][column].max))
+            return false;
+    return true;
+}
+
+/* Bare paper would read as zero. */
+static void draw_gaps(struct canvas *canvas, const struct plot *plot, const struct chart *chart)
+{
+    for (size_t first = 0, end = 0; first < PLOT_COLUMNS; first = ++end) {
+        while (end < PLOT_COLUMNS && is_unknown(chart, end))
+            end++;
+        if (end - first >= LEAST_HATCHED)
+            canvas_hatch(canvas, (struct box){plot->box.x + (double)first, plot->box.y,
+                                              (double)(end - first), plot->box.height});
+    }
+}
+
 static void draw_lines(struct scene *scene, const struct plot *plot, const struct chart *chart,
                        bool peaks)
 {
@@ -246,9 +267,10 @@ static double draw_caption(struct scene *scene, const struct chart *chart, doubl
                 panel->title);
     if (panel->lines.count == 1) {
         struct buffer *text = scene_text(scene);
-        buffer_printf(text, "%smean %s, max %s", first->estimated ? "estimated " : "",
-                      axis_quantity(chart->whole.mean, panel).text,
-                      axis_quantity(chart->whole.max, panel).text);
+        buffer_puts(text, first->estimated ? "estimated " : "");
+        if (!scene->subject->panels.untimed)
+            buffer_printf(text, "mean %s, ", axis_quantity(chart->whole.mean, panel).text);
+        buffer_printf(text, "max %s", axis_quantity(chart->whole.max, panel).text);
         canvas_text(canvas, MARGIN, legend.y, (struct pen){10.5, COLOUR_MUTED, .max_width = room},
                     buffer_text(text));
     }
@@ -313,6 +335,7 @@ double charts_draw(struct scene *scene, double y)
         if (!canvas_is_drawing(&scene->canvas))
             continue;
         draw_scale(scene, &plot, panel);
+        draw_gaps(&scene->canvas, &plot, chart);
         draw_lines(scene, &plot, chart, true);
         draw_lines(scene, &plot, chart, false);
         if (panel->limit < plot.high / 1.05)

@@ -152,10 +152,17 @@ static double draw_gaps(struct scene *scene, double y)
     return y + STRIP_HEIGHT + 4;
 }
 
+/* A process that began before the recording is marked at its start. */
+static bool shows_annotation(const struct scene *scene, const struct annotation *annotation)
+{
+    return scene_shows(scene, annotation->time_ns,
+                       MAX(annotation->time_ns, scene->subject->start_ns));
+}
+
 static double draw_annotations(struct scene *scene, double y)
 {
     ARRAY_EACH(annotation, &scene->subject->annotations) {
-        if (!scene_shows(scene, annotation->time_ns, annotation->time_ns))
+        if (!shows_annotation(scene, annotation))
             continue;
         double x = scene_x(scene, annotation->time_ns);
         bool to_left = x > scene->plot_x + PLOT_COLUMNS / 2.0;
@@ -191,7 +198,7 @@ void events_draw_behind(struct scene *scene, double top, double bottom)
 void events_draw_over(struct scene *scene, double top, double bottom)
 {
     ARRAY_EACH(annotation, &scene->subject->annotations)
-        if (scene_shows(scene, annotation->time_ns, annotation->time_ns))
+        if (shows_annotation(scene, annotation))
             canvas_dashes(&scene->canvas,
                           (struct box){scene_x(scene, annotation->time_ns), top, 0, bottom - top},
                           COLOUR_INK);

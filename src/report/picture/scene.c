@@ -46,7 +46,7 @@ static struct layout draw_parts(struct scene *scene)
         layout.rows_top = y = has_charts ? rows_draw_heading(scene, y) + 2 : y;
         layout.rows_bottom = y = rows_draw(scene, y + (has_charts ? 2 : 0)) + 2;
     }
-    if (has_tasks || has_charts)
+    if (has_tasks || (has_charts && !scene->subject->panels.untimed))
         y = axis_draw(scene, MAX(layout.charts_bottom, layout.rows_bottom));
     layout.height = ceil(draw_footer(scene, y));
     return layout;

@@ -79,7 +79,7 @@ static int annotate(struct subject *subject, const char *option, const char *lis
         return 0;
     }
     *time_ns = MAX(first.time_ns, subject->start_ns);
-    first.time_ns = *time_ns;
+
     ARRAY_EACH(earlier, &subject->annotations)
         if (earlier->name == first.name && earlier->time_ns == first.time_ns)
             return 0;
