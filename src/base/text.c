@@ -104,11 +104,24 @@ static struct glyph next_glyph(const char *text)
     return glyph;
 }
 
+/* The length of the printable ASCII at the start that is not in `special`: nearly all text. */
+static size_t plain_length(const char *text, const char *special)
+{
+    size_t length = 0, limit = *special ? strcspn(text, special) : SIZE_MAX;
+
+    while (length < limit && text[length] >= ' ' && text[length] < 0x7f)
+        length++;
+    return length;
+}
+
 /* Appends the glyphs, writing each character in `special` through the format `as`. */
 static void append_escaped(struct buffer *out, const char *text, const char *special,
                            const char *as)
 {
-    while (*text) {
+    size_t plain = plain_length(text, special);
+
+    buffer_append(out, text, plain);
+    for (text += plain; *text;) {
         struct glyph glyph = next_glyph(text);
         if (!glyph.escaped && strchr(special, *text))
             buffer_printf(out, as, *text);
@@ -137,10 +150,11 @@ void text_append_shell_word(struct buffer *out, const char *text)
 {
     bool bare = *text != '\0', printable = true;
 
-    for (const char *at = text; *at;) {
+    for (const char *at = text; bare && *at; at++)
+        bare = ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z') || (*at >= '+' && *at <= ':') ||
+               strchr("_=@%", *at);
+    for (const char *at = text + plain_length(text, ""); *at;) {
         struct glyph glyph = next_glyph(at);
-        bool letter = (*at | 0x20) >= 'a' && (*at | 0x20) <= 'z';
-        bare &= letter || strchr("0123456789_-+=/.,:@%", *at);
         printable &= !glyph.escaped;
         at += glyph.consumed;
     }
@@ -167,9 +181,9 @@ void text_append_command(struct buffer *out, const char *argv, size_t size)
 
 size_t text_width(const char *text)
 {
-    size_t width = 0;
+    size_t width = plain_length(text, "");
 
-    while (*text) {
+    for (text += width; *text;) {
         struct glyph glyph = next_glyph(text);
         width += glyph.width;
         text += glyph.consumed;

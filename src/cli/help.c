@@ -90,7 +90,7 @@ void help_print_overview(FILE *out)
           out);
     for (const struct command **command = sorted; *command; command++)
         if ((*command)->order > 0)
-            fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+            fprintf(out, "  %-11s %s\n", (*command)->name, (*command)->summary);
     fputs("\nexamples:\n"
           "  # record a build, and see what it cost\n"
           "  runchart -- make -j8\n"

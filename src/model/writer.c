@@ -47,6 +47,7 @@ static uint32_t put_task(struct run_writer *writer, uint32_t id, const struct ta
     copy.start_ns = bounded(copy.start_ns);
     copy.end_ns = bounded(copy.end_ns);
     copy.cpu_ns = amount(copy.cpu_ns);
+    copy.pid = amount(copy.pid);
     copy.peak_rss_bytes = amount(copy.peak_rss_bytes);
     copy.read_bytes = amount(copy.read_bytes);
     copy.write_bytes = amount(copy.write_bytes);

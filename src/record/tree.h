@@ -21,6 +21,15 @@ struct invocation {
     char argv[];
 };
 
+/* The kernel's counters of a process, and what is needed to count everything in them once. */
+struct account {
+    struct usage own;   /* as last read; its I/O is that of the main thread */
+    struct usage gross; /* as last read: all threads, and the children that it reaped */
+    struct usage own_before, gross_before; /* the parts of those from before the recording */
+    struct usage children;                 /* of its known descendants that have ended */
+    struct usage counted;                  /* its present share of the tree's total */
+};
+
 struct process {
     pid_t pid;
     struct process *parent; /* NULL once that has ended */
@@ -36,15 +45,17 @@ struct process {
     uint32_t task, parent_task, track;
     unsigned flags; /* enum task_flag */
     size_t index;
+    struct process *next, *previous; /* in the order in which they were added */
     struct process *first_child, *next_sibling, *previous_sibling;
-    struct usage own;      /* as last read, since the recording began */
-    struct usage children; /* of its ended descendants */
-    struct usage before;   /* its own, from before the recording began */
+    struct account account;
+    int64_t start_ticks;         /* as /proc gives it; with the pid, its identity; or UNKNOWN */
+    int64_t end_ns, wait_status; /* UNKNOWN until PROCESS_ENDED */
     int64_t peak_rss_bytes;
     int64_t inherited_bytes; /* anonymous memory that it shares with its parent since the fork */
     bool shares_memory;      /* a vfork child, until its exec */
     bool threaded;           /* has had more than one thread */
-    struct sampled *sampled; /* NULL until it has lived across a tick */
+    bool peak_noted;         /* tree_note_peak was called for its present program */
+    struct sampled *sampled; /* NULL until a sample has seen it */
 };
 
 struct process_start {
@@ -99,6 +110,20 @@ bool tree_read_exec(struct tree *tree, struct process *process);
  * else from the last sample, and marked as an estimate.
  */
 void tree_end(struct tree *tree, struct process *process, const struct process_end *end);
+
+/*
+ * A program is about to give up its memory, or just has, and this was its high-water mark. Exec
+ * and end call it; a tier that can say so while the process still has its memory does it sooner.
+ */
+void tree_note_peak(struct tree *tree, struct process *process, int64_t peak_rss_bytes,
+                    int64_t file_rss_bytes);
+
+/* Follows a change of the kernel's name for the process, or of who will reap it. */
+void tree_rename(struct tree *tree, struct process *process, const char *name);
+void tree_reparent(struct tree *tree, struct process *process, pid_t parent);
+
+/* The open /proc, or -1 if that does not describe the recorder's processes. */
+int tree_proc(const struct tree *tree);
 
 /* The process's task, and the track for its series, written to the recording if they are new. */
 uint32_t tree_task(struct tree *tree, struct process *process);

@@ -47,8 +47,20 @@ struct capture {
  * later report from the tier finds no process.
  */
 
+/* The status that wait() would give for a child that has exited. */
+static inline int child_wait_status(const siginfo_t *info)
+{
+    if (info->si_code == CLD_EXITED)
+        return (info->si_status & 0xff) << 8;
+    return info->si_status | (info->si_code == CLD_DUMPED ? 0x80 : 0);
+}
+
 /* The tiers of this build, best first, then NULL. */
 extern const struct capture *const capture_tiers[];
+
+/* Opens the tier that the options name, or with "auto" the best that works. */
+int capture_open(struct session *session, const struct capture **tier, void **state,
+                 struct error *err);
 
 /* Tries a tier on a child process that is made for the purpose. Zero, or why it is unavailable. */
 int capture_probe(const struct capture *tier, struct error *err);

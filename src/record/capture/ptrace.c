@@ -1,0 +1,463 @@
+/*
+ * The ptrace tier: stops each process at its fork, exec and exit, and at nothing else that can be
+ * avoided. While one is stopped the run waits, so work is put after the resume where it can be.
+ */
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "record/capture/aside.h"
+#include "record/capture/capture.h"
+#include "record/capture/tracee.h"
+#include "record/procfs.h"
+
+#define PROCESS_OPTIONS \
+    (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
+#define ALL_OPTIONS (PROCESS_OPTIONS | PTRACE_O_TRACECLONE)
+
+/* Above this many signals, or ended threads, in one window, the stops cost more than a few percent.
+ */
+#define BURST_WINDOW_NS (200 * NS_PER_MS)
+enum {
+    SIGNAL_BURST = 200,
+    THREAD_BURST = 100,
+    MOST_NOTICES = 12
+};
+#define DETACH_WAIT_NS (200 * NS_PER_MS)
+
+struct burst {
+    int64_t began_ns;
+    int count;
+};
+
+/* A traced thread. What concerns a whole process is kept with its first thread. */
+struct tracee {
+    pid_t tid, pid;
+    bool leaving; /* is detached at its next stop */
+    bool had_children;
+    struct burst signals, thread_ends;
+    struct resumed_wait wait;
+    int64_t peak_rss_bytes, file_rss_bytes;
+};
+
+struct tracer {
+    struct session *session;
+    struct tree *tree;
+    int proc;
+    struct map tracees;
+    struct map early; /* new threads that reported before the thread that made them */
+    struct aside_cache programs;
+    struct map notices;
+    const struct capture *companion; /* follows what was stepped aside from */
+    void *companion_state;
+    bool companion_tried;
+    bool closing;
+};
+
+static struct tracee *find(const struct tracer *tracer, pid_t tid)
+{
+    return (struct tracee *)(uintptr_t)map_get(&tracer->tracees, (uint64_t)tid, 0);
+}
+
+static void forget(struct tracer *tracer, pid_t tid)
+{
+    free(find(tracer, tid));
+    map_remove(&tracer->tracees, (uint64_t)tid);
+}
+
+static struct tracee *remember(struct tracer *tracer, pid_t tid, pid_t pid)
+{
+    struct tracee *tracee = malloc(sizeof(*tracee));
+
+    forget(tracer, tid);
+    if (!tracee || !map_put(&tracer->tracees, (uint64_t)tid, map_pointer_key(tracee))) {
+        tracer->session->out->out_of_memory = true;
+        free(tracee);
+        return NULL;
+    }
+    *tracee = (struct tracee){tid, pid, .peak_rss_bytes = UNKNOWN, .file_rss_bytes = UNKNOWN};
+    return tracee;
+}
+
+static int count_in_burst(struct burst *burst, int more)
+{
+    int64_t now_ns = clock_now_ns();
+
+    if (now_ns - burst->began_ns > BURST_WINDOW_NS)
+        *burst = (struct burst){now_ns, 0};
+    return burst->count += more;
+}
+
+/* Says it once for each program and reason. */
+static void notice(struct tracer *tracer, const struct process *process, const char *format)
+{
+    const char *name = process->invocation ? process->invocation->name : "a process";
+    uint64_t key = hash_bytes(name, strlen(name)) ^ map_pointer_key(format);
+
+    if (tracer->notices.count < MOST_NOTICES && !map_find(&tracer->notices, key) &&
+        map_put(&tracer->notices, key, 1))
+        writer_warn(tracer->session->out, format, name);
+}
+
+static void hand_to_companion(struct tracer *tracer, struct process *process)
+{
+    for (const struct capture *const *tier = capture_tiers; *tier && !tracer->companion_tried;
+         tier++)
+        if ((*tier)->adopt && (*tier)->open(tracer->session, &tracer->companion_state, NULL) == 0)
+            tracer->companion = *tier;
+    tracer->companion_tried = true;
+    if (tracer->companion)
+        tracer->companion->adopt(tracer->companion_state, process, NULL);
+}
+
+#define STEPPED_ASIDE(why)                                                                    \
+    "Stepped aside from %s, " why ": its use is in the totals, but details of it and of its " \
+    "descendants may be missing."
+
+static void step_aside(struct tracer *tracer, struct tracee *leader, const char *format)
+{
+    struct process *process = tree_find(tracer->tree, leader->pid);
+
+    leader->leaving = true;
+    if (!process)
+        return;
+    process->followed = process->children_followed = false;
+    notice(tracer, process, format);
+}
+
+static struct process *add_process(struct tracer *tracer, pid_t pid, pid_t parent_pid,
+                                   bool shares_memory)
+{
+    struct process *parent = tree_find(tracer->tree, parent_pid);
+    struct tracee *parent_tracee = find(tracer, parent_pid);
+    struct process *process = tree_find(tracer->tree, pid);
+    struct proc_status status = {.anonymous_bytes = UNKNOWN};
+    int64_t now_ns = clock_now_ns();
+
+    if (parent_tracee)
+        parent_tracee->had_children = true;
+    if (!shares_memory)
+        procfs_status(tracer->proc, pid, &status);
+    /* Where its parent is sampled for children, the sampler may have been quicker. */
+    if (!process || !parent || process->parent != parent || parent->children_followed)
+        process = tree_add(tracer->tree, &(struct process_start){pid, parent, now_ns, shares_memory,
+                                                                 status.anonymous_bytes});
+    if (process)
+        process->followed = process->children_followed = true;
+    return process;
+}
+
+static void add_thread(struct tracer *tracer, pid_t pid)
+{
+    struct process *process = tree_find(tracer->tree, pid);
+
+    if (process)
+        process->threaded = true;
+}
+
+/* Whoever made it is still stopped, so /proc shows the true parent. */
+static struct tracee *meet_early(struct tracer *tracer, pid_t tid)
+{
+    struct proc_status status = {.group = tid};
+
+    procfs_status(tracer->proc, tid, &status);
+    map_put(&tracer->early, (uint64_t)tid, 1);
+    if (status.group == tid)
+        add_process(tracer, tid, status.parent, false);
+    else
+        add_thread(tracer, status.group);
+    return remember(tracer, tid, status.group);
+}
+
+static void resume(struct tracer *tracer, struct tracee *tracee, int signal)
+{
+    const struct tracee *leader = find(tracer, tracee->pid);
+
+    if (!tracer->closing && !tracee->leaving && !(leader && leader->leaving))
+        ptrace(PTRACE_CONT, tracee->tid, 0, signal);
+    else if (ptrace(PTRACE_DETACH, tracee->tid, 0, signal) == 0)
+        forget(tracer, tracee->tid);
+}
+
+static void check_churn(struct tracer *tracer, struct tracee *creator)
+{
+    struct tracee *leader = find(tracer, creator->pid);
+    struct process *process = tree_find(tracer->tree, creator->pid);
+
+    if (!leader || !process || count_in_burst(&leader->thread_ends, 0) < THREAD_BURST)
+        return;
+    ptrace(PTRACE_SETOPTIONS, creator->tid, 0, PROCESS_OPTIONS);
+    process->followed = process->children_followed = false;
+    notice(tracer, process,
+           "Stopped following the new threads of %s, which starts hundreds a "
+           "second: a brief process that one of them starts may be missing, though "
+           "its use is in the totals.");
+}
+
+static void on_new_child(struct tracer *tracer, struct tracee *creator, int event)
+{
+    unsigned long message = 0;
+    pid_t pid = creator->pid;
+
+    ptrace(PTRACE_GETEVENTMSG, creator->tid, 0, &message);
+    pid_t child = (pid_t)message;
+    bool thread =
+        event == PTRACE_EVENT_CLONE && (syscall(SYS_tgkill, pid, child, 0) == 0 || errno == EPERM);
+    if (thread)
+        check_churn(tracer, creator);
+    resume(tracer, creator, 0);
+
+    if (map_find(&tracer->early, (uint64_t)child)) {
+        struct process *process = tree_find(tracer->tree, child);
+        map_remove(&tracer->early, (uint64_t)child);
+        if (process && (process->flags & TASK_FORKED))
+            process->shares_memory = event == PTRACE_EVENT_VFORK;
+    } else if (child > 0 && remember(tracer, child, thread ? pid : child)) {
+        if (thread)
+            add_thread(tracer, pid);
+        else
+            add_process(tracer, child, pid, event == PTRACE_EVENT_VFORK);
+    }
+}
+
+static void on_exec(struct tracer *tracer, struct tracee *tracee)
+{
+    struct process *process = tree_find(tracer->tree, tracee->pid);
+    unsigned long former = 0;
+
+    /* A thread that execs takes over the process's id, and its own vanishes without a word. */
+    if (process && process->threaded) {
+        if (ptrace(PTRACE_GETEVENTMSG, tracee->tid, 0, &former) == 0 &&
+            (pid_t)former != tracee->tid)
+            forget(tracer, (pid_t)former);
+        ptrace(PTRACE_SETOPTIONS, tracee->tid, 0, ALL_OPTIONS);
+        tracee->peak_rss_bytes = tracee->file_rss_bytes = UNKNOWN;
+    }
+    if (process && !tree_read_exec(tracer->tree, process))
+        tree_exec(tracer->tree, process, &(struct process_exec){"", NULL, 0, false, UNKNOWN});
+
+    enum aside_reason reason = aside_check_process(&tracer->programs, tracer->proc, tracee->tid);
+    if (reason == ASIDE_TRACER)
+        step_aside(tracer, tracee, STEPPED_ASIDE("which can trace processes itself"));
+    else if (reason == ASIDE_SANITIZER)
+        step_aside(tracer, tracee, STEPPED_ASIDE("whose sanitizer does not work when traced"));
+    else if (reason == ASIDE_PRIVILEGED && tracee_repeat_exec(tracer->proc, tracee->tid))
+        step_aside(tracer, tracee, STEPPED_ASIDE("which runs with privileges of its own"));
+    else if (reason != ASIDE_NONE && process)
+        notice(tracer, process,
+               "If %s is setuid, it ran without its privileges, since it could not "
+               "be started again untraced. --capture passive leaves it alone.");
+    if (process && (reason == ASIDE_TRACER || reason == ASIDE_SANITIZER))
+        hand_to_companion(tracer, process);
+    resume(tracer, tracee, 0);
+}
+
+/* The last moment at which the process has its memory, and its files in /proc are the user's. */
+static void on_exit_stop(struct tracer *tracer, struct tracee *tracee)
+{
+    struct tracee *leader = find(tracer, tracee->pid);
+    struct process *process = tree_find(tracer->tree, tracee->pid);
+    struct proc_status status;
+
+    if (process && leader && procfs_status(tracer->proc, tracee->tid, &status)) {
+        leader->peak_rss_bytes = MAX(leader->peak_rss_bytes, status.peak_rss_bytes);
+        leader->file_rss_bytes = status.file_bytes;
+        if (tracee == leader) {
+            tree_rename(tracer->tree, process, status.name);
+            tree_reparent(tracer->tree, process, status.parent);
+        }
+        if (!process->threaded)
+            tree_note_peak(tracer->tree, process, status.peak_rss_bytes, status.file_bytes);
+    }
+    if (process && tracee == leader && leader->had_children)
+        procfs_io(tracer->proc, tracee->pid, true, &process->account.own);
+    ptrace(PTRACE_CONT, tracee->tid, 0, 0);
+}
+
+static bool stops_processes(int signal)
+{
+    return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static void on_signal(struct tracer *tracer, struct tracee *tracee, int signal)
+{
+    struct tracee *leader = find(tracer, tracee->pid);
+
+    if (!stops_processes(signal) && signal != SIGCONT)
+        tracee_resume_wait(tracee->tid, &tracee->wait);
+    /* Each SIGCHLD comes with a child's several stops, so they are no storm of their own. */
+    if (signal != SIGCHLD && leader && !leader->leaving &&
+        count_in_burst(&leader->signals, 1) > SIGNAL_BURST) {
+        struct process *process = tree_find(tracer->tree, leader->pid);
+        step_aside(tracer, leader, STEPPED_ASIDE("which takes over a thousand signals a second"));
+        if (process)
+            hand_to_companion(tracer, process);
+    }
+    resume(tracer, tracee, signal);
+}
+
+static void on_stop(struct tracer *tracer, pid_t tid, int code)
+{
+    int event = code >> 8, signal = code & 0xff;
+    struct tracee *tracee = find(tracer, tid);
+
+    /* After an exec by another thread, the id may be that of a first thread that was let go. */
+    if (!tracee)
+        tracee = event == PTRACE_EVENT_EXEC ? remember(tracer, tid, tid) : meet_early(tracer, tid);
+    if (!tracee) {
+        ptrace(PTRACE_DETACH, tid, 0, event ? 0 : signal);
+        return;
+    }
+    bool job_stopped = event == PTRACE_EVENT_STOP && stops_processes(signal);
+    if (tracee->pid == tracer->session->pid && event == PTRACE_EVENT_STOP)
+        tracer->session->stop_signal = job_stopped ? signal : 0;
+
+    if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE) {
+        on_new_child(tracer, tracee, event);
+    } else if (event == PTRACE_EVENT_EXEC) {
+        on_exec(tracer, tracee);
+    } else if (event == PTRACE_EVENT_EXIT) {
+        on_exit_stop(tracer, tracee);
+    } else if (event == 0) {
+        on_signal(tracer, tracee, signal);
+    } else if (job_stopped && !tracer->closing) {
+        ptrace(PTRACE_LISTEN, tid, 0, 0);
+    } else {
+        if (tracer->closing && !job_stopped)
+            tracee_resume_wait(tid, &tracee->wait);
+        resume(tracer, tracee, 0);
+    }
+}
+
+static void on_zombie(struct tracer *tracer, struct tracee *tracee, const siginfo_t *info)
+{
+    struct process *process =
+        tracee->tid == tracee->pid ? tree_find(tracer->tree, tracee->pid) : NULL;
+    struct tracee *leader = find(tracer, tracee->pid);
+    struct process_end end = PROCESS_END_UNKNOWN;
+    struct rusage usage;
+
+    end.time_ns = clock_now_ns();
+    end.own.cpu_ns = process ? process_cpu_ns(tracee->pid) : UNKNOWN;
+    if (wait4(tracee->tid, NULL, __WALL | WNOHANG, process ? &usage : NULL) > 0 && process)
+        end.inclusive = usage_from_rusage(&usage);
+    if (process) {
+        end.wait_status = child_wait_status(info);
+        end.peak_rss_bytes = tracee->peak_rss_bytes;
+        end.file_rss_bytes = tracee->file_rss_bytes;
+        if (tracee->had_children && !process->threaded && known(tracee->peak_rss_bytes)) {
+            end.own.read_bytes = process->account.own.read_bytes;
+            end.own.write_bytes = process->account.own.write_bytes;
+        }
+        tree_end(tracer->tree, process, &end);
+    } else if (leader) {
+        count_in_burst(&leader->thread_ends, 1);
+    }
+    forget(tracer, tracee->tid);
+}
+
+static bool ptrace_child_changed(void *state, const siginfo_t *info)
+{
+    struct tracer *tracer = state;
+    struct tracee *tracee = find(tracer, info->si_pid);
+
+    if (info->si_code == CLD_TRAPPED)
+        on_stop(tracer, info->si_pid, info->si_status);
+    else if (tracee && info->si_code != CLD_STOPPED && info->si_code != CLD_CONTINUED)
+        on_zombie(tracer, tracee, info);
+    else
+        return false;
+    return true;
+}
+
+static void ptrace_drain(void *state)
+{
+    struct tracer *tracer = state;
+
+    if (tracer->companion && tracer->companion->drain)
+        tracer->companion->drain(tracer->companion_state);
+}
+
+/* What still runs must not wait for a recorder that is busy with its summary. */
+static void detach_all(struct tracer *tracer)
+{
+    int64_t deadline_ns = clock_now_ns() + DETACH_WAIT_NS;
+    pid_array threads = {0};
+
+    tracer->closing = true;
+    for (bool first = true; tracer->tracees.count > 0 && clock_now_ns() < deadline_ns;
+         first = false) {
+        size_t position = 0;
+        threads.count = 0;
+        for (struct map_entry *entry; (entry = map_next(&tracer->tracees, &position));)
+            if (!ARRAY_PUSH(&threads, (pid_t)entry->key))
+                break;
+        ARRAY_EACH(tid, &threads) {
+            siginfo_t info = {0};
+            if ((first && ptrace(PTRACE_INTERRUPT, *tid, 0, 0) < 0) ||
+                waitid(P_PID, (id_t)*tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+                forget(tracer, *tid);
+            else if (info.si_pid != 0)
+                ptrace_child_changed(tracer, &info);
+        }
+        if (tracer->tracees.count > 0)
+            usleep(200);
+    }
+    ARRAY_FREE(&threads);
+}
+
+static void ptrace_close(void *state)
+{
+    struct tracer *tracer = state;
+    size_t position = 0;
+
+    detach_all(tracer);
+    if (tracer->companion && tracer->companion->close)
+        tracer->companion->close(tracer->companion_state);
+    for (struct map_entry *entry; (entry = map_next(&tracer->tracees, &position));)
+        free((void *)(uintptr_t)entry->value);
+    map_free(&tracer->tracees);
+    map_free(&tracer->early);
+    map_free(&tracer->notices);
+    aside_cache_free(&tracer->programs);
+    free(tracer);
+}
+
+static int ptrace_open(struct session *session, void **state, struct error *err)
+{
+    struct process *command = tree_find(session->tree, session->pid);
+
+    if (tree_proc(session->tree) < 0 || !command)
+        return error_set(err, -ENOENT, "it needs this namespace's /proc");
+    if (aside_is_sealed(session->options->command[0]))
+        return error_set(err, -EPERM, "%s would lose its privileges", session->options->command[0]);
+    struct tracer *tracer = malloc(sizeof(*tracer));
+    if (!tracer)
+        return error_no_memory(err);
+    *tracer = (struct tracer){session, session->tree, tree_proc(session->tree)};
+
+    /* Without PTRACE_O_EXITKILL, so that the command survives the recorder. */
+    int rc = ptrace(PTRACE_SEIZE, session->pid, 0, ALL_OPTIONS) < 0
+                 ? error_system(err, "ptrace is refused")
+                 : 0;
+    if (rc == 0 && !remember(tracer, session->pid, session->pid))
+        rc = error_no_memory(err);
+    if (rc < 0) {
+        ptrace_close(tracer);
+        return rc;
+    }
+    command->followed = command->children_followed = true;
+    *state = tracer;
+    return 0;
+}
+
+const struct capture ptrace_capture = {
+    .name = "ptrace",
+    .disturbs = true,
+    .open = ptrace_open,
+    .drain = ptrace_drain,
+    .child_changed = ptrace_child_changed,
+    .close = ptrace_close,
+};

@@ -1,0 +1,27 @@
+/* Undoes two things that being traced does to a process. Both need its registers: x86-64 only. */
+#ifndef RUNCHART_RECORD_CAPTURE_TRACEE_H
+#define RUNCHART_RECORD_CAPTURE_TRACEE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/*
+ * For a process stopped at the end of its exec: has it make the same exec again as soon as it
+ * runs. Detached by then, it gets the privileges that a traced exec withholds.
+ */
+bool tracee_repeat_exec(int proc, pid_t pid);
+
+/* The latest wait that was resumed. A zeroed one is none. */
+struct resumed_wait {
+    pid_t thread;
+    int64_t first_ns, last_ns;
+};
+
+/*
+ * A signal that is ignored still wakes a traced thread, and some waits then fail with EINTR. For
+ * a thread stopped at a signal, this has such a wait go on, unless a handler is about to run.
+ */
+void tracee_resume_wait(pid_t thread, struct resumed_wait *latest);
+
+#endif

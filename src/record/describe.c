@@ -1,0 +1,137 @@
+#include "record/describe.h"
+
+#include <inttypes.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "record/helper.h"
+#include "record/tree_state.h"
+
+enum {
+    SURVIVORS_NAMED = 5
+};
+
+void describe_start(struct session *session, const struct rank *rank)
+{
+    struct run_writer *out = session->out;
+    char host[256] = "", folder[4096];
+
+    gethostname(host, sizeof(host) - 1);
+    session->host_track = writer_track(out, TRACK_HOST, NO_ID, host, UNKNOWN);
+    session->tree_track = writer_track(out, TRACK_TREE, session->host_track, "", rank->number);
+    writer_fact(out, NO_ID, FACT_VERSION, "%s", RUNCHART_VERSION);
+    writer_fact(out, NO_ID, FACT_INTERVAL_NS, "%" PRId64, session->options->interval_ns);
+    if (session->options->target == RECORD_COMMAND && getcwd(folder, sizeof(folder)))
+        writer_fact(out, NO_ID, FACT_DIRECTORY, "%s", folder);
+    if (rank->launcher)
+        writer_fact(out, NO_ID, FACT_LAUNCHER, "%s", rank->launcher);
+    if (known(rank->count))
+        writer_fact(out, NO_ID, FACT_RANK_COUNT, "%" PRId64, rank->count);
+#ifdef RUNCHART_POSIX
+    writer_fact(out, session->host_track, FACT_CPUS, "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+#endif
+}
+
+void describe_target(struct session *session)
+{
+    const struct process *target = tree_find(session->tree, session->pid);
+    struct buffer title = {0};
+
+    if (target && target->invocation)
+        text_append_command(&title, target->invocation->argv, target->invocation->argv_size);
+    if (target && title.size == 0)
+        buffer_printf(&title, "pid %d", session->pid);
+    writer_fact(session->out, NO_ID, FACT_TITLE, "%s",
+                target ? buffer_text(&title) : "the whole system");
+    writer_fact(session->out, NO_ID, FACT_CAPTURE, "%s", session->capture);
+    buffer_free(&title);
+}
+
+static void set_totals(struct outcome *outcome, const struct tree *tree, struct usage total)
+{
+    outcome->cpu_ns = total.cpu_ns;
+    outcome->read_bytes = tree->has_io ? total.read_bytes : UNKNOWN;
+    outcome->write_bytes = tree->has_io ? total.write_bytes : UNKNOWN;
+}
+
+struct outcome describe_progress(const struct session *session, int64_t end_ns)
+{
+    const struct tree *tree = session->tree;
+    struct outcome outcome = outcome_blank();
+
+    outcome.flags = tree->peak_estimated ? OUTCOME_PEAK_ESTIMATED : 0;
+    outcome.start_ns = session->start_ns;
+    outcome.end_ns = end_ns;
+    outcome.wall_clock_ns = session->wall_clock_ns;
+    set_totals(&outcome, tree, tree->proc >= 0 ? tree->total : USAGE_UNKNOWN);
+    outcome.peak_memory_bytes = tree->peak_memory_bytes;
+    outcome.peak_memory_time_ns = MIN(tree->peak_memory_time_ns, end_ns);
+    outcome.recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + helper_usage().cpu_ns;
+    return outcome;
+}
+
+static void name_survivors(struct session *session)
+{
+    const struct tree *tree = session->tree;
+    struct buffer names = {0};
+    size_t named = 0;
+
+    for (const struct process *process = tree->first; process && named < SURVIVORS_NAMED;
+         process = process->next)
+        buffer_printf(&names, "%s%s (pid %d)", named++ ? ", " : "",
+                      process->invocation ? process->invocation->name : "?", process->pid);
+    if (tree->live.count > named)
+        buffer_printf(&names, " and %zu more", tree->live.count - named);
+    writer_warn(session->out, "Still running when the recording ended: %s.%s", buffer_text(&names),
+                session->options->wait_all ? "" : " --wait-all waits for such processes.");
+    buffer_free(&names);
+}
+
+static void warn_of_unattributed(struct session *session, int64_t total_ns, int64_t attributed_ns)
+{
+    int64_t missing_ns = amount_less(total_ns, attributed_ns);
+
+    if (missing_ns > MAX(total_ns / 100, 20 * NS_PER_MS))
+        writer_warn(session->out,
+                    "%s of CPU time (%.0f%%) could not be attributed: it is in the total, but was "
+                    "used by processes that were missed or only sampled.",
+                    units_duration(missing_ns).text, 100.0 * (double)missing_ns / (double)total_ns);
+}
+
+struct outcome describe_end(struct session *session, const struct children *children,
+                            const struct ticker *ticker)
+{
+    struct outcome outcome = describe_progress(session, session->end_ns);
+    struct tree *tree = session->tree;
+    struct usage total = tree->total, attributed = tree->attributed, live = {0};
+
+    for (struct process *process = tree->first; process; process = process->next) {
+        tree_write_task(tree, process);
+        attributed = usage_sum(attributed, tree_own_usage(process));
+        live = usage_sum(live, process->account.counted);
+    }
+    /* The kernel's total lacks children whose parent ignored SIGCHLD, which the tasks have. */
+    if (session->options->target == RECORD_COMMAND)
+        total = usage_sum(children_usage(children), live);
+    total = usage_max(total, attributed);
+    set_totals(&outcome, tree, total);
+
+    int status = (int)known_or(children->wait_status, 0);
+    if (known(children->wait_status) && WIFSIGNALED(status))
+        outcome.signal = WTERMSIG(status);
+    else if (known(children->wait_status))
+        outcome.exit_code = WEXITSTATUS(status);
+
+    if (session->options->target == RECORD_COMMAND && tree->first)
+        name_survivors(session);
+    warn_of_unattributed(session, total.cpu_ns, attributed.cpu_ns);
+    if (ticker->longest_stride > 1)
+        writer_warn(session->out,
+                    "Sampling could not keep up at %s, and slowed to as little as one "
+                    "sample in %s.",
+                    units_duration(ticker->interval_ns).text,
+                    units_duration(ticker->interval_ns * ticker->longest_stride).text);
+    return outcome;
+}

@@ -1,0 +1,1 @@
+runchart_linux_only(cgroup.c disks.c host.c)

@@ -1,0 +1,21 @@
+/* Makes one recording, from the first check to the closed file. */
+#ifndef RUNCHART_RECORD_RECORDER_H
+#define RUNCHART_RECORD_RECORDER_H
+
+#include "record/session.h"
+
+struct record_result {
+    char *path;     /* of the recording, or NULL; the caller frees it */
+    bool readable;  /* it is a regular file, and was written to its end */
+    int exec_error; /* the errno with which the command could not be run, or 0 */
+    struct outcome outcome;
+};
+
+/*
+ * Returns when the run is over. An error means that the command did not run, and that no file was
+ * changed. Once it runs, a fault of the recording is only a warning.
+ */
+int record_run(const struct record_options *options, struct record_result *result,
+               struct error *err);
+
+#endif

@@ -1,0 +1,1 @@
+runchart_linux_only(discovery.c memory.c pss_reader.c sampler.c traces.c)

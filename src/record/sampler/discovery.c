@@ -1,0 +1,172 @@
+/* Finds processes through /proc, for the poll tier and wherever a better one does not reach. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "record/helper.h"
+#include "record/sampler/sampler.h"
+
+struct candidate {
+    pid_t pid;
+    struct proc_stat stat;
+};
+
+void discovery_init(struct discovery *discovery, const struct tree *tree)
+{
+    char path[64];
+
+    snprintf(path, sizeof(path), "self/task/%d/children", getpid());
+    *discovery = (struct discovery){
+        .has_children_files = faccessat(tree->proc, path, R_OK, 0) == 0,
+        .previous_ns = clock_now_ns(),
+    };
+}
+
+static bool is_recorder(const struct tree *tree, pid_t pid)
+{
+    return tree->real_proc && (pid == getpid() || helper_owns(pid));
+}
+
+/* Start times count from boot, suspensions included. The wall clock never enters into it. */
+static int64_t start_time(const struct proc_stat *stat, int64_t not_before_ns)
+{
+    int64_t now_ns = clock_now_ns();
+    int64_t age_ns = clock_read_ns(CLOCK_BOOTTIME) - procfs_ticks_to_ns(stat->start_ticks);
+
+    return CLAMP(now_ns - age_ns, not_before_ns, now_ns);
+}
+
+static struct process *add(struct tree *tree, pid_t pid, const struct proc_stat *stat,
+                           int64_t not_before_ns)
+{
+    struct process *parent = tree_find(tree, stat->parent);
+    int64_t start_ns =
+        start_time(stat, parent ? MAX(parent->start_ns, not_before_ns) : not_before_ns);
+    struct process *process =
+        tree_add(tree, &(struct process_start){pid, parent, start_ns, false, UNKNOWN});
+
+    if (!process)
+        return NULL;
+    process->start_ticks = stat->start_ticks;
+    if (!tree_read_exec(tree, process))
+        tree_exec(tree, process, &(struct process_exec){stat->name, NULL, 0, false, UNKNOWN});
+    if (stat->flags & PROC_FLAG_FORKED) {
+        process->flags |= TASK_FORKED;
+        process->inherited_bytes = UNKNOWN;
+    }
+    return process;
+}
+
+struct process *discovery_add(struct tree *tree, pid_t pid, int64_t not_before_ns)
+{
+    struct proc_stat stat;
+
+    if (is_recorder(tree, pid) || !procfs_stat(tree->proc, pid, &stat))
+        return NULL;
+    return add(tree, pid, &stat, not_before_ns);
+}
+
+/* A zombie is left out, since it may be one whose end was already reported. */
+static bool read_unknown(const struct tree *tree, pid_t pid, struct proc_stat *stat)
+{
+    return !tree_find(tree, pid) && procfs_stat(tree->proc, pid, stat) &&
+           (stat->state != 'Z' || stat->threads > 1) && !is_recorder(tree, pid);
+}
+
+static void add_children_of(struct discovery *discovery, struct tree *tree, pid_t parent,
+                            bool threaded)
+{
+    struct proc_stat stat;
+
+    discovery->pids.count = 0;
+    procfs_children(tree->proc, parent, threaded, &discovery->pids);
+    ARRAY_EACH(pid, &discovery->pids)
+        if (read_unknown(tree, *pid, &stat))
+            add(tree, *pid, &stat, discovery->previous_ns);
+}
+
+static bool searches_everything(const struct discovery *discovery, const struct tree *tree)
+{
+    return !discovery->has_children_files || tree->session->options->target == RECORD_SYSTEM;
+}
+
+void discovery_add_children(struct discovery *discovery, struct tree *tree, struct process *parent)
+{
+    if (!searches_everything(discovery, tree))
+        add_children_of(discovery, tree, parent->pid, parent->threaded);
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct candidate *first = a, *second = b;
+    int order = COMPARE(first->stat.start_ticks, second->stat.start_ticks);
+
+    return order ? order : COMPARE(first->pid, second->pid);
+}
+
+static void search_everything(struct discovery *discovery, struct tree *tree)
+{
+    enum record_target target = tree->session->options->target;
+    ARRAY(struct candidate) candidates = {0};
+    struct candidate candidate;
+
+    discovery->pids.count = 0;
+    procfs_list(tree->proc, ".", &discovery->pids);
+    ARRAY_EACH(pid, &discovery->pids) {
+        candidate.pid = *pid;
+        if (read_unknown(tree, *pid, &candidate.stat) && !ARRAY_PUSH(&candidates, candidate))
+            break;
+    }
+    /* Parents first. */
+    ARRAY_SORT(&candidates, by_start);
+    ARRAY_EACH(next, &candidates)
+        if (target == RECORD_SYSTEM || tree_find(tree, next->stat.parent) ||
+            (target == RECORD_COMMAND && next->stat.parent == getpid()))
+            add(tree, next->pid, &next->stat, discovery->previous_ns);
+    ARRAY_FREE(&candidates);
+}
+
+void discovery_add_others(struct discovery *discovery, struct tree *tree)
+{
+    if (searches_everything(discovery, tree))
+        search_everything(discovery, tree);
+    else if (tree->session->options->target == RECORD_COMMAND)
+        add_children_of(discovery, tree, getpid(), false);
+}
+
+static int add_target(struct tree *tree, pid_t pid, struct error *err)
+{
+    struct proc_status status;
+    struct proc_stat stat;
+
+    if (!read_unknown(tree, pid, &stat))
+        return error_set(err, -ESRCH, "there is no running process with the pid %d", pid);
+    if (procfs_status(tree->proc, pid, &status) && status.group != pid)
+        return error_set(err, -EINVAL, "%d is a thread; its process has the pid %d", pid,
+                         status.group);
+    return add(tree, pid, &stat, UNKNOWN) ? 0 : error_no_memory(err);
+}
+
+int discovery_add_running(struct discovery *discovery, struct tree *tree, struct error *err)
+{
+    int64_t began_ns = discovery->previous_ns;
+    struct proc_stat stat;
+
+    if (tree->session->options->target == RECORD_PID) {
+        int rc = add_target(tree, tree->session->pid, err);
+        if (rc < 0)
+            return rc;
+    }
+    discovery->previous_ns = UNKNOWN;
+    discovery_add_others(discovery, tree);
+    for (struct process *process = tree->first; process; process = process->next) {
+        if (!procfs_stat(tree->proc, process->pid, &stat))
+            continue;
+        sampler_read_account(tree, process, &stat,
+                             tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN);
+        process->account.own_before = process->account.own;
+        process->account.gross_before = process->account.gross;
+        discovery_add_children(discovery, tree, process);
+    }
+    discovery->previous_ns = began_ns;
+    return 0;
+}

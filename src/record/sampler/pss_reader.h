@@ -1,0 +1,33 @@
+/* Reads proportional set sizes on a thread of its own, since a large process takes a long time. */
+#ifndef RUNCHART_RECORD_PSS_READER_H
+#define RUNCHART_RECORD_PSS_READER_H
+
+#include <pthread.h>
+
+#include "record/procfs.h"
+
+struct pss_request {
+    pid_t pid;
+    uint64_t generation; /* the caller's, to tell whether the answer still applies */
+    bool answered;
+    struct proc_rollup rollup;
+};
+
+/* A zeroed one is idle. While it is busy, the requests are the thread's. */
+struct pss_reader {
+    ARRAY(struct pss_request) requests;
+    int proc;
+    pthread_t thread;
+    bool busy;
+    _Atomic bool done, cancelled;
+    int64_t cost_ns; /* the CPU time that the last round took */
+};
+
+/* Starts a round over the requests. False if no thread could be had. */
+bool pss_reader_start(struct pss_reader *reader, int proc);
+
+/* True, once, when a round has ended. Never waits. */
+bool pss_reader_collect(struct pss_reader *reader);
+void pss_reader_free(struct pss_reader *reader);
+
+#endif

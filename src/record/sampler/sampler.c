@@ -1,0 +1,331 @@
+#include "record/sampler/sampler.h"
+
+#include <unistd.h>
+
+/* An idle process is read this often, since reclaim and its relatives change its memory. */
+#define REFRESH_NS (20 * NS_PER_S)
+/* A live process's task is written again this often, for a recording that is cut off. */
+#define REWRITE_NS (10 * 60 * NS_PER_S)
+
+/* In a crowd, a process that has long been idle is looked at only on every few ticks. */
+enum {
+    CROWD = 256,
+    CROWD_STRIDE = 4
+};
+#define LONG_IDLE_NS NS_PER_S
+
+enum {
+    CPU,
+    READ,
+    WRITE,
+    THREADS,
+    PROCESSES,
+    RUNNING,
+    BLOCKED,
+    TREE_SERIES
+};
+
+struct reading {
+    struct process *process;
+    int64_t previous_ns;
+};
+
+struct sampler {
+    struct session *session;
+    struct tree *tree;
+    struct discovery discovery;
+    struct memory memory;
+    ARRAY(struct reading) read; /* in this tick */
+    uint32_t series[TREE_SERIES];
+    struct usage written;
+    uint64_t ticks;
+    bool unclaimed_seen;
+};
+
+void sampler_read_account(const struct tree *tree, struct process *process,
+                          const struct proc_stat *stat, int64_t clock_ns)
+{
+    struct account *account = &process->account;
+
+    process->threaded |= stat->threads > 1;
+    account->own.cpu_ns = MAX(account->own.cpu_ns, known_or(clock_ns, stat->cpu_ns));
+    account->gross.cpu_ns = account->own.cpu_ns + stat->reaped_cpu_ns;
+    if (!tree->has_io || !procfs_io(tree->proc, process->pid, false, &account->gross))
+        return;
+    if (stat->has_reaped) {
+        procfs_io(tree->proc, process->pid, true, &account->own);
+    } else {
+        account->own.read_bytes = account->gross.read_bytes;
+        account->own.write_bytes = account->gross.write_bytes;
+    }
+}
+
+static void end_unseen(struct sampler *sampler, struct process *process, int64_t now_ns,
+                       int64_t wait_status, int64_t cpu_ns)
+{
+    struct process_end end = PROCESS_END_UNKNOWN;
+    int64_t seen_ns = MAX(process->sampled->looked_at_ns, process->start_ns);
+
+    end.time_ns = seen_ns + (now_ns - seen_ns) / 2;
+    end.wait_status = wait_status;
+    end.own.cpu_ns = cpu_ns;
+    end.estimated = true;
+    tree_end(sampler->tree, process, &end);
+}
+
+static void check_exec(struct sampler *sampler, struct process *process,
+                       const struct proc_stat *stat)
+{
+    struct sampled *sampled = process->sampled;
+    bool executed = !(stat->flags & PROC_FLAG_FORKED) &&
+                    ((process->flags & TASK_FORKED) || !sampled->exec_checked ||
+                     stat->stack_start != sampled->stack_start);
+
+    if (process->followed || !executed || tree_read_exec(sampler->tree, process)) {
+        sampled->stack_start = stat->stack_start;
+        sampled->exec_checked = true;
+    }
+    tree_rename(sampler->tree, process, stat->name);
+}
+
+/* /proc gives the state of the main thread, and shows the recorder's own brief stops. */
+static char effective_state(const struct proc_stat *stat, int64_t used_ns, int64_t elapsed_ns)
+{
+    if (stat->state == 't')
+        return used_ns > 0 ? 'R' : 'T';
+    bool resting = stat->state == 'S' || stat->state == 'Z';
+    return resting && stat->threads > 1 && used_ns > elapsed_ns / 2 ? 'R' : stat->state;
+}
+
+/* Returns false if the process has ended, and is freed. */
+static bool read_process(struct sampler *sampler, struct process *process, int64_t clock_ns,
+                         int64_t now_ns)
+{
+    struct sampled *sampled = process->sampled;
+    struct tree *tree = sampler->tree;
+    struct proc_status status;
+    struct proc_stat stat;
+
+    bool readable = procfs_stat(tree->proc, process->pid, &stat);
+    if (!readable && known(clock_ns)) {
+        /* It lives, and /proc is mounted to hide it. */
+        process->account.own.cpu_ns = sampled->clock_ns = clock_ns;
+        tree_recount(tree, process);
+        return true;
+    }
+    if (!readable || stat.start_ticks != known_or(process->start_ticks, stat.start_ticks)) {
+        if (process->followed)
+            return true;
+        end_unseen(sampler, process, now_ns, UNKNOWN, UNKNOWN);
+        return false;
+    }
+    process->start_ticks = stat.start_ticks;
+    tree_reparent(tree, process, stat.parent);
+    int64_t earlier_ns = process->account.own.cpu_ns;
+    sampler_read_account(tree, process, &stat, clock_ns);
+    if (stat.state == 'Z' && stat.threads <= 1 && !process->followed && stat.parent != getpid()) {
+        end_unseen(sampler, process, now_ns, stat.wait_status, clock_ns);
+        return false;
+    }
+    check_exec(sampler, process, &stat);
+    tree_recount(tree, process);
+    if (procfs_status(tree->proc, process->pid, &status))
+        memory_update(&sampler->memory, process, &status);
+
+    int64_t used_ns = amount_less(process->account.own.cpu_ns, earlier_ns);
+    int64_t previous_ns = MAX(sampled->looked_at_ns, process->start_ns);
+    sampled->state = effective_state(&stat, used_ns, now_ns - previous_ns);
+    sampled->threads = stat.threads;
+    sampled->clock_ns = clock_ns;
+    sampler->memory.changed |= used_ns > 0;
+    if (used_ns > 0 || sampled->active_ns == 0)
+        sampled->active_ns = now_ns;
+    /* Spread out, so that processes that began together are not all due in one tick. */
+    sampled->refresh_ns =
+        now_ns + REFRESH_NS + (int64_t)(hash_number((uint64_t)process->pid) % REFRESH_NS);
+    if (!ARRAY_PUSH(&sampler->read, (struct reading){process, previous_ns}))
+        sampler->session->out->out_of_memory = true;
+    if (!process->children_followed)
+        discovery_add_children(&sampler->discovery, tree, process);
+    return true;
+}
+
+static bool may_skip(const struct sampler *sampler, const struct process *process, int64_t now_ns)
+{
+    const struct sampled *sampled = process->sampled;
+
+    return sampler->tree->live.count > CROWD && sampled->active_ns != 0 && sampled->state != 'R' &&
+           now_ns - sampled->active_ns > LONG_IDLE_NS && !known(sampler->session->end_ns) &&
+           (sampler->ticks + (uint64_t)process->pid) % CROWD_STRIDE != 0;
+}
+
+/* Returns the process that follows it, which may be a child that was only now found. */
+static struct process *visit(struct sampler *sampler, struct process *process, int64_t now_ns)
+{
+    struct process *next = process->next;
+
+    if (!process->sampled)
+        process->sampled = calloc(1, sizeof(*process->sampled));
+    struct sampled *sampled = process->sampled;
+    sampler->unclaimed_seen |= !process->children_followed;
+    if (!sampled || may_skip(sampler, process, now_ns))
+        return next;
+
+    /* A process whose CPU clock stands still has changed nothing, and costs one system call. */
+    int64_t clock_ns = sampler->tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN;
+    bool idle = known(clock_ns) && clock_ns == sampled->clock_ns && sampled->state != 'R' &&
+                now_ns < sampled->refresh_ns;
+    if (!idle && !read_process(sampler, process, clock_ns, now_ns))
+        return next;
+    sampled->looked_at_ns = now_ns;
+    return process->next;
+}
+
+/* In order of start, so that a parent is read before a child that it may be about to reap. */
+static void visit_from(struct sampler *sampler, struct process *process, int64_t now_ns)
+{
+    while (process)
+        process = visit(sampler, process, now_ns);
+}
+
+static void write_tree(struct sampler *sampler, int64_t now_ns)
+{
+    const struct tree *tree = sampler->tree;
+    int64_t values[TREE_SERIES] = {0};
+
+    ARRAY_EACH(process, &tree->live) {
+        const struct sampled *sampled = (*process)->sampled;
+        values[THREADS] += sampled ? MAX(sampled->threads, 1) : 1;
+        values[RUNNING] += sampled && sampled->state == 'R';
+        values[BLOCKED] += sampled && sampled->state == 'D';
+    }
+    sampler->written = usage_max(sampler->written, tree->total);
+    values[CPU] = sampler->written.cpu_ns - sampler->written.cpu_ns % NS_PER_US;
+    values[READ] = tree->has_io ? sampler->written.read_bytes : UNKNOWN;
+    values[WRITE] = tree->has_io ? sampler->written.write_bytes : UNKNOWN;
+    values[PROCESSES] = (int64_t)tree->live.count;
+    for (int i = 0; i < TREE_SERIES; i++)
+        writer_sample(sampler->session->out, sampler->series[i], now_ns,
+                      known_to_double(values[i]));
+}
+
+static void sampler_tick(void *state, int64_t now_ns)
+{
+    struct sampler *sampler = state;
+    struct tree *tree = sampler->tree;
+    int64_t began_ns = clock_now_ns();
+
+    /* Held before its exec, the command is still a copy of the recorder. */
+    if (sampler->ticks++ == 0 && sampler->session->options->target == RECORD_COMMAND) {
+        write_tree(sampler, now_ns);
+        memory_sample(&sampler->memory, now_ns);
+        return;
+    }
+    sampler->read.count = 0;
+    visit_from(sampler, tree->first, now_ns);
+    if (sampler->unclaimed_seen) {
+        struct process *last = tree->last;
+        discovery_add_others(&sampler->discovery, tree);
+        visit_from(sampler, last ? last->next : tree->first, now_ns);
+    }
+    sampler->unclaimed_seen = false;
+    sampler->discovery.previous_ns = began_ns;
+
+    memory_sample(&sampler->memory, now_ns);
+    ARRAY_EACH(reading, &sampler->read) {
+        traces_write(tree, reading->process, reading->previous_ns, now_ns);
+        if (reading->previous_ns / REWRITE_NS != now_ns / REWRITE_NS)
+            tree_write_task(tree, reading->process);
+    }
+    write_tree(sampler, now_ns);
+}
+
+static void sampler_process(void *state, enum process_event event, struct process *process)
+{
+    struct sampler *sampler = state;
+
+    memory_follow(&sampler->memory, event, process);
+    if (event != PROCESS_ENDED)
+        return;
+    sampler->unclaimed_seen |= !process->children_followed;
+    if (process->sampled)
+        traces_close(sampler->tree, process, process->end_ns);
+    free(process->sampled);
+    process->sampled = NULL;
+}
+
+static void note_peak(void *context, struct process *process, int64_t peak, int64_t file_bytes)
+{
+    memory_note_peak(context, process, peak, file_bytes);
+}
+
+static void sampler_stop(void *state)
+{
+    struct sampler *sampler = state;
+
+    ARRAY_EACH(process, &sampler->tree->live)
+        if ((*process)->sampled)
+            traces_close(sampler->tree, *process, sampler->session->end_ns);
+}
+
+static void sampler_close(void *state)
+{
+    struct sampler *sampler = state;
+
+    sampler->tree->on_peak = NULL;
+    ARRAY_EACH(process, &sampler->tree->live) {
+        free((*process)->sampled);
+        (*process)->sampled = NULL;
+    }
+    memory_free(&sampler->memory);
+    ARRAY_FREE(&sampler->discovery.pids);
+    ARRAY_FREE(&sampler->read);
+    free(sampler);
+}
+
+static int sampler_open(struct session *session, void **state, struct error *err)
+{
+    static const enum metric metrics[TREE_SERIES] = {
+        METRIC_CPU_TIME,  METRIC_READ_BYTES, METRIC_WRITE_BYTES, METRIC_THREADS,
+        METRIC_PROCESSES, METRIC_RUNNING,    METRIC_BLOCKED};
+    struct tree *tree = session->tree;
+    bool attaching = session->options->target != RECORD_COMMAND;
+
+    if (tree->proc < 0 && attaching)
+        return error_set(err, -ENOENT, "%s does not show this namespace's processes",
+                         session->options->proc_root);
+    if (tree->proc < 0) {
+        session_warn(session,
+                     "%s does not show this namespace's processes, so their memory, "
+                     "arguments and use over time are unknown.",
+                     session->options->proc_root);
+        return 0;
+    }
+    struct sampler *sampler = calloc(1, sizeof(*sampler));
+    if (!sampler)
+        return error_no_memory(err);
+    *state = sampler;
+    sampler->session = session;
+    sampler->tree = tree;
+    for (int i = 0; i < TREE_SERIES; i++)
+        sampler->series[i] = writer_series(session->out, session->tree_track, metrics[i]);
+    discovery_init(&sampler->discovery, tree);
+    memory_init(&sampler->memory, tree);
+    tree->on_peak = note_peak;
+    tree->peak_context = &sampler->memory;
+    if (tree->real_proc && faccessat(tree->proc, "self/smaps_rollup", R_OK, 0) < 0) {
+        sampler->memory.pss_refused = true;
+        writer_warn(session->out, "This kernel does not say which pages are shared, so the "
+                                  "tree's memory is an estimate from resident sizes.");
+    }
+    return attaching ? discovery_add_running(&sampler->discovery, tree, err) : 0;
+}
+
+const struct source sampler_source = {
+    .name = "processes",
+    .open = sampler_open,
+    .tick = sampler_tick,
+    .process = sampler_process,
+    .stop = sampler_stop,
+    .close = sampler_close,
+};

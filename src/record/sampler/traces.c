@@ -1,0 +1,112 @@
+#include "base/units.h"
+#include "record/sampler/sampler.h"
+
+enum {
+    CPU,
+    READ,
+    WRITE,
+    MEMORY,
+    RSS,
+    THREADS,
+    STATE
+};
+
+/* A change smaller than `step`, or for a gauge than 1/256 of its value, waits until it adds up. */
+static const struct {
+    enum metric metric;
+    int64_t step;
+} traced[TRACE_COUNT] = {
+    [CPU] = {METRIC_CPU_TIME, NS_PER_MS}, [READ] = {METRIC_READ_BYTES, 1},
+    [WRITE] = {METRIC_WRITE_BYTES, 1},    [MEMORY] = {METRIC_MEMORY, 64 * KIB},
+    [RSS] = {METRIC_RSS, 64 * KIB},       [THREADS] = {METRIC_THREADS, 1},
+    [STATE] = {METRIC_STATE, 1},
+};
+
+static void put(struct tree *tree, struct process *process, int which, int64_t time_ns,
+                int64_t value)
+{
+    struct trace *trace = &process->sampled->traces.by_metric[which];
+    struct run_writer *out = tree->session->out;
+
+    if (!trace->begun)
+        trace->series = writer_series(out, tree_track(tree, process), traced[which].metric);
+    trace->begun = true;
+    trace->time_ns = MAX(time_ns, trace->time_ns);
+    trace->value = value;
+    writer_sample(out, trace->series, trace->time_ns, known_to_double(value));
+}
+
+static void put_counter(struct tree *tree, struct process *process, int which, int64_t previous_ns,
+                        int64_t now_ns, int64_t value, int64_t step)
+{
+    struct trace *trace = &process->sampled->traces.by_metric[which];
+
+    if (!known(value) || value < trace->seen)
+        return;
+    if (which == CPU && !trace->begun)
+        put(tree, process, which, MAX(process->start_ns, tree->session->start_ns), 0);
+    if (value - trace->value >= step) {
+        /* Without the end of the flat stretch, the rise would be spread over all of it. */
+        if (!trace->begun || trace->time_ns < previous_ns)
+            put(tree, process, which, previous_ns, trace->seen);
+        put(tree, process, which, now_ns, value);
+    }
+    trace->seen = value;
+}
+
+static void put_gauge(struct tree *tree, struct process *process, int which, int64_t now_ns,
+                      int64_t value)
+{
+    const struct trace *trace = &process->sampled->traces.by_metric[which];
+    bool changed = trace->begun ? trace->value != value : known(value);
+
+    if (trace->begun && known(value) && known(trace->value) && traced[which].step > 1)
+        changed = llabs(value - trace->value) >= MAX(traced[which].step, value / 256);
+    if (changed)
+        put(tree, process, which, now_ns, value);
+}
+
+static void put_counters(struct tree *tree, struct process *process, int64_t previous_ns,
+                         int64_t now_ns, bool last)
+{
+    struct usage own = tree_own_usage(process);
+    /* Whole microseconds take fewer bytes. The task keeps the exact total. */
+    int64_t values[] = {[CPU] = known(own.cpu_ns) ? own.cpu_ns - own.cpu_ns % NS_PER_US : UNKNOWN,
+                        [READ] = own.read_bytes,
+                        [WRITE] = own.write_bytes};
+
+    previous_ns = MAX(previous_ns, MAX(process->start_ns, tree->session->start_ns));
+    for (int which = CPU; which <= WRITE; which++)
+        put_counter(tree, process, which, previous_ns, now_ns, values[which],
+                    last ? 1 : traced[which].step);
+}
+
+void traces_write(struct tree *tree, struct process *process, int64_t previous_ns, int64_t now_ns)
+{
+    const struct sampled *sampled = process->sampled;
+
+    put_counters(tree, process, previous_ns, now_ns, false);
+    put_gauge(tree, process, MEMORY, now_ns, footprint_bytes(&sampled->memory));
+    put_gauge(tree, process, RSS, now_ns, footprint_rss_bytes(&sampled->memory));
+    put_gauge(tree, process, THREADS, now_ns, sampled->threads);
+    put_gauge(tree, process, STATE, now_ns, sampled->state);
+}
+
+void traces_write_memory(struct tree *tree, struct process *process, int64_t time_ns, int64_t bytes)
+{
+    put_gauge(tree, process, MEMORY, time_ns, bytes);
+}
+
+void traces_close(struct tree *tree, struct process *process, int64_t end_ns)
+{
+    struct sampled *sampled = process->sampled;
+
+    if (process->track == NO_ID)
+        return;
+    put_counters(tree, process, MIN(sampled->looked_at_ns, end_ns), end_ns, true);
+    for (int which = MEMORY; which < TRACE_COUNT; which++) {
+        const struct trace *trace = &sampled->traces.by_metric[which];
+        if (trace->begun && trace->time_ns < end_ns)
+            put(tree, process, which, end_ns, trace->value);
+    }
+}
