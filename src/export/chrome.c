@@ -162,8 +162,13 @@ static int put_tasks(struct trace *trace)
 }
 
 /* The format has no way to say "unknown", so a gap leaves the last value standing. */
-static void put_counter(struct trace *trace, const point_array *steps)
+static void put_counter(struct trace *trace, const struct panel *panel, const point_array *steps)
 {
+    char unit[32]; /* viewers show the key after the name */
+
+    snprintf(unit, sizeof(unit), "%s%s",
+             panel->unit == UNIT_NONE ? "value" : unit_name(panel->unit),
+             panel->per_second ? "/s" : "");
     for (size_t i = 0; i < steps->count; i++) {
         const struct point *step = &steps->items[i];
         if (isnan(step->value) || step->time_ns + trace->shift_ns < 0 ||
@@ -172,7 +177,7 @@ static void put_counter(struct trace *trace, const point_array *steps)
         begin_event(trace, "C", buffer_text(&trace->name), "runchart.series", RUN_PID, RUN_PID);
         put_time(trace, "ts", step->time_ns);
         json_begin_object(&trace->json, "args");
-        json_double(&trace->json, "value", step->value);
+        json_double(&trace->json, unit, step->value);
         end_with_args(trace);
     }
 }
@@ -184,8 +189,6 @@ static void name_counter(struct buffer *name, const struct panel *panel,
     buffer_puts(name, panel->title);
     if (panel->lines.count > 1)
         buffer_printf(name, ": %s", line->label);
-    if (panel->unit != UNIT_NONE || panel->per_second)
-        buffer_printf(name, " (%s%s)", unit_name(panel->unit), panel->per_second ? "/s" : "");
 }
 
 static int put_counters(struct trace *trace)
@@ -198,7 +201,7 @@ static int put_counters(struct trace *trace)
         for (size_t i = 0; i < panel->lines.count && rc == 0; i++) {
             name_counter(&trace->name, panel, &panel->lines.items[i]);
             rc = panel_line_steps(trace->run, &panel->lines.items[i], &steps);
-            put_counter(trace, &steps);
+            put_counter(trace, panel, &steps);
         }
     }
     ARRAY_FREE(&steps);

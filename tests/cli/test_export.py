@@ -95,8 +95,8 @@ def test_a_trace_imports_back_with_the_same_tasks(kind, build):
 def test_a_trace_has_counters_phases_and_no_negative_time():
     boot = odd_run("boot")
     assert min(event["ts"] for event in events(boot, "X")) == 0
-    busy = [event for event in events(boot, "C") if event["name"] == "Host CPU (percent)"]
-    assert [(event["ts"], event["args"]["value"]) for event in busy] == [
+    busy = [event for event in events(boot, "C") if event["name"] == "Host CPU"]
+    assert [(event["ts"], event["args"]["percent"]) for event in busy] == [
         (2_000_000, 90),
         (12_000_000, 5),
         (62_000_000, 5),
