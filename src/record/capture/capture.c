@@ -25,7 +25,7 @@ const struct capture *const capture_tiers[] = {
 #ifdef RUNCHART_HAVE_BPF
     &bpf_capture,
 #endif
-    &ptrace_capture, &poll_capture, NULL};
+    &ptrace_capture, &passive_capture, &poll_capture, NULL};
 #endif
 
 static int open_tier(struct session *session, const struct capture *tier, void **state,
