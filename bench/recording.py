@@ -1,0 +1,178 @@
+#!/usr/bin/env python3
+"""What recording costs: each capture tier and each peer on the same work, against the targets.
+
+Without arguments it runs every row, which takes about half an hour. Run it as root for `bpf`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness import (
+    MB,
+    ROOT,
+    Cost,
+    machine,
+    measure,
+    paired,
+    print_table,
+    program,
+    ratio,
+    scratch,
+    spread,
+    wall_s,
+)
+from recorders import (
+    BARE,
+    PEERS,
+    TIERS,
+    Recorder,
+    available,
+    core_share,
+    holding,
+    own_memory_bytes,
+    own_pid,
+    summary,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    recorders: list[Recorder]
+    rounds: int
+    folder: Path
+
+    def output(self, recorder: Recorder) -> Path:
+        return self.folder / recorder.name
+
+
+def every_tier(limit: float) -> dict[str, float]:
+    return dict.fromkeys(TIERS, limit)
+
+
+def verdict(value: float, limit: float | None) -> str:
+    return "" if limit is None else f"{limit:g}: {'met' if value <= limit else 'MISSED'}"
+
+
+def stress(mode: str, count: int) -> list[str]:
+    return [program("stress"), mode, str(count)]
+
+
+def time_all(plan: Plan, work: Sequence[str], rounds: int) -> dict[str, list[Cost]]:
+    def run(recorder: Recorder) -> Cost:
+        for old in plan.folder.glob(f"{recorder.name}*"):
+            old.unlink()
+        return measure(*recorder.wrap(plan.output(recorder), work))
+
+    cases = {recorder.name: partial(run, recorder) for recorder in [BARE, *plan.recorders]}
+    return paired(cases, rounds, warm_up=False)
+
+
+def slowdown(plan: Plan, title: str, work: Sequence[str], limits: Mapping[str, float]) -> None:
+    runs = time_all(plan, work, plan.rounds)
+    rows = []
+    for recorder in plan.recorders:
+        times = ratio(runs[recorder.name], runs["bare"])
+        seen = recorder.seen(plan.output(recorder))
+        rows.append(
+            [recorder.name, f"{times:.2f}", seen, verdict(times.median, limits.get(recorder.name))]
+        )
+    title += f": {wall_s(runs['bare']):.2f} s bare"
+    print_table(["Recorder", "Times bare", "Processes seen", "Target"], rows, title)
+
+
+def build(plan: Plan) -> None:
+    """Builds runchart itself, without a compiler cache."""
+    tree = str(plan.folder / "tree")
+    configure = ["cmake", "-S", str(ROOT), "-B", tree, "-DCMAKE_C_COMPILER_LAUNCHER="]
+    os.environ["CCACHE_DISABLE"] = "1"
+    subprocess.run(configure, check=True, stdout=subprocess.DEVNULL)
+    work = ["cmake", "--build", tree, "--clean-first", "--parallel", str(os.cpu_count())]
+    measure(*work)
+    slowdown(plan, "A parallel build", work, every_tier(1.05))
+
+
+def storm(plan: Plan) -> None:
+    limits = {"bpf": 1.15, "ptrace": 1.5}
+    slowdown(plan, "A storm of 5,000 short processes", stress("storm", 5000), limits)
+
+
+def spin(plan: Plan) -> None:
+    slowdown(plan, "A CPU-bound program", stress("spin", 3000), every_tier(1.02))
+
+
+def pingpong(plan: Plan) -> None:
+    # On one CPU: left to the scheduler, it flips between two speeds that differ severalfold.
+    work = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *stress("pingpong", 1_000_000)]
+    slowdown(plan, "A pipe ping-pong", work, every_tier(1.10))
+
+
+def churn(plan: Plan) -> None:
+    slowdown(plan, "Thread churn", stress("churn", 40_000), every_tier(1.5))
+
+
+def steady(plan: Plan, title: str, work: Sequence[str], limit: float) -> None:
+    """The recorder's own CPU once the work has settled, over windows of a few seconds."""
+    rows = []
+    for recorder in plan.recorders:
+        with holding(recorder.wrap(plan.output(recorder), work)) as child:
+            pid = own_pid(recorder, child.pid)
+            time.sleep(1)
+            share = spread(core_share(pid, 2) for _ in range(plan.rounds))
+            memory_mb = own_memory_bytes(pid, "VmHWM") / MB
+        ours = recorder.name in TIERS
+        peak = f"{summary(plan.output(recorder))['peak_memory_bytes'] / MB:.0f}" if ours else None
+        target = verdict(share.median, limit if ours else None)
+        rows.append([recorder.name, f"{share:.2f}", f"{memory_mb:.1f}", peak, target])
+    print_table(["Recorder", "% of a core", "Own MB", "Tree's peak MB", "Target"], rows, title)
+
+
+def sleepers(plan: Plan) -> None:
+    steady(plan, "1,000 sleeping processes", stress("sleepers", 1000), 1.5)
+
+
+def resident(plan: Plan) -> None:
+    steady(plan, "One process with 8,000 MB resident", stress("resident", 8000), 2)
+
+
+def start(plan: Plan) -> None:
+    runs = time_all(plan, ["true"], 8 * plan.rounds)
+    rows = []
+    for name, costs in runs.items():
+        if name != "bare":
+            added = spread(1000 * (a.wall_s - b.wall_s) for a, b in zip(costs, runs["bare"]))
+            target = verdict(added.median, 20 if name == "ptrace" else None)
+            rows.append([name, f"{added:.1f}", target])
+    print_table(["Recorder", "Added ms", "Target"], rows, "Recording `true`")
+
+
+ROWS: dict[str, Callable[[Plan], None]] = {
+    row.__name__: row for row in (build, storm, spin, pingpong, churn, sleepers, resident, start)
+}
+
+
+def main() -> None:
+    everyone = ",".join([*TIERS, *(peer.name for peer in PEERS)])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", default=everyone, help=f"some of {everyone}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    recorders = available(arguments.only.split(","))
+    print(f"{machine()}; medians of {arguments.rounds} rounds, with quartiles\n")
+    for row in arguments.rows or ROWS:
+        with scratch() as folder:
+            ROWS[row](Plan(recorders, arguments.rounds, folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,208 @@
+"""What `bpf` and `passive` promise beyond the tests that every tier passes."""
+
+import os
+import re
+import shlex
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+from harness import ROOT, RUNCHART, program, record, run, summary
+from tiers import holding, in_namespace, need
+
+STRESS = program("stress")
+each_tier = pytest.mark.parametrize("tier", ["bpf", "passive"])
+
+
+def named(result, name):
+    return [task for task in result["tasks"] if task["name"] == name]
+
+
+@contextmanager
+def attached(*flags):
+    """A recorder, from when it listens until it has ended."""
+    reader, writer = os.pipe()
+    argv = [RUNCHART, "record", "-q", "-o", "run.runchart", "--ready-fd", str(writer), *flags]
+    with subprocess.Popen(argv, pass_fds=[writer]) as recorder:
+        os.close(writer)
+        try:
+            assert os.read(reader, 1)
+            yield recorder
+            assert recorder.wait(60) == 0
+        finally:
+            os.close(reader)
+            recorder.kill()
+
+
+@each_tier
+def test_processes_beside_the_tree_are_left_out(tier):
+    need(tier)
+    argv = [RUNCHART, "record", "-q", "--capture", tier, "-o", "run.runchart", "--"]
+    with holding(*argv, STRESS, "sleepers", 2):
+        subprocess.run([STRESS, "storm", "30"], check=True)
+    assert [task["name"] for task in summary("run.runchart")["tasks"]] == ["stress"] * 3
+
+
+@each_tier
+def test_the_command_is_not_traced(tier):
+    need(tier)
+    flags = ["-q", "--capture", tier]
+    done = run("record", *flags, "--", "grep", "TracerPid", "/proc/self/status")
+    assert done.stdout.split() == ["TracerPid:", "0"]
+
+
+@each_tier
+def test_pids_are_those_of_the_recorders_namespace(tier):
+    need(tier)
+    inner = f"echo $$ >pid; exec unshare --pid --fork {STRESS} storm 5"
+    in_namespace(f"{RUNCHART} record -q --capture {tier} -o run.runchart -- sh -c '{inner}'")
+    tasks = summary("run.runchart")["tasks"]
+    assert tasks[0]["pid"] == int(Path("pid").read_text())
+    assert len({task["pid"] for task in tasks}) == 7
+    assert all(tasks[0]["pid"] < task["pid"] < 100 for task in tasks[1:])
+    assert [task["parent_id"] for task in tasks[2:]] == [tasks[1]["id"]] * 5
+
+
+@each_tier
+def test_times_are_right_in_a_time_namespace(tier):
+    need(tier)
+    shifted = ["unshare", "--time", "--fork", "--monotonic", "86400"]
+    if subprocess.run([*shifted, "true"], capture_output=True).returncode != 0:
+        pytest.skip("cannot make a time namespace")
+    argv = [RUNCHART, "record", "-q", "--capture", tier, "-o", "run.runchart", "--"]
+    subprocess.run([*shifted, *argv, "sh", "-c", "sleep 0.05; sleep 0.05; true"], check=True)
+    result = summary("run.runchart")
+    first, second = named(result, "sleep")
+    assert first["duration_s"] >= 0.05 and second["start_s"] >= first["start_s"] + 0.05
+    assert second["start_s"] + 0.05 <= result["duration_s"] < 100
+
+
+@pytest.mark.once
+@each_tier
+def test_a_full_ring_is_a_counted_gap(tier):
+    need(tier)
+    if tier == "bpf" and os.cpu_count() > 4:
+        pytest.skip("the ring of a machine with many CPUs takes too long to fill")
+    count = 4000 if tier == "passive" else 3500 * max(2, os.cpu_count() + os.cpu_count() % 2)
+    script = f"""
+        kill -STOP $PPID
+        taskset -c {min(os.sched_getaffinity(0))} {STRESS} forks {count}
+        sh -c 'touch born; until [ -e done ]; do :; done' survivor &
+        until [ -e born ]; do :; done
+        kill -CONT $PPID
+        until {RUNCHART} summary --json --tasks run.runchart | grep -q '"survivor"'; do :; done
+        touch done; wait"""
+    result = record("sh", "-c", script, flags=["--capture", tier])
+    assert any("missing" in warning for warning in result["warnings"])
+    assert result["unfinished_count"] == 0
+    run("export", "run.runchart", "--as", "sqlite", "-o", "run.db")
+    with closing(sqlite3.connect("run.db")) as database:
+        (lost,) = database.execute("SELECT sum(lost_count) FROM gaps").fetchone()
+    missing = count + 1 - len(named(result, "stress"))
+    assert missing > 0
+    assert abs(lost - 2 * missing) <= 20  # a fork and an exit each
+
+
+def test_bpf_keeps_long_arguments():
+    need("bpf")
+    sizes = [100, 1000, 4000, 30_000, 100_000]
+    script = "; ".join(f'/bin/true "$(printf %{size}s)"' for size in sizes)
+    result = record("sh", "-c", script + "; true", flags=["--capture", "bpf"])
+    assert [task["argv"][1] for task in named(result, "true")] == [" " * size for size in sizes]
+
+
+@each_tier
+def test_an_exec_by_a_thread_is_not_an_end(tier):
+    need(tier)
+    code = (
+        "import os, threading, time;"
+        "threading.Thread(target=os.execvp, args=('sh', ['sh', '-c', 'sleep 0.05; exit 9']))"
+        ".start(); time.sleep(60)"
+    )
+    result = record(
+        "sh", "-c", '"$@"; true', "-", sys.executable, "-c", code, flags=["--capture", tier]
+    )
+    _, shell, sleep = result["tasks"]
+    assert (shell["name"], shell["finished"], sleep["parent_id"]) == ("sh", True, shell["id"])
+    assert shell["start_s"] + shell["duration_s"] >= sleep["start_s"] + 0.05
+    assert shell["exit_code"] == 9 or (tier, shell["exit_code"]) == ("passive", None)
+
+
+def test_passive_gives_a_detail_rightly_or_not_at_all():
+    need("passive")
+    script = f"{STRESS} forks 100; {STRESS} storm 100; true"
+    result = record("sh", "-c", script, flags=["--capture", "passive"])
+    forks, storm = result["tasks"][2:102], result["tasks"][103:]
+    assert len(storm) == 100
+    for number, (fork, true) in enumerate(zip(forks, storm)):
+        assert fork["exit_code"] in (number, None)
+        assert true["name"] == "true"
+        assert true["argv"] in (["/bin/true", "storm", str(number)], None)
+        assert true["cpu_s"] is None or true["cpu_s"] > 0
+        assert true["peak_rss_bytes"] != 0
+
+
+def test_passive_sees_the_descendants_of_what_ptrace_steps_aside_from():
+    need("ptrace", "passive")
+    tracer = ["strace", "-o", "/dev/null", "-e", "trace=none"]
+    result = record(*tracer, STRESS, "storm", "100", flags=["--capture", "ptrace"])
+    assert len(named(result, "true")) == 100
+    assert {task["parent_id"] for task in named(result, "true")} == {
+        named(result, "stress")[0]["id"]
+    }
+
+
+@each_tier
+def test_attaching_sees_every_later_process_of_the_tree(tier):
+    need(tier)
+    inner = f"echo ready; read line; {STRESS} storm 50; exit 4"
+    with holding("sh", "-c", f"sh -c '{inner}'; true") as target:  # noqa: SIM117
+        with attached("--capture", tier, "--pid", str(target.pid)):
+            subprocess.run([STRESS, "storm", "10"], check=True)
+            target.stdin.close()
+    result = summary("run.runchart")
+    assert (result["capture"], result["task_count"], result["unfinished_count"]) == (tier, 53, 0)
+    assert result["tasks"][1]["exit_code"] in ((4,) if tier == "bpf" else (4, None))
+
+
+@each_tier
+def test_attaching_to_many_threads_gives_one_task_that_ends(tier):
+    need(tier)
+    with holding(STRESS, "threads", 20) as target:  # noqa: SIM117
+        with attached("--capture", tier, "--pid", str(target.pid)):
+            target.stdin.close()
+    (task,) = summary("run.runchart")["tasks"]
+    assert task["finished"] and task["exit_code"] in ((0,) if tier == "bpf" else (0, None))
+
+
+def boot_command():
+    unit = (ROOT / "packaging/systemd/runchart-boot.service").read_text()
+    words = shlex.split(re.search(r"^ExecStart=(.*)", unit, re.MULTILINE)[1])
+    return shlex.join([RUNCHART, *words[1:-1], "run.runchart"])
+
+
+def test_the_boot_unit_records_all_of_its_namespace_and_nothing_else():
+    need("bpf")
+    os.mkfifo("ready")
+    script = f"""
+        sleep 600 &
+        sleep 0.5
+        {boot_command()} --ready-fd 3 3>ready &
+        read line <ready
+        {STRESS} storm 50
+        kill -TERM $!; wait $!"""
+    with subprocess.Popen([STRESS, "forks", "100000000"]) as outsider:
+        try:
+            in_namespace(script)
+        finally:
+            outsider.kill()
+    result = summary("run.runchart")
+    assert (result["capture"], result["complete"]) == ("bpf", True)
+    assert (
+        sorted(task["name"] for task in result["tasks"])
+        == ["sh", "sleep", "stress"] + ["true"] * 50
+    )
+    assert named(result, "stress")[0]["start_s"] - named(result, "sleep")[0]["start_s"] >= 0.48
