@@ -111,7 +111,7 @@ static int grow(struct grower *grower, struct profile_filter filter, bool by_pro
         if (!counts(sample, &filter, chosen))
             continue;
         uint32_t node = stack_node(grower, by_program ? sample->program : NULL, sample->stack);
-        if (node == NO_ID) {
+        if (node == NO_ID || !grower->tree.nodes.items) {
             rc = -ENOMEM;
             break;
         }

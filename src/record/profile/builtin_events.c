@@ -112,6 +112,25 @@ static int open_cpu(struct events *events, const struct event_target *target, in
     return 0;
 }
 
+/*
+ * The kernel swaps the events of a parent and a child that have the same ones, and the period of
+ * an event cannot be changed once it has left with a child. One that is not inherited prevents it.
+ */
+static void anchor_events(struct events *events, const struct event_target *target)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .disabled = 1,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+
+    for (size_t i = 0; target->threads && i < target->thread_count; i++) {
+        int fd = perf_ring_open_event(&attr, target->threads[i], -1);
+        if (fd >= 0 && !ARRAY_PUSH(&events->fds, fd))
+            close(fd);
+    }
+}
+
 static void control_all(const struct events *events, unsigned long request, void *argument)
 {
     ARRAY_EACH(fd, &events->fds)
@@ -143,6 +162,8 @@ int events_open(struct events *events, const struct event_target *target, struct
         return target->threads && target->threads[0] != 0
                    ? error_set(err, -ESRCH, "the process has ended")
                    : explain_refusal(-ENODEV, target, err);
+    if (rc == 0)
+        anchor_events(events, target);
     if (rc == 0 && !target->from_exec)
         control_all(events, PERF_EVENT_IOC_ENABLE, NULL);
     return rc;

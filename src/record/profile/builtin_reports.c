@@ -61,6 +61,7 @@ void events_describe_samples(struct perf_event_attr *attr, const struct events *
     attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                         PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
     attr->exclude_callchain_user = 1;
+    attr->exclude_callchain_kernel = !events->sees_kernel;
     attr->sample_id_all = attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     if (REGISTER_MASK != 0) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -38,12 +38,10 @@ int external_stop(struct profiling *profiling, struct error *err)
 void external_note_late_start(struct profiling *profiling, int64_t began_ns)
 {
     struct session *session = profiling->session;
-    struct gap gap = {NO_ID, session->start_ns, CLAMP(began_ns, session->start_ns, session->end_ns),
-                      UNKNOWN, "the profiler had not attached"};
+    int64_t missed_ns = CLAMP(began_ns, session->start_ns, session->end_ns) - session->start_ns;
 
-    writer_gap(session->out, &gap);
     session_warn(session, "%s attaches to a running program, so the first %s were not sampled.",
-                 profiling->profiler->name, units_duration(gap.end_ns - gap.start_ns).text);
+                 profiling->profiler->name, units_duration(missed_ns).text);
 }
 
 struct reading {

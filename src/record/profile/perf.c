@@ -7,10 +7,13 @@
 #include "record/profile/external.h"
 #include "record/tree.h"
 
-/* -N and -B keep it from copying every program into ~/.debug. One event, even on hybrid CPUs. */
-#define RECORD_ARGUMENTS                                                                      \
-    "record", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock", "--call-graph", "dwarf", "-k", \
-        "monotonic"
+/*
+ * -N and -B keep it from copying every program into ~/.debug. cpu-clock is one event even on hybrid
+ * CPUs. Recent kernels refuse an ordinary user who asks for their calls, as perf does by default.
+ */
+#define RECORD_ARGUMENTS                                                                          \
+    "record", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock", "-k", "monotonic", "--call-graph", \
+        "dwarf", geteuid() == 0 ? "--no-user-callchains" : "--user-callchains"
 
 #define START_PATIENCE_NS (20 * NS_PER_S)
 

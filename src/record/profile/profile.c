@@ -147,8 +147,6 @@ static int open_profiling(struct session *session, void **state, struct error *e
     const struct record_options *options = session->options;
     struct profiling *profiling = NULL;
 
-    if (!options->profile && (options->profile_rate_hz || options->profile_dir))
-        return error_set(err, -EINVAL, "--profile-rate and --profile-dir need --profile");
     if (!options->profile)
         return 0;
     if (options->profile_rate_hz > MOST_RATE_HZ)
@@ -195,8 +193,13 @@ static void warn_if(struct profiling *profiling, int rc, const struct error *cau
 static void tick(void *state, int64_t now_ns)
 {
     struct profiling *profiling = state;
+    const struct session *session = profiling->session;
     struct error cause;
 
+    /* The first tick comes before a command's exec, and the last after its end. */
+    if ((profiling->options->target == RECORD_COMMAND && now_ns <= session->start_ns) ||
+        known(session->end_ns))
+        return;
     if (profiling->profiler->tick && !profiling->failed)
         warn_if(profiling, profiling->profiler->tick(profiling, now_ns, &cause), &cause);
 }

@@ -47,7 +47,7 @@ struct profiler {
     int (*probe)(struct profiling *profiling, struct error *err);
     int (*prepare)(struct profiling *profiling, struct error *err); /* the command's environment */
     int (*attach)(struct profiling *profiling, struct error *err);  /* the command is held */
-    int (*tick)(struct profiling *profiling, int64_t now_ns, struct error *err);
+    int (*tick)(struct profiling *profiling, int64_t now_ns, struct error *err); /* while it runs */
     int (*executed)(struct profiling *profiling, struct process *process, struct error *err);
     int (*stop)(struct profiling *profiling, struct error *err);
     int (*read)(struct profiling *profiling, struct error *err);

@@ -102,16 +102,16 @@ static int exec_list(exec_by_name *exec, const char *name, const char *first, va
     return exec(name, argv, ends_with_environment ? va_arg(rest, char **) : environ);
 }
 
-#define LIST_VARIANT(function, exec, ends_with_environment)               \
-    EXPORTED int function(const char *path, const char *arg, ...)         \
+#define LIST_VARIANT(function, name, exec, ends_with_environment)         \
+    EXPORTED int function(const char *(name), const char *arg, ...)       \
     {                                                                     \
         va_list rest;                                                     \
         va_start(rest, arg);                                              \
-        int rc = exec_list(exec, path, arg, rest, ends_with_environment); \
+        int rc = exec_list(exec, name, arg, rest, ends_with_environment); \
         va_end(rest);                                                     \
         return rc;                                                        \
     }
 
-LIST_VARIANT(execl, execve, 0)
-LIST_VARIANT(execle, execve, 1)
-LIST_VARIANT(execlp, execvpe, 0)
+LIST_VARIANT(execl, path, execve, 0)
+LIST_VARIANT(execle, path, execve, 1)
+LIST_VARIANT(execlp, file, execvpe, 0)
