@@ -69,6 +69,9 @@ static void append_piece(struct run_writer *out, const struct piece *piece, stru
         point.time_ns =
             CLAMP(merge_time(piece->part, point.time_ns), -TIME_LIMIT_NS, TIME_LIMIT_NS);
         if (point.time_ns > start.time_ns) {
+            /* The earlier piece's last reading held for no time, so this one's takes over there. */
+            if (!is_counter && known(before.time_ns) && before.time_ns <= start.time_ns)
+                writer_sample(out, piece->series, start.time_ns, before.value);
             if (isnan(base) && !isnan(point.value))
                 base = counter_base(&start, before, point);
             writer_sample(out, piece->series, point.time_ns, point.value + base);

@@ -308,7 +308,7 @@ static int report(const struct evidence *evidence, const struct job *job, const 
     say_length(&text, evidence, rank->charge_ns);
     buffer_puts(&text, " for ");
     describe_rank(&text, job, rank);
-    buffer_printf(&text, ": %s",
+    buffer_printf(&text, ": %s.",
                   job->waits > 1 && rule->repeated_evidence ? rule->repeated_evidence
                                                             : rule->evidence);
     int rc = findings_add(out, finding, &text);

@@ -42,7 +42,7 @@ static void add_readings(struct run_writer *out, const struct rank *rank, uint32
 
     writer_fact(out, gpu, FACT_GPU_UUID, "GPU-%s", rank->host);
     for (int64_t tick = 0; tick <= rank->length; tick++) {
-        writer_sample(out, power, tick * TICK_NS, 100);
+        writer_sample(out, power, tick * TICK_NS, tick < rank->length ? 100 : 0);
         writer_sample(out, read, tick * TICK_NS, 1000 * (double)tick);
         writer_sample(out, memory, tick * TICK_NS, 1000);
         writer_sample(out, cpu, tick * TICK_NS,
