@@ -1,5 +1,6 @@
 # What `cmake --install` and `cpack` put where.
 if(RUNCHART_PORTABLE AND NOT APPLE)
+  target_sources(runchart PRIVATE old_glibc.c)
   # The map tells packaging/licences which libraries went in.
   target_link_options(runchart PRIVATE -static-libgcc LINKER:--gc-sections
                       LINKER:-Map=${PROJECT_BINARY_DIR}/runchart.map $<$<CONFIG:Release>:-s>)
