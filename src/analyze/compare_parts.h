@@ -28,11 +28,11 @@ uint32_t ledger_item(struct comparison *comparison, enum cause_kind kind, const 
                      size_t size, bool *is_new);
 
 /* The texts must be the comparison's. `version` may be NULL, and `fallback` NO_ID. */
-void ledger_describe(struct comparison *comparison, uint32_t item, const char *name,
+void ledger_describe(struct comparison *comparison, uint32_t id, const char *name,
                      const char *version, uint32_t fallback);
 
 /* Adds to the current run's figures for the item. Peaks are not added: the largest stays. */
-void ledger_charge(struct comparison *comparison, uint32_t item, const struct amounts *amounts);
+void ledger_charge(struct comparison *comparison, uint32_t id, const struct amounts *amounts);
 
 /* Fills comparison->causes. */
 void ledger_settle(struct comparison *comparison, size_t top);
