@@ -98,7 +98,8 @@ static void note(struct comparison *comparison, enum side side, struct fact_trai
     seen->last_run = run;
 }
 
-static void note_fact(struct comparison *comparison, enum side side, const struct fact *fact)
+static void note_fact(struct comparison *comparison, enum side side, const struct run *run,
+                      const struct fact *fact)
 {
     double bytes;
 
@@ -107,13 +108,18 @@ static void note_fact(struct comparison *comparison, enum side side, const struc
              (struct fact_trait){NULL, SETTINGS, fact->key + strlen(FACT_SETTING_PREFIX), "unset"},
              fact->value);
     for (size_t i = 0; i < COUNT_OF(fact_traits); i++) {
-        if (strcmp(fact->key, fact_traits[i].key) != 0)
+        struct fact_trait about = fact_traits[i];
+
+        if (strcmp(fact->key, about.key) != 0)
             continue;
+        if (strcmp(about.key, FACT_MEMORY_BYTES) == 0 &&
+            run_enclosing_track(run, fact->track, TRACK_GPU) != NO_ID)
+            about.title = "the GPU's memory";
         /* Rounding also hides the few pages by which one boot's memory differs from the next. */
         if (text_ends_with(fact->key, "_bytes") && parse_double(fact->value, &bytes))
-            note(comparison, side, fact_traits[i], units_bytes(bytes).text);
+            note(comparison, side, about, units_bytes(bytes).text);
         else
-            note(comparison, side, fact_traits[i], fact->value);
+            note(comparison, side, about, fact->value);
     }
 }
 
@@ -146,7 +152,7 @@ void traits_collect(struct comparison *comparison, enum side side, const struct 
         if (gpu->name)
             note(comparison, side, (struct fact_trait){NULL, MACHINES, "the GPU"}, gpu->name);
     ARRAY_EACH(fact, &run->facts)
-        note_fact(comparison, side, fact);
+        note_fact(comparison, side, run, fact);
     note_outcome(comparison, side, summary);
 }
 
