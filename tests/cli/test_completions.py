@@ -34,7 +34,8 @@ def fish(line):
 
 def zsh(line):
     """Types the line and a tab into an interactive zsh, and returns what it shows."""
-    Path(".zshrc").write_text("autoload compinit; compinit -uD; source ./script; PS1='ready> '\n")
+    setup = "autoload compinit; compinit -C -d ../zcompdump; source ./script; PS1='ready> '"
+    Path(".zshrc").write_text(setup)
     ours, theirs = os.openpty()
     environment = {"PATH": os.environ["PATH"], "ZDOTDIR": os.getcwd(), "TERM": "dumb"}
     terminal = {"stdin": theirs, "stdout": theirs, "stderr": theirs}

@@ -77,8 +77,7 @@ def test_a_crash_leaves_every_rank_readable(late_rank):
 
 
 def test_ranks_do_not_share_a_file_by_accident():
-    done = mpirun("sh", "-c", "echo $OMPI_COMM_WORLD_RANK", output="job.runchart")
-    assert done.returncode == 0, done.stderr
-    assert len(recordings()) == 3
-    job = summary(*recordings())
-    assert (job["complete"], job["task_count"]) == (True, 3)
+    done = mpirun("true", output="job.runchart")
+    assert done.returncode == 125
+    assert "put %r in its name" in done.stderr
+    assert recordings() == []
