@@ -1,114 +1,5 @@
 #include "analyze/curve.h"
 
-/* Walks a series, with the points that a task's series implies at the task's start and end. */
-struct walk {
-    struct readings_cursor cursor;
-    struct point last;
-    int64_t start_ns, end_ns; /* of the implied points that are still to come, or UNKNOWN */
-    bool is_counter;
-};
-
-static struct walk walk_begin(const struct run *run, const struct run_series *series)
-{
-    uint32_t owner = run->tracks.items[series->about.track].task;
-    struct walk walk = {.cursor = readings_begin(&series->readings),
-                        .start_ns = UNKNOWN,
-                        .end_ns = UNKNOWN,
-                        .is_counter = series->about.kind == METRIC_COUNTER};
-
-    if (owner == NO_ID || series->readings.count == 0)
-        return walk;
-    const struct task *task = &run->tasks.items[owner];
-    if (walk.is_counter && task->start_ns < series->readings.first_ns)
-        walk.start_ns = task->start_ns;
-    if (task->end_ns > series->readings.last_ns)
-        walk.end_ns = task->end_ns;
-    return walk;
-}
-
-static bool walk_next(struct walk *walk, struct point *point)
-{
-    if (known(walk->start_ns)) {
-        *point = (struct point){walk->start_ns, 0};
-        walk->start_ns = UNKNOWN;
-    } else if (!readings_next(&walk->cursor, point)) {
-        if (!known(walk->end_ns))
-            return false;
-        *point = (struct point){walk->end_ns, walk->is_counter ? walk->last.value : NAN};
-        walk->end_ns = UNKNOWN;
-    }
-    walk->last = *point;
-    return true;
-}
-
-/* Times may be further apart than an integer can say. */
-static double span_ns(int64_t from_ns, int64_t to_ns)
-{
-    return (double)((uint64_t)to_ns - (uint64_t)from_ns);
-}
-
-/* Turns running totals into rates, in place. A rise that took no time joins the next step. */
-static void differentiate(point_array *points, double per_ns)
-{
-    struct point from = points->items[0];
-    size_t count = 0;
-
-    for (size_t i = 1; i < points->count; i++) {
-        struct point to = points->items[i];
-        double rise = to.value - from.value;
-        if (to.time_ns > from.time_ns) {
-            double rate = rise >= 0 ? rise * per_ns / span_ns(from.time_ns, to.time_ns) : NAN;
-            points->items[count++] = (struct point){from.time_ns, rate};
-            from = to;
-        } else if (!(rise >= 0)) {
-            from = to;
-        }
-    }
-    points->items[count] = (struct point){from.time_ns, NAN};
-    points->count = count ? count + 1 : 0;
-}
-
-int curve_from_series(const struct run *run, const struct run_series *series, struct curve *out)
-{
-    point_array *points = &out->points;
-
-    points->count = 0;
-    if (!series || series->readings.count == 0)
-        return 0;
-    size_t most = series->readings.count + 2;
-    if (!ARRAY_RESERVE(points, most))
-        return -ENOMEM;
-    struct walk walk = walk_begin(run, series);
-    while (points->count < most && walk_next(&walk, &points->items[points->count]))
-        points->count++;
-    if (walk.is_counter && points->count > 0)
-        differentiate(points, series->about.unit == UNIT_NANOSECONDS ? 1 : 1e9);
-    return 0;
-}
-
-double counter_rise(const struct run *run, const struct run_series *series, int64_t from_ns,
-                    int64_t to_ns)
-{
-    struct point from, to;
-    double total = NAN;
-
-    if (!series)
-        return NAN;
-    struct walk walk = walk_begin(run, series);
-    if (!walk_next(&walk, &from))
-        return NAN;
-    for (; from.time_ns <= to_ns && walk_next(&walk, &to); from = to) {
-        double rise = to.value - from.value;
-        if (!(rise >= 0) || to.time_ns < from_ns)
-            continue;
-        if (from.time_ns < from_ns || to.time_ns > to_ns)
-            rise *= span_ns(MAX(from.time_ns, from_ns), MIN(to.time_ns, to_ns)) /
-                    span_ns(from.time_ns, to.time_ns);
-        total = isnan(total) ? rise : total + rise;
-    }
-    return total;
-}
-
 static double add_known(double a, double b)
 {
     return isnan(a) ? b : isnan(b) ? a : a + b;
@@ -177,7 +68,7 @@ int curve_from_tracks(const struct run *run, enum track_kind kind, enum metric m
         if (series->about.metric != metric || run->tracks.items[series->about.track].kind != kind)
             continue;
         rc = ARRAY_PUSH(&parts, (struct curve){0})
-                 ? curve_from_series(run, series, &parts.items[parts.count - 1])
+                 ? curve_outline(run, series, OUTLINE_POINTS, &parts.items[parts.count - 1])
                  : -ENOMEM;
         if (rc < 0)
             break;
@@ -245,7 +136,8 @@ struct curve_stats curve_stats(const struct curve *curve, int64_t from_ns, int64
         if (isnan(value))
             continue;
         int64_t start_ns = MAX(points[i].time_ns, from_ns);
-        double step_ns = span_ns(start_ns, MIN(points[MIN(i + 1, count - 1)].time_ns, to_ns));
+        double step_ns =
+            time_between_ns(start_ns, MIN(points[MIN(i + 1, count - 1)].time_ns, to_ns));
         area += value * step_ns;
         length_ns += step_ns;
         sum += value;
@@ -270,7 +162,7 @@ struct curve_stats curve_stats(const struct curve *curve, int64_t from_ns, int64
 void curve_buckets(const struct curve *curve, int64_t from_ns, int64_t to_ns,
                    struct curve_stats *buckets, size_t count)
 {
-    double width_ns = span_ns(from_ns, to_ns) / (double)MAX(count, 1);
+    double width_ns = time_between_ns(from_ns, to_ns) / (double)MAX(count, 1);
 
     for (size_t i = 0; i < count; i++) {
         int64_t start_ns = from_ns + (int64_t)(width_ns * (double)i);

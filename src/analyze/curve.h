@@ -8,6 +8,12 @@
 
 #include "model/run.h"
 
+/* Times may be further apart than an integer can say. */
+static inline double time_between_ns(int64_t from_ns, int64_t to_ns)
+{
+    return (double)((uint64_t)to_ns - (uint64_t)from_ns);
+}
+
 struct curve {
     point_array points; /* in time order */
 };
@@ -19,7 +25,18 @@ struct curve {
  */
 int curve_from_series(const struct run *run, const struct run_series *series, struct curve *out);
 
-/* The sum of the metric's curves on every track of a kind; empty if there are none. */
+enum {
+    OUTLINE_POINTS = 1 << 20 /* over a day at 10 Hz, in 16 MiB */
+};
+
+/*
+ * The same in bounded memory: a series of more readings than `most_points` is condensed to about
+ * that many. Its mean, its extremes and their times, and its unknown stretches all stay exact.
+ */
+int curve_outline(const struct run *run, const struct run_series *series, size_t most_points,
+                  struct curve *out);
+
+/* The sum of the metric's outlines on every track of a kind; empty if there are none. */
 int curve_from_tracks(const struct run *run, enum track_kind kind, enum metric metric,
                       struct curve *out);
 

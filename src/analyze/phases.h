@@ -14,6 +14,12 @@ struct phase {
 typedef ARRAY(struct phase) phase_array;
 
 /* By start. The caller frees the array, whatever is returned: zero or -ENOMEM. */
-int phases_compute(const struct run *run, const struct timeline *timeline, phase_array *out);
+int phases_find(const struct run *run, phase_array *out);
+
+static inline int phases_compute(const struct run *run, const struct timeline *timeline UNUSED,
+                                 phase_array *out)
+{
+    return phases_find(run, out);
+}
 
 #endif

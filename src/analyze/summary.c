@@ -211,7 +211,7 @@ static int fill(struct summary *summary)
                                 summary->labels};
     if (rank_tasks(summary) < 0 || rank_failures(summary) < 0 || group_tasks(summary) < 0 ||
         list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
-        phases_compute(run, &summary->timeline, &summary->phases) < 0 ||
+        phases_find(run, &summary->phases) < 0 ||
         profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
         findings_compute(&evidence, &summary->findings) < 0)
         return -ENOMEM;

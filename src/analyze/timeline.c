@@ -45,7 +45,7 @@ static int host_cores(const struct run *run, struct curve *out)
             break;
         }
         struct curve *part = &parts.items[parts.count - 1];
-        rc = curve_from_series(run, run_series(run, id, METRIC_HOST_CPU_BUSY), part);
+        rc = curve_outline(run, run_series(run, id, METRIC_HOST_CPU_BUSY), OUTLINE_POINTS, part);
         curve_scale(part, cpus / 100);
     }
     int summed = curve_sum(parts.items, parts.count, out);

@@ -75,7 +75,7 @@ static int mean_share(const struct run *run, enum metric metric, double *mean)
     int rc = 0;
 
     for (uint32_t id = 0; rc == 0 && (id = run_find_track(run, TRACK_HOST, id)) != NO_ID; id++) {
-        rc = curve_from_series(run, run_series(run, id, metric), &curve);
+        rc = curve_outline(run, run_series(run, id, metric), OUTLINE_POINTS, &curve);
         double share = curve_whole_stats(&curve).mean;
         double weight = fmax(run_fact_number(run, id, FACT_CPUS), 1);
         sum += isnan(share) ? 0 : share * weight;

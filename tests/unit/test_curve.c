@@ -123,6 +123,36 @@ static void a_process_counts_from_its_start_and_is_flat_after_its_last_reading(v
     sketch_free(&sketch);
 }
 
+static void an_outline_keeps_the_mean_the_extremes_and_the_gaps(void **state UNUSED)
+{
+    for (uint64_t round = 0, seed = 7; round < 100; round++) {
+        struct sketch sketch = sketch_begin(1);
+        uint32_t id = writer_series(sketch.writer, sketch.tree,
+                                    round % 2 ? METRIC_MEMORY : METRIC_WRITE_BYTES);
+        struct curve whole = {0}, outline = {0};
+        for (int64_t i = 0, time_ns = 0; i < 2000; i++, time_ns += (int64_t)random_below(&seed, 9))
+            writer_sample(sketch.writer, id, time_ns,
+                          random_below(&seed, 400)
+                              ? (double)(i * 1000 + (int64_t)random_below(&seed, 1000))
+                              : NAN);
+        sketch_finish(&sketch);
+        assert_int_equal(curve_from_series(sketch.run, &sketch.run->series.items[id], &whole), 0);
+        assert_int_equal(curve_outline(sketch.run, &sketch.run->series.items[id], 200, &outline),
+                         0);
+        struct curve_stats expected = curve_whole_stats(&whole),
+                           stats = curve_whole_stats(&outline);
+        assert_in_range(outline.points.count, 2, 300);
+        assert_near(stats.mean / expected.mean, 1, 1e-12);
+        assert_near(stats.max, expected.max, 0);
+        assert_near(stats.min, expected.min, 0);
+        assert_int_equal(stats.max_time_ns, expected.max_time_ns);
+        assert_int_equal(stats.known_ns, expected.known_ns);
+        curve_free(&whole);
+        curve_free(&outline);
+        sketch_free(&sketch);
+    }
+}
+
 static int by_value(const void *a, const void *b)
 {
     return COMPARE(*(const double *)a, *(const double *)b);
@@ -163,6 +193,7 @@ int main(void)
         cmocka_unit_test(a_sum_is_that_of_the_known_parts_at_every_time),
         cmocka_unit_test(a_counter_that_falls_loses_only_that_step),
         cmocka_unit_test(a_process_counts_from_its_start_and_is_flat_after_its_last_reading),
+        cmocka_unit_test(an_outline_keeps_the_mean_the_extremes_and_the_gaps),
         cmocka_unit_test(percentiles_are_those_of_the_sorted_readings),
     };
 

@@ -9,7 +9,7 @@ enum {
 static int series_means(const struct run *run, uint32_t track, enum metric metric, double *means)
 {
     struct curve curve = {0};
-    int rc = curve_from_series(run, run_series(run, track, metric), &curve);
+    int rc = curve_outline(run, run_series(run, track, metric), OUTLINE_POINTS, &curve);
 
     cell_means(run, &curve, means, CELLS);
     curve_free(&curve);
