@@ -4,7 +4,7 @@ import { TaskFlag } from "./run.js";
 import { state, update, watch } from "./state.js";
 import { fitView } from "./view.js";
 
-const MOST_TASKS_AS_TREE = 400;
+const MOST_TASKS_AS_TREE = 300;
 const SAVE_DELAY_MS = 150;
 
 /** @param {Run} run @returns {Omit<State, "matches" | "reveal" | "look">} */
@@ -86,13 +86,19 @@ export function followAddress(run) {
   const parse = parsers(run);
   const keys = /** @type {(keyof typeof initial)[]} */ (Object.keys(initial));
 
+  /** What the address changes. */
   function read() {
     const given = new URLSearchParams(location.hash.slice(1));
+    /** @type {[string, unknown][]} */
     const entries = keys.map((key) => {
       const text = given.get(key);
       return [key, (text ? (parse[key] ?? String)(text) : undefined) ?? initial[key]];
     });
-    return Object.fromEntries(entries);
+    return Object.fromEntries(
+      entries.filter(
+        ([key, value]) => !(key in state) || String(value) !== String(Reflect.get(state, key)),
+      ),
+    );
   }
 
   function save() {

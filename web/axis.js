@@ -1,6 +1,6 @@
 // The time axis, and above it the whole run in small, with the part that is on show.
 
-import { prepare } from "./canvas.js";
+import { prepareBlank } from "./canvas.js";
 import { byId } from "./dom.js";
 import { roundUp } from "./format.js";
 import { formatLength, formatMoment } from "./run.js";
@@ -29,7 +29,7 @@ export function ticks(run, width) {
 
 /** @param {Run} run */
 function drawAxis(run) {
-  const { context, width, height } = prepare(byId("axis", HTMLCanvasElement));
+  const { context, width, height } = prepareBlank(byId("axis", HTMLCanvasElement));
   const { step, times } = ticks(run, width);
   context.fillStyle = theme.faint;
   for (const time of times) {
@@ -63,11 +63,13 @@ function outline(run, width) {
 
 /** @param {Run} run */
 function drawWholeRun(run) {
-  const { context, width, height } = prepare(byId("whole-run", HTMLCanvasElement));
+  const { context, width, height } = prepareBlank(byId("whole-run", HTMLCanvasElement));
   const values = outline(run, width);
   const top = values.reduce((most, value) => (value > most ? value : most), 0);
   context.fillStyle = theme.bars[theme.bars.length - 1];
+  context.globalAlpha = 0.6;
   values.forEach((value, x) => context.fillRect(x, height, 1, (-value / top) * (height - 2)));
+  context.globalAlpha = 1;
 }
 
 /** Places an element over a part of its parent's width.

@@ -1,6 +1,6 @@
 // Thin rows of named stretches on the time axis: findings, phases, marks and gaps.
 
-import { drawFitted, prepare } from "./canvas.js";
+import { drawFitted, prepareBlank } from "./canvas.js";
 import { byId, clipped, el, pairList, whenVisible } from "./dom.js";
 import { formatCell } from "./format.js";
 import { gpuStretches } from "./gpu_codes.js";
@@ -31,7 +31,7 @@ function extent(item, width) {
 
 /** @param {HTMLCanvasElement} canvas @param {Item[]} items In the order of their starts. */
 function drawBand(canvas, items) {
-  const { context, width, height } = prepare(canvas);
+  const { context, width, height } = prepareBlank(canvas);
   let drawnLeft = -Infinity;
   let drawnRight = -Infinity;
   items.forEach((item, index) => {

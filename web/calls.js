@@ -25,13 +25,18 @@ export class Calls {
   constructor(profile, texts) {
     const { caller, frame } = profile;
     this.profile = profile;
-    /** @type {(a: Call, b: Call) => number} */
-    this.byName = (a, b) => {
-      const [first, second] = [texts.get(profile.name[a.frame]), texts.get(profile.name[b.frame])];
-      return first < second ? -1 : first > second ? 1 : a.frame - b.frame;
-    };
-    const stacks = frame.map((_, stack) => stack);
-    // The stacks that stack s calls are in bucket s + 1, and the outermost ones in bucket 0.
+    const names = Array.from(profile.name, (id) => texts.get(id));
+    const byName = names
+      .map((_, id) => id)
+      .sort((a, b) => (names[a] < names[b] ? -1 : Number(names[a] > names[b])));
+    const place = new Int32Array(names.length);
+    byName.forEach((id, index) => (place[id] = index));
+    const stacks = bucket(
+      frame.map((_, stack) => stack),
+      names.length,
+      (stack) => place[frame[stack]],
+    ).items;
+    // The stacks that stack s calls are in bucket s + 1, by name, and the outermost in bucket 0.
     this.callees = bucket(stacks, frame.length + 1, (stack) => caller[stack] + 1);
     this.isRecursive = once(() => this.findRecursion());
   }
@@ -115,12 +120,12 @@ export class Calls {
   topDown(sums, stack = -1) {
     const { first, items } = this.callees;
     const { weight, count } = sums.inclusive;
-    const children = once(() =>
-      Array.from(items.subarray(first[stack + 1], first[stack + 2]))
-        .filter((callee) => weight[callee] > 0)
-        .map((callee) => this.topDown(sums, callee))
-        .sort(this.byName),
-    );
+    const children = once(() => {
+      const calls = [];
+      for (let at = first[stack + 1]; at < first[stack + 2]; at++)
+        if (weight[items[at]] > 0) calls.push(this.topDown(sums, items[at]));
+      return calls;
+    });
     if (stack < 0) return { frame: -1, weight: sums.weight, count: sums.count, children };
     return {
       frame: this.profile.frame[stack],

@@ -3,8 +3,8 @@
 import { theme } from "./theme.js";
 
 /**
- * Fits the canvas's pixels to its size on the page, and clears it. The context then takes CSS
- * pixels. @param {HTMLCanvasElement} canvas
+ * Fits the canvas's pixels to its size on the page. The context then takes CSS pixels.
+ * @param {HTMLCanvasElement} canvas
  */
 export function prepare(canvas) {
   const width = Math.max(canvas.clientWidth, 1);
@@ -12,15 +12,20 @@ export function prepare(canvas) {
   const ratio = devicePixelRatio;
   if (canvas.width !== Math.ceil(width * ratio)) canvas.width = Math.ceil(width * ratio);
   if (canvas.height !== Math.ceil(height * ratio)) canvas.height = Math.ceil(height * ratio);
-  const context = canvas.getContext("2d");
+  const context = canvas.getContext("2d", { alpha: false });
   if (!context) throw new Error("the browser gave no canvas to draw on");
   context.setTransform(ratio, 0, 0, ratio, 0, 0);
-  context.fillStyle = theme.paper;
-  context.fillRect(0, 0, width + 1, height + 1);
   context.font = theme.font;
   context.textBaseline = "middle";
-  context.imageSmoothingEnabled = false;
   return { context, width, height };
+}
+
+/** The same, and clears it. @param {HTMLCanvasElement} canvas */
+export function prepareBlank(canvas) {
+  const prepared = prepare(canvas);
+  prepared.context.fillStyle = theme.paper;
+  prepared.context.fillRect(0, 0, prepared.width + 1, prepared.height + 1);
+  return prepared;
 }
 
 /** "#rrggbb" as an opaque pixel of a little-endian machine. @param {string} colour */
@@ -37,18 +42,18 @@ export function blend(under, over, opacity) {
   return (255 << 24) | (redBlue & 0xff00ff) | (green & 0xff00);
 }
 
-/** A bitmap that is kept from frame to frame. */
+/** A bitmap that is kept from frame to frame. It may be taller than the canvas that it serves. */
 export class Bitmap {
   image = new ImageData(1, 1);
   pixels = new Int32Array(this.image.data.buffer);
 
   /** @param {HTMLCanvasElement} canvas */
   clearFor({ width, height }) {
-    if (this.image.width !== width || this.image.height !== height) {
+    if (this.image.width !== width || this.image.height < height) {
       this.image = new ImageData(width, height);
       this.pixels = new Int32Array(this.image.data.buffer);
     }
-    return this.pixels.fill(toPixel(theme.paper));
+    return this.pixels.subarray(0, width * height).fill(toPixel(theme.paper));
   }
 
   /** Repeats a line of pixels between two heights in CSS pixels.
@@ -63,29 +68,46 @@ export class Bitmap {
 
 /** @type {Map<string, number>} */
 const characterWidths = new Map();
+const ELLIPSIS_WIDTH = 11;
+const LEAST_ROOM_FOR_TAIL = 120;
+
+/**
+ * The characters from the first on that fit, and their width.
+ * @param {CanvasRenderingContext2D} context @param {Iterable<string>} characters @param {number} room
+ */
+function take(context, characters, room) {
+  let text = "";
+  let used = 0;
+  for (const character of characters) {
+    let width = characterWidths.get(character);
+    if (width === undefined)
+      characterWidths.set(character, (width = context.measureText(character).width));
+    if (used + width > room) break;
+    used += width;
+    text += character;
+  }
+  return { text, used };
+}
 
 /**
  * Draws as much of the text as fits, in the theme's font, and returns the width that it took.
  * @param {CanvasRenderingContext2D} context @param {string} text
  * @param {number} x @param {number} y @param {number} room
+ * @param {(text: string) => string} [shorten] Gives a form to try before the text is cut.
+ * @returns {number}
  */
-export function drawFitted(context, text, x, y, room) {
-  const ellipsisWidth = 10;
-  let used = 0;
-  let length = 0;
-  let kept = 0;
-  for (const character of text) {
-    let width = characterWidths.get(character);
-    if (width === undefined)
-      characterWidths.set(character, (width = context.measureText(character).width));
-    used += width;
-    if (used > room) {
-      if (kept > 1) context.fillText(`${text.slice(0, kept)}…`, x, y);
-      return room;
-    }
-    length += character.length;
-    if (used + ellipsisWidth <= room) kept = length;
+export function drawFitted(context, text, x, y, room, shorten) {
+  const whole = take(context, text, room);
+  if (whole.text.length === text.length) {
+    context.fillText(text, x, y);
+    return whole.used;
   }
-  context.fillText(text, x, y);
-  return used;
+  if (shorten) return drawFitted(context, shorten(text), x, y, room);
+
+  const tailRoom = room < LEAST_ROOM_FOR_TAIL ? 0 : room * 0.4;
+  const tail = take(context, tailRoom ? [...text.slice(-100)].reverse() : [], tailRoom);
+  const head = take(context, text, room - ELLIPSIS_WIDTH - tail.used);
+  if (head.text.length > 1)
+    context.fillText(`${head.text}…${text.slice(text.length - tail.text.length)}`, x, y);
+  return room;
 }

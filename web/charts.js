@@ -11,7 +11,6 @@ import { summarize } from "./steps.js";
 import { addTooltip } from "./tooltip.js";
 import { clearSelection, timeAt } from "./view.js";
 
-const MOST_LINES_NAMED = 4;
 /** @type {Map<Section, HTMLDetailsElement>} */
 const elements = new Map();
 
@@ -40,14 +39,12 @@ function chartRow(run, panel) {
   const canvas = el("canvas", "plot");
   const values = valueRange(panel);
   const isPlain = panel.lines.length === 1 && panel.lines[0].name === panel.title;
-  const keys = isPlain ? [] : panel.lines.slice(0, MOST_LINES_NAMED).map(lineName);
-  const unnamed = panel.lines.length - MOST_LINES_NAMED;
-  const legend = el("div", "legend", ...keys, unnamed > 0 ? `+${unnamed}` : "");
+  const legend = el("div", "legend", ...(isPlain ? [] : panel.lines.map(lineName)));
   const names = el("div", "names", el("b", "", clipped(panel.title)), legend);
   const scale = el(
     "div",
     "scale",
-    ...[1, 0].map((end) => el("span", "", formatValue(values[end], panel))),
+    ...[1, 0].map((end) => el("span", "", values[end] ? formatValue(values[end], panel) : "0")),
   );
 
   canvas.role = "img";
@@ -73,7 +70,11 @@ function chartRow(run, panel) {
 function sectionElement(run, section) {
   const { title, panels } = section;
   const contents = el("span", "faint contents", panels.map((panel) => panel.title).join(", "));
-  const element = el("details", "", el("summary", "", title, contents));
+  const element = el(
+    "details",
+    section.isCompact ? "compact" : "",
+    el("summary", "", title, " ", contents),
+  );
   const fill = () => {
     if (element.open && element.childElementCount === 1)
       for (const panel of panels) element.append(chartRow(run, panel));

@@ -78,7 +78,8 @@ export class Reader {
 
   /** @returns {Steps} */
   steps() {
-    const times = this.numbers();
+    const grain = this.count();
+    const times = this.numbers().map((time) => time * grain);
     const means = this.floats(Math.max(times.length - 1, 0));
     const isJoined = this.count();
     const lows = isJoined ? this.floats(means.length) : means;

@@ -1,7 +1,7 @@
 // Lays out and draws a flame graph, with its root at the top.
 
 import { Bitmap, blend, drawFitted, prepare, toPixel } from "./canvas.js";
-import { BAR_COLOURS, theme } from "./theme.js";
+import { theme } from "./theme.js";
 
 export const LEVEL_HEIGHT = 19;
 const LEAST_LABEL_WIDTH = 30;
@@ -13,9 +13,35 @@ const bitmap = new Bitmap();
  * @typedef {{ levels: FlameBox[][], focusLevel: number }} FlameLayout
  */
 
+/** The frame of a box that stands for neighbours of less than a pixel each. */
+export const NARROW_FRAMES = -2;
+
+/** @param {FlameBox[]} boxes @param {FlameBox} parent @param {number} whole The weight that fills `width`. @param {number} width */
+function addChildren(boxes, parent, whole, width) {
+  let left = parent.left;
+  let weight = 0;
+  let count = 0;
+  /** @param {Call} call */
+  const add = (call) => boxes.push({ call, left, right: (left += call.weight / whole), parent });
+  const addNarrow = () => {
+    if (weight * width >= whole) add({ frame: NARROW_FRAMES, weight, count, children: () => [] });
+    else left += weight / whole;
+    weight = count = 0;
+  };
+  for (const call of parent.call.children()) {
+    if (call.weight * width < whole) {
+      weight += call.weight;
+      count += call.count;
+    } else {
+      addNarrow();
+      add(call);
+    }
+  }
+  addNarrow();
+}
+
 /**
- * The boxes of each level, left to right. Those on the path to the focus fill the width, and those
- * of less than a pixel are left out.
+ * The boxes of each level, left to right. Those on the path to the focus fill the width.
  * @param {Call} root @param {number[]} focus @param {number} width @returns {FlameLayout}
  */
 export function layOutFlame(root, focus, width) {
@@ -31,14 +57,7 @@ export function layOutFlame(root, focus, width) {
   for (let level = [top]; ;) {
     /** @type {FlameBox[]} */
     const next = [];
-    for (const parent of level) {
-      let left = parent.left;
-      for (const call of parent.call.children()) {
-        const right = left + call.weight / top.call.weight;
-        if ((right - left) * width >= 1) next.push({ call, left, right, parent });
-        left = right;
-      }
-    }
+    for (const parent of level) addChildren(next, parent, top.call.weight, width);
     if (next.length === 0) return { levels, focusLevel };
     levels.push((level = next));
   }
@@ -48,23 +67,19 @@ export function layOutFlame(root, focus, width) {
 export function pathTo(box) {
   const frames = [];
   for (let at = box; at.parent; at = at.parent) frames.push(at.call.frame);
-  return frames.reverse();
+  return frames.filter((frame) => frame !== NARROW_FRAMES).reverse();
 }
 
-/**
- * A module's functions share a hue, and differ in shade.
- * @param {Profile} profile @param {Sums} sums
- * @typedef {import("./calls.js").Sums} Sums
- * @returns {(frame: number) => number}
- */
-export function moduleColours({ module }, sums) {
-  /** @type {Map<number, number>} */
-  const weights = new Map();
-  module.forEach((id, frame) => weights.set(id, (weights.get(id) ?? 0) + sums.self.weight[frame]));
-  const ranked = [...weights].sort((a, b) => b[1] - a[1]).map(([id]) => id);
+/** The colours of the modules with the most samples. Their functions differ in shade. @param {Profile} profile */
+export function moduleHues({ module, frame, samples }) {
   const hues = [1, 0, 2, 3, 5, 4, 7, 6];
-  const hueOf = new Map(ranked.map((id, place) => [id, hues[place] ?? BAR_COLOURS]));
-  return (frame) => hueOf.get(module[frame]) ?? BAR_COLOURS;
+  const counts = new Map(Array.from(module, (id) => [id, 0]));
+  samples.stack.forEach((stack, i) => {
+    const id = module[frame[stack]];
+    counts.set(id, (counts.get(id) ?? 0) + samples.count[i]);
+  });
+  const ranked = [...counts].sort((a, b) => b[1] - a[1]).slice(0, hues.length);
+  return new Map(ranked.map(([id], place) => [id, hues[place]]));
 }
 
 /**

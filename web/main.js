@@ -9,9 +9,10 @@ import { plural } from "./format.js";
 import { followKeyboard } from "./keyboard.js";
 import { showOverview } from "./overview.js";
 import { followPointer } from "./pointer.js";
-import { showProfile } from "./profile.js";
+import { hottestFunctions, showProfile } from "./profile.js";
 import { rangeDetails } from "./range_details.js";
 import { loadRun } from "./run.js";
+import { sampleRateSections, Samples } from "./samples.js";
 import { followSearch } from "./search.js";
 import { showSmallTables } from "./small_tables.js";
 import { state, watch } from "./state.js";
@@ -20,13 +21,17 @@ import { taskDetails } from "./task_details.js";
 import { showTaskTable } from "./task_table.js";
 import { followTheme } from "./theme.js";
 
-/** The pane beside the timeline. @param {Run} run */
-function showDetails(run) {
+/** The pane beside the timeline. @param {Run} run @param {Samples | null} samples */
+function showDetails(run, samples) {
   const pane = byId("details");
-  const fill = whenVisible(pane, () =>
-    pane.replaceChildren(...(state.task >= 0 ? taskDetails(run, state.task) : rangeDetails(run))),
-  );
-  watch(["task", "range", "colour", "look"], fill);
+  const fill = whenVisible(pane, () => {
+    const isInStep = samples?.task() === state.task && samples.range() === state.range;
+    const functions = isInStep ? hottestFunctions(samples) : [];
+    pane.replaceChildren(
+      ...(state.task >= 0 ? taskDetails(run, state.task, functions) : rangeDetails(run, functions)),
+    );
+  });
+  watch(["task", "range", "colour", "event", "program", "look"], fill);
   byId("charts").addEventListener("toggle", fill, { capture: true });
 }
 
@@ -34,6 +39,7 @@ function showDetails(run) {
 function showRun(run) {
   const hasTasks = run.tasks.count > 0;
   const hasProfile = run.profile.samples.stack.length > 0;
+  if (!hasTasks && run.sections.length === 0) run.sections = sampleRateSections(run);
   const hasTimeline = hasTasks || run.sections.length + run.phases.length + run.marks.length > 0;
   byId("timeline").hidden = !hasTimeline;
   for (const id of ["tasks", "task-search", "task-table-section"]) byId(id).hidden = !hasTasks;
@@ -43,6 +49,7 @@ function showRun(run) {
   byId("search", HTMLInputElement).placeholder = `Search ${plural(run.taskNoun)}`;
   byId("content").hidden = false;
 
+  const samples = hasProfile ? new Samples(run) : null;
   followAddress(run);
   followTheme();
   followKeyboard(run);
@@ -53,9 +60,9 @@ function showRun(run) {
     showAxis(run);
     showBands(run);
     showCharts(run);
-    showDetails(run);
+    showDetails(run, samples);
   }
-  if (hasProfile) showProfile(run);
+  if (samples) showProfile(samples);
   if (hasTasks) {
     followSearch(run);
     showTaskChart(run);
@@ -73,8 +80,11 @@ function showFailure(error) {
 }
 
 /** Parts are drawn once they are seen to be on the screen, which takes a frame. */
-function markReady() {
-  requestAnimationFrame(() => requestAnimationFrame(() => (document.body.dataset.state = "ready")));
+async function markReady() {
+  await new Promise(requestAnimationFrame);
+  await new Promise(requestAnimationFrame);
+  performance.mark("ready");
+  document.body.dataset.state = "ready";
 }
 
 loadRun().then(showRun).then(markReady, showFailure);

@@ -8,6 +8,8 @@ import { goToFinding } from "./view.js";
 
 const FINDINGS_AT_FIRST = 5;
 const WARNINGS_AT_FIRST = 2;
+/** @type {Record<string, string>} */
+const TONES = { killed: "bad", "memory-peak": "notable" };
 
 /** A finding quotes commands between backticks. @param {string} text */
 function withCode(text) {
@@ -41,7 +43,7 @@ function showFindings(run) {
     return button(
       "finding",
       follow,
-      el("span", `badge ${kind === "killed" ? "bad" : "warning"}`, kind),
+      el("span", `badge ${TONES[kind] ?? "warning"}`, kind),
       el("span", "text", ...withCode(text)),
       el("span", "faint when", start === null ? "" : formatSpan(run, [start, end ?? start])),
     );

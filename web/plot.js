@@ -6,6 +6,7 @@ import { summarize, toColumns } from "./steps.js";
 import { theme } from "./theme.js";
 
 const FILL_OPACITY = 56;
+const BAND_OPACITY = 80;
 const HEADROOM = 5;
 /** A limit further above the values than this would flatten them. */
 const FARTHEST_LIMIT = 8;
@@ -61,19 +62,22 @@ function drawArea(pixels, width, { highs }, toY, colour) {
   }
 }
 
-/** Each column spans its extremes and reaches to its neighbour. @type {typeof drawArea} */
+/** The line joins the columns' highest values, and a band hangs from it to their lowest. @type {typeof drawArea} */
 function drawLine(pixels, width, { lows, highs }, toY, colour) {
   const thickness = Math.round(1.5 * devicePixelRatio);
   for (let x = 0; x < width; x++) {
     if (Number.isNaN(highs[x])) continue;
-    const isAlone = !(highs[x - 1] > -Infinity) && !(highs[x + 1] > -Infinity);
+    const isAlone = Number.isNaN(highs[x - 1] ?? NaN) && Number.isNaN(highs[x + 1] ?? NaN);
     const dot = isAlone ? thickness : 0;
-    const top = toY(lows[x - 1] > highs[x] ? lows[x - 1] : highs[x]);
-    const bottom = toY(highs[x - 1] < lows[x] ? highs[x - 1] : lows[x]);
+    const top = toY(highs[x - 1] > highs[x] ? highs[x - 1] : highs[x]);
+    const bottom = toY(highs[x - 1] < highs[x] ? highs[x - 1] : highs[x]);
     const left = Math.max(x - dot, 0);
     const right = Math.min(x + dot, width - 1);
     for (let y = Math.max(top - thickness + 1 - dot, 0); y <= bottom; y++)
       for (let at = y * width + left; at <= y * width + right; at++) pixels[at] = colour;
+    const last = toY(lows[x]) * width + x;
+    for (let at = (bottom + 1) * width + x; at <= last; at += width)
+      pixels[at] = blend(pixels[at], colour, BAND_OPACITY);
   }
 }
 

@@ -1,115 +1,48 @@
 // The flame graph and the table of functions. Both follow the selected range and task.
 
-import { Calls } from "./calls.js";
-import { byId, clipped, el, pairList, whenVisible } from "./dom.js";
-import { drawFlame, layOutFlame, LEVEL_HEIGHT, moduleColours, pathTo } from "./flame.js";
-import { formatBytes, formatCount, formatDuration, formatNumber, formatShare } from "./format.js";
-import { formatSpan } from "./run.js";
+import { button, byId, clipped, el, pairList, swatch, whenVisible } from "./dom.js";
+import { drawFlame, layOutFlame, LEVEL_HEIGHT, moduleHues, pathTo } from "./flame.js";
+import { formatNumber, formatShare } from "./format.js";
 import { bindControl, derived, state, update, watch } from "./state.js";
-import { shareBar, showTable } from "./table.js";
+import { firstInOrder, shareBar, showTable } from "./table.js";
+import { BAR_COLOURS } from "./theme.js";
 import { addTooltip } from "./tooltip.js";
+import { clearSelection } from "./view.js";
 
+/** @typedef {import("./samples.js").Samples} Samples */
+
+const HOTTEST_COUNT = 5;
 /** @type {(keyof State)[]} */
 const FILTER_KEYS = ["range", "task", "event", "program"];
 
-/** Flags a task and all that it started. @param {Tasks} tasks @param {number} root */
-function withDescendants({ count, parent }, root) {
-  const flags = new Uint8Array(count);
-  flags[root] = 1;
-  for (let id = root + 1; id < count; id++) flags[id] = parent[id] >= 0 ? flags[parent[id]] : 0;
-  return flags;
-}
-
-/** What the state selects of the profile. */
-class Selection {
-  /** @param {Run} run */
-  constructor(run) {
-    const { samples } = run.profile;
-    const hasTimes = !samples.time.every(Number.isNaN);
-    const hasTasks = samples.task.some((task) => task >= 0);
-    this.run = run;
-    this.calls = new Calls(run.profile, run.texts);
-    this.range = () => (hasTimes ? state.range : null);
-    this.task = () => (hasTasks ? state.task : -1);
-    this.byStack = derived(
-      () => [this.range(), this.task(), state.event, state.program],
-      () => {
-        const tasks = this.task() < 0 ? null : withDescendants(run.tasks, this.task());
-        return this.calls.addUp({
-          event: state.event,
-          program: state.program,
-          range: this.range(),
-          tasks,
-        });
-      },
-    );
-    this.byFunction = derived(
-      () => [this.byStack()],
-      () => this.calls.byFunction(this.byStack()),
-    );
-    this.tree = derived(
-      () => [this.byStack(), state.inverted],
-      () =>
-        state.inverted ? this.calls.bottomUp(this.byStack()) : this.calls.topDown(this.byStack()),
-    );
-    this.isMatch = derived(
-      () => [state.functionQuery],
-      () => {
-        if (!state.functionQuery) return null;
-        const found = run.texts.find(state.functionQuery);
-        return (/** @type {number} */ frame) =>
-          found[run.profile.name[frame]] || found[run.profile.module[frame]];
-      },
-    );
-  }
-
-  /** @param {number} frame */
-  name(frame) {
-    return frame < 0 ? "all" : this.run.texts.get(this.run.profile.name[frame]);
-  }
-
-  /** @param {number} frame */
-  module(frame) {
-    return frame < 0 ? "" : this.run.texts.get(this.run.profile.module[frame]);
-  }
-
-  /** A weight in the event's unit; empty if that says no more than the count. @param {number} weight */
-  amount(weight) {
-    const { unit } = this.run.events[state.event];
-    if (unit === "nanoseconds") return formatDuration(weight);
-    if (unit === "bytes") return formatBytes(weight);
-    return this.byStack().weight === this.byStack().count ? "" : formatNumber(weight);
-  }
-
-  describe() {
-    const { run } = this;
-    const range = this.range();
-    const parts = [formatCount(this.byStack().count, "sample")];
-    if (range) parts.push(`from ${formatSpan(run, range)}`);
-    if (this.task() >= 0)
-      parts.push(`in ${run.texts.get(run.tasks.label[this.task()])} and what it started`);
-    return parts.join(" ");
-  }
-}
-
-/** @param {Selection} selection */
-function showFlame(selection) {
+/** @param {Samples} samples */
+function showFlame(samples) {
   const scroller = byId("flame-levels");
   const canvas = byId("flame", HTMLCanvasElement);
   const layout = derived(
-    () => [selection.tree(), state.focus, state.look],
-    () => layOutFlame(selection.tree(), state.focus, canvas.clientWidth * devicePixelRatio),
+    () => [samples.tree(), state.focus, state.look],
+    () => layOutFlame(samples.tree(), state.focus, canvas.clientWidth * devicePixelRatio),
   );
-  const hue = derived(
-    () => [],
-    () => moduleColours(selection.run.profile, selection.byFunction()),
-  );
+  const { profile, texts } = samples.run;
+  const hues = moduleHues(profile);
+  const hue = (/** @type {number} */ frame) => hues.get(profile.module[frame]) ?? BAR_COLOURS;
+  for (const [module, index] of hues)
+    if (module >= 0)
+      byId("flame-legend").append(
+        el("span", "key", swatch(`var(--bar-${index})`), clipped(texts.get(module))),
+      );
+  // The graph never gets shorter, so that what is below it stays put.
+  let levels = 0;
   const draw = whenVisible(scroller, () => {
-    scroller.style.setProperty("--rows-height", `${layout().levels.length * LEVEL_HEIGHT}px`);
+    levels = Math.max(
+      Math.min(levels, Math.floor(innerHeight / LEVEL_HEIGHT)),
+      layout().levels.length,
+    );
+    scroller.style.setProperty("--rows-height", `${levels * LEVEL_HEIGHT}px`);
     const style = {
-      name: selection.name.bind(selection),
-      hue: hue(),
-      isMatch: selection.isMatch(),
+      name: samples.name.bind(samples),
+      hue,
+      isMatch: samples.isMatch(),
     };
     drawFlame(canvas, layout(), scroller.scrollTop, style);
   });
@@ -124,12 +57,12 @@ function showFlame(selection) {
     const call = boxAt(x, y)?.call;
     if (!call) return null;
     const figures = pairList([
-      ["Share", formatShare(call.weight, selection.byStack().weight)],
+      ["Share", formatShare(call.weight, samples.byStack().weight)],
       ["Samples", formatNumber(call.count)],
-      [selection.run.events[state.event].name, selection.amount(call.weight)],
-      ["Module", selection.module(call.frame)],
+      [samples.run.events[state.event].name, samples.amount(call.weight)],
+      ["Module", samples.module(call.frame)],
     ]);
-    return [el("b", "", selection.name(call.frame)), figures];
+    return [el("b", "", samples.name(call.frame)), figures];
   });
   canvas.addEventListener("click", ({ offsetX, offsetY }) => {
     const box = boxAt(offsetX, offsetY);
@@ -139,18 +72,18 @@ function showFlame(selection) {
   watch([...FILTER_KEYS, "inverted", "focus", "functionQuery", "look"], draw);
 }
 
-/** @param {Selection} selection */
-function showFunctions(selection) {
-  const { name, module } = selection.run.profile;
+/** @param {Samples} samples */
+function showFunctions(samples) {
+  const { name, module } = samples.run.profile;
   /** @type {(key: "self" | "inclusive", title: string) => TableColumn[]} */
   const figures = (key, title) => {
-    const amounts = () => selection.byFunction()[key];
+    const amounts = () => samples.byFunction()[key];
     return [
       {
         key,
         title,
         value: (id) => amounts().weight[id],
-        cell: (id) => shareBar(amounts().weight[id], selection.byStack().weight),
+        cell: (id) => shareBar(amounts().weight[id], samples.byStack().weight),
       },
       {
         key: `${key}-samples`,
@@ -165,8 +98,8 @@ function showFunctions(selection) {
     key,
     title,
     isText: true,
-    value: (id) => selection[key](id),
-    cell: (id) => clipped(selection[key](id)),
+    value: (id) => samples[key](id),
+    cell: (id) => clipped(samples[key](id)),
   });
   const frames = name.map((_, frame) => frame);
   showTable(byId("function-table"), {
@@ -177,8 +110,8 @@ function showFunctions(selection) {
       ...figures("inclusive", "Inclusive"),
     ],
     ids() {
-      const { weight } = selection.byFunction().inclusive;
-      const isMatch = selection.isMatch();
+      const { weight } = samples.byFunction().inclusive;
+      const isMatch = samples.isMatch();
       return frames.filter((frame) => weight[frame] > 0 && (!isMatch || isMatch(frame)));
     },
     sortKey: "functionSort",
@@ -186,9 +119,9 @@ function showFunctions(selection) {
     watches: [...FILTER_KEYS, "functionQuery"],
     choose: (id) =>
       update({
-        functionQuery: state.functionQuery === selection.name(id) ? "" : selection.name(id),
+        functionQuery: state.functionQuery === samples.name(id) ? "" : samples.name(id),
       }),
-    isChosen: (id) => state.functionQuery === selection.name(id),
+    isChosen: (id) => state.functionQuery === samples.name(id),
   });
 }
 
@@ -208,22 +141,43 @@ function showControls(run) {
   bindControl(byId("inverted", HTMLInputElement), "inverted");
   bindControl(byId("function-search", HTMLInputElement), "functionQuery");
   byId("inverted").addEventListener("input", () => update({ focus: [] }));
+  byId("all-samples").onclick = clearSelection;
   byId("unfocus").onclick = () => update({ focus: [] });
   watch(["focus"], () => (byId("unfocus", HTMLButtonElement).disabled = state.focus.length === 0));
 }
 
-/** @param {Run} run */
-export function showProfile(run) {
-  const selection = new Selection(run);
+/** For the pane beside the timeline. @param {Samples} samples */
+export function hottestFunctions(samples) {
+  const { self, weight } = samples.byFunction();
+  const frames = samples.run.profile.name
+    .map((_, frame) => frame)
+    .filter((frame) => self.weight[frame] > 0);
+  const rows = firstInOrder(frames, HOTTEST_COUNT, (frame) => self.weight[frame], -1).map((frame) =>
+    el(
+      "tr",
+      "",
+      el("td", "text", clipped(samples.name(frame))),
+      el("td", "", shareBar(self.weight[frame], weight)),
+    ),
+  );
+  const link = button("link", () => byId("profile").scrollIntoView(), "Flame graph");
+  return rows.length
+    ? [el("h4", "", "Hottest functions", link), el("table", "programs functions", ...rows)]
+    : [];
+}
+
+/** @param {Samples} samples */
+export function showProfile(samples) {
   const describe = () => {
-    const isMatch = selection.isMatch();
-    const sums = selection.byStack();
-    const share = isMatch && formatShare(selection.calls.weightWith(sums, isMatch), sums.weight);
-    byId("profile-scope").textContent = selection.describe();
+    const isMatch = samples.isMatch();
+    const sums = samples.byStack();
+    const share = isMatch && formatShare(samples.calls.weightWith(sums, isMatch), sums.weight);
+    byId("profile-scope").textContent = samples.describe();
+    byId("all-samples").hidden = !samples.range() && samples.task() < 0;
     byId("function-share").textContent = share ? `in ${share}` : "";
   };
-  showControls(run);
+  showControls(samples.run);
   watch([...FILTER_KEYS, "functionQuery"], whenVisible(byId("profile"), describe));
-  showFlame(selection);
-  showFunctions(selection);
+  showFlame(samples);
+  showFunctions(samples);
 }

@@ -67,7 +67,7 @@ function programList(run, sums) {
 
   const rows = programs.slice(0, MOST_PROGRAMS).map((program) => {
     const name = run.texts.get(program);
-    const link = button("link", () => update({ query: name }), clipped(name));
+    const link = button("link", () => update({ query: `=${name}` }), clipped(name));
     const share = shareBar(amounts[program], total);
     return el(
       "tr",
@@ -113,8 +113,8 @@ function seriesTable(run, span) {
   );
 }
 
-/** @param {Run} run */
-export function rangeDetails(run) {
+/** @param {Run} run @param {Node[]} functions */
+export function rangeDetails(run, functions) {
   const span = state.range ?? run.span;
   const sums = addUpTasks(run, span);
   const phase = run.phases.find(({ start, end }) => start === state.range?.[0] && end === span[1]);
@@ -145,9 +145,6 @@ export function rangeDetails(run) {
         ),
         pairList(figures),
       ]
-    : [
-        el("h3", "", "Whole run"),
-        el("p", "faint", "Drag across the axis or a chart to select a range."),
-      ];
-  return [...head, ...programList(run, sums), seriesTable(run, span)];
+    : [el("h3", "", "Whole run"), el("p", "faint", "Drag across a chart to select a range.")];
+  return [...head, ...programList(run, sums), ...functions, seriesTable(run, span)];
 }

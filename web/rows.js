@@ -89,23 +89,45 @@ function eachGroup(run, ids, isFolded, place) {
   return groups;
 }
 
+/** Lanes of busy tasks come first, so that they show how parallel the work was. */
+const LANE_CLASSES = [
+  { leastCores: 0.25, title: "Busy: over 25% of a core" },
+  { leastCores: 0.01, title: "Light: 1% to 25%" },
+  { leastCores: -Infinity, title: "Waiting: under 1%" },
+];
+
+/** @param {Tasks} tasks @param {number} id */
+function laneClass({ cpu, duration, flags }, id) {
+  const cores = flags[id] & TaskFlag.nested ? NaN : cpu[id] / (duration[id] || 1);
+  let index = 0;
+  while (cores < LANE_CLASSES[index].leastCores) index++;
+  return index;
+}
+
 /** A span stays below its parent. @param {Run} run @param {Int32Array} ids By start. @param {IsFolded} isFolded */
 export function packLanes(run, ids, isFolded) {
-  const { start, duration, parent, flags } = run.tasks;
+  const { start, duration, parent, flags, cpu } = run.tasks;
   const row = new Int32Array(run.tasks.count).fill(-1);
+  /** @type {Map<number, string>} */
+  const titles = new Map();
   const groups = eachGroup(run, ids, isFolded, (members, group, rows) => {
-    const lanes = new Lanes();
-    const top = rows.length;
-    for (let i = 0; i < members.length; i++) {
-      const id = members[i];
-      const isNested = flags[id] & TaskFlag.nested && parent[id] >= 0 && row[parent[id]] >= top;
-      const lowest = isNested ? row[parent[id]] - top + 1 : 0;
-      row[id] = top + lanes.take(lowest, start[id], start[id] + duration[id]);
-    }
-    for (let lane = 0; lane < lanes.used; lane++) rows.push(group);
+    const { first, items } = bucket(members, LANE_CLASSES.length, (id) => laneClass(run.tasks, id));
+    LANE_CLASSES.forEach(({ title }, index) => {
+      const lanes = new Lanes();
+      const top = rows.length;
+      for (let i = first[index]; i < first[index + 1]; i++) {
+        const id = items[i];
+        const isNested = flags[id] & TaskFlag.nested && parent[id] >= 0 && row[parent[id]] >= top;
+        const lowest = isNested ? row[parent[id]] - top + 1 : 0;
+        row[id] = top + lanes.take(lowest, start[id], start[id] + duration[id]);
+        if (i === first[index] && cpu[id] >= 0 && !(flags[id] & TaskFlag.nested))
+          titles.set(top, title);
+      }
+      for (let lane = 0; lane < lanes.used; lane++) rows.push(group);
+    });
   });
   const placed = ids.filter((id) => row[id] >= 0);
-  return gather(run.tasks, { row, groups, placed, depth: null, descendants: null });
+  return { ...gather(run.tasks, { row, groups, placed, depth: null, descendants: null }), titles };
 }
 
 /** Each task's nearest ancestor among `ids` in its own group, or -1. @param {Tasks} tasks @param {Int32Array} ids */
@@ -124,7 +146,7 @@ function shownParents(tasks, ids) {
   return { parents, descendants };
 }
 
-/** @type {typeof packLanes} */
+/** @param {Run} run @param {Int32Array} ids By start. @param {IsFolded} isFolded */
 export function unfoldTree(run, ids, isFolded) {
   const { count } = run.tasks;
   const { parents, descendants } = shownParents(run.tasks, ids);

@@ -114,14 +114,16 @@ export function taskSpan(tasks, id) {
 
 /** @param {Tasks} tasks @param {number} id @param {Span} span */
 export function taskOverlaps(tasks, id, span) {
-  return tasks.start[id] <= span[1] && tasks.start[id] + tasks.duration[id] >= span[0];
+  const start = tasks.start[id];
+  const end = start + tasks.duration[id];
+  return end > start ? start < span[1] && end > span[0] : start >= span[0] && start <= span[1];
 }
 
-/** How a task ended; empty if that is not known. @param {Tasks} tasks @param {number} id */
-export function taskOutcome(tasks, id) {
+/** How a task ended; empty if that is not known. @param {Run} run @param {number} id */
+export function taskOutcome({ tasks, texts }, id) {
   const flags = tasks.flags[id];
   if (flags & TaskFlag.outOfMemory) return "killed, out of memory";
-  if (tasks.signal[id]) return `killed by signal ${tasks.signal[id]}`;
+  if (tasks.signal[id] >= 0) return `killed by ${texts.get(tasks.signal[id])}`;
   if (tasks.exitCode[id] >= 0) return `exit ${tasks.exitCode[id]}`;
   if (flags & TaskFlag.failed) return "failed";
   return flags & TaskFlag.unfinished ? "unfinished" : "";

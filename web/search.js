@@ -6,27 +6,41 @@ import { TaskFlag, taskOverlaps } from "./run.js";
 import { bindControl, state, update, watch } from "./state.js";
 import { goToTask } from "./view.js";
 
-/** The tasks that have every word. @param {Run} run @param {Texts} commands @param {string[]} words */
-function findTasks({ tasks, texts }, commands, words) {
-  const flags = new Uint8Array(tasks.count).fill(1);
-  for (const word of words) {
-    const inText = texts.find(word);
-    const inCommand = commands.find(word);
-    const pid = /^\d+$/.test(word) ? Number(word) : NaN;
-    const wantedFlag = word === "is:failed" ? TaskFlag.failed : 0;
-    for (let id = 0; id < tasks.count; id++) {
-      const isNamed =
-        inText[tasks.label[id]] || inText[tasks.program[id]] || inText[tasks.kind[id]];
-      if (!(
-        isNamed ||
-        inCommand[tasks.command[id]] ||
-        tasks.pid[id] === pid ||
-        tasks.flags[id] & wantedFlag
-      ))
-        flags[id] = 0;
-    }
-  }
-  return { flags, ids: tasks.byStart.filter((id) => flags[id]) };
+/** @param {Run} run @param {Texts} commands @param {string} word @returns {(id: number) => unknown} */
+function wordTest({ tasks, texts }, commands, word) {
+  if (word === "is:failed") return (id) => tasks.flags[id] & TaskFlag.failed;
+  const inText = texts.find(word);
+  const inCommand = commands.find(word);
+  const pid = /^\d+$/.test(word) ? Number(word) : NaN;
+  return (id) =>
+    inText[tasks.label[id]] ||
+    inText[tasks.program[id]] ||
+    inText[tasks.kind[id]] ||
+    (tasks.command[id] >= 0 && inCommand[tasks.command[id]]) ||
+    tasks.pid[id] === pid;
+}
+
+/** @param {Run} run @param {string} name @returns {(id: number) => unknown} */
+function exactTest({ tasks, texts }, name) {
+  const isName = texts.find(name).map((found, text) => Number(found && texts.get(text) === name));
+  return (id) => isName[tasks.program[id]] || isName[tasks.kind[id]];
+}
+
+/**
+ * The tasks that have every word; or after "=", exactly that program or kind.
+ * @param {Run} run @param {Texts} commands @param {string} query @returns {Matches | null}
+ */
+function findTasks(run, commands, query) {
+  const tests = /^=./.test(query)
+    ? [exactTest(run, query.slice(1))]
+    : query
+        .split(/\s+/)
+        .filter(Boolean)
+        .map((word) => wordTest(run, commands, word));
+  if (tests.length === 0) return null;
+  const flags = new Uint8Array(run.tasks.count).fill(1);
+  for (const test of tests) for (let id = 0; id < flags.length; id++) if (!test(id)) flags[id] = 0;
+  return { flags, ids: run.tasks.byStart.filter((id) => flags[id]) };
 }
 
 /** The tasks that match the search and touch the selected range, by start. @param {Run} run */
@@ -61,8 +75,7 @@ export function followSearch(run) {
     // Keys typed while the commands were unpacked share one search.
     if (state.query === searched) return;
     searched = state.query;
-    const words = searched.split(/\s+/).filter(Boolean);
-    update({ matches: words.length ? findTasks(run, commands, words) : null });
+    update({ matches: findTasks(run, commands, searched) });
   }
 
   bindControl(input, "query");

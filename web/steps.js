@@ -41,12 +41,55 @@ export function summarize(steps, [from, to]) {
   return { area, mean: observed > 0 ? area / observed : (low + high) / 2, low, high };
 }
 
+/** Joins the steps that lie within one `grain` of time. Only the extremes are kept.
+ * @param {Steps} steps @param {number} grain @returns {Steps} */
+function coarsen({ times, lows, highs }, grain) {
+  /** @type {Record<string, number[]>} */
+  const out = { times: [], lows: [], highs: [] };
+  for (let i = 0; i < highs.length;) {
+    const limit = times[i] + grain;
+    let low = lows[i];
+    let high = highs[i];
+    out.times.push(times[i]);
+    for (i++; i < highs.length && times[i + 1] <= limit; i++) {
+      if (lows[i] < low || Number.isNaN(low)) low = lows[i];
+      if (highs[i] > high || Number.isNaN(high)) high = highs[i];
+    }
+    out.lows.push(low);
+    out.highs.push(high);
+  }
+  out.times.push(times[highs.length]);
+  const tops = new Float32Array(out.highs);
+  return {
+    times: new Float64Array(out.times),
+    means: tops,
+    lows: new Float32Array(out.lows),
+    highs: tops,
+  };
+}
+
+/** @type {WeakMap<Steps, Map<number, Steps>>} */
+const coarseCopies = new WeakMap();
+
+/** The steps, or a copy with few enough of them for columns of that length. @param {Steps} steps @param {number} columnNs */
+function forColumns(steps, columnNs) {
+  const { times } = steps;
+  const grain = 2 ** Math.floor(Math.log2(columnNs));
+  if (times.length < 1000 || times.length * grain < 3 * (times[times.length - 1] - times[0]))
+    return steps;
+  const copies = coarseCopies.get(steps) ?? new Map();
+  coarseCopies.set(steps, copies);
+  if (!copies.has(grain)) copies.set(grain, coarsen(steps, grain));
+  return /** @type {Steps} */ (copies.get(grain));
+}
+
 /**
  * The least and greatest value in each of `width` equal columns; NaN where nothing is known.
  * Every step marks at least one column, so that no peak is lost however brief it is.
- * @param {Steps} steps @param {Span} view @param {number} width
+ * @param {Steps} all @param {Span} view @param {number} width
  */
-export function toColumns(steps, [from, to], width) {
+export function toColumns(all, [from, to], width) {
+  const steps = forColumns(all, (to - from) / width);
   const { times, means } = steps;
   const lows = new Float32Array(width).fill(NaN);
   const highs = new Float32Array(width).fill(NaN);

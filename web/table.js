@@ -107,7 +107,11 @@ export function showTable(holder, spec) {
       `${formatNumber(shown.length)} of ${formatNumber(ids.length)}`,
     );
     if (shown.length < ids.length) foot.append(button("link", showMore, "Show more"));
+    const controls = () => [...holder.querySelectorAll("button, tbody tr")];
+    const focused = controls().findIndex((control) => control === document.activeElement);
     holder.replaceChildren(el("table", "sortable", el("thead", "", headRow(spec)), body), foot);
+    const successor = controls()[focused];
+    if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
   }
   watch([spec.sortKey, ...spec.watches], whenVisible(holder, fill));
 }

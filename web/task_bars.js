@@ -1,7 +1,7 @@
 // Draws the rows of tasks that are on the screen: their bars, and the names beside them.
 
-import { Bitmap, blend, drawFitted, prepare, toPixel } from "./canvas.js";
-import { formatDuration, formatNumber } from "./format.js";
+import { Bitmap, blend, drawFitted, prepare, prepareBlank, toPixel } from "./canvas.js";
+import { clamp, formatDuration, formatNumber } from "./format.js";
 import { TaskFlag, taskOutcome } from "./run.js";
 import { state } from "./state.js";
 import { firstAbove, toColumns } from "./steps.js";
@@ -23,15 +23,16 @@ const RANKS = FAILED + 1;
 const bitmap = new Bitmap();
 
 /**
- * @typedef {{ run: Run, rows: Rows, ranks: Uint8Array, colours: Uint8Array, scroll: number,
+ * @typedef {{ run: Run, rows: Rows, ranks: Uint8Array, colours: Uint8Array,
+ *   hasCpu: boolean, scroll: number,
  *   isFolded: (key: number) => boolean, gridTimes: number[] }} Scene
  * @typedef {{ id: number, left: number, right: number, y: number }} Box In CSS pixels.
  */
 
-/** @param {number} cores */
+/** The square root lets light use show. @param {number} cores */
 function shadeOf(cores) {
   if (Number.isNaN(cores)) return UNKNOWN_SHADE;
-  return 1 + Math.round(Math.max(Math.min(cores, 1), 0) * (SHADES - 1));
+  return 1 + Math.round(Math.sqrt(clamp(cores, 0, 1)) * (SHADES - 1));
 }
 
 /** In the order of the rows' items. @param {Tasks} tasks @param {Rows} rows @param {Matches | null} matches */
@@ -44,6 +45,14 @@ export function rankTasks(tasks, rows, matches) {
       tasks.flags[id] & TaskFlag.failed ? FAILED : shadeOf(tasks.cpu[id] / tasks.duration[id]);
   }
   return ranks;
+}
+
+/** "cc1 src/net/dns.c" becomes "cc1 dns.c". @param {string} label */
+function withoutFolders(label) {
+  return label
+    .split(" ")
+    .map((word) => (/\/[^/]*\.[^/]+$|\/.*\/./.test(word) ? word.replace(/^.*\/(?=.)/, "") : word))
+    .join(" ");
 }
 
 /** Pixels by colour and rank. */
@@ -61,16 +70,18 @@ function makePalette() {
 }
 
 /**
- * Colours a bar that has room for detail: by its CPU use from moment to moment, if that is known.
+ * Colours a bar that has room for detail by its CPU use from moment to moment. Stripes are unknown.
  * @param {Scene} scene @param {number} item @param {Int32Array} bar @param {Span} span @param {Int32Array} palette
  */
-function paintBar({ run, rows, ranks, colours }, item, bar, span, palette) {
+function paintBar({ run, rows, ranks, colours, hasCpu }, item, bar, span, palette) {
   const id = rows.task[item];
   const base = colours[id] * RANKS;
   const rank =
     ranks[item] === FAILED ? shadeOf(run.tasks.cpu[id] / run.tasks.duration[id]) : ranks[item];
   const cpu = rank > 0 && bar.length > 8 ? run.taskSteps(id)?.get(0) : undefined;
   bar.fill(palette[base + rank]);
+  if (hasCpu && rank > 0 && Number.isNaN(run.tasks.cpu[id]))
+    for (let x = 0; x < bar.length; x++) bar[x] = palette[base + (x & 4 ? 1 : 6)];
   if (!cpu) return;
   const { highs } = toColumns(cpu, span, bar.length);
   for (let x = 0; x < bar.length; x++)
@@ -92,6 +103,7 @@ function paintRow(scene, row, line, palette, addBox) {
   const wide = 3 * devicePixelRatio;
   let column = -1;
   let columnRank = -1;
+  let columnLength = 0;
 
   for (
     let i = firstAbove(end, from - 0.5, rows.first[row], last);
@@ -114,7 +126,9 @@ function paintRow(scene, row, line, palette, addBox) {
       addBox(i, left, right - 1);
       continue;
     }
-    const isSeen = left !== column || rank > columnRank;
+    const length = end[i] - start[i];
+    const isSeen =
+      left !== column || rank > columnRank || (rank === columnRank && length > columnLength);
     if (!isSeen && right <= left + 1) continue;
     const pixel = palette[colours[rows.task[i]] * RANKS + rank];
     for (let x = left + 1; x < right; x++) line[x] = pixel;
@@ -122,6 +136,7 @@ function paintRow(scene, row, line, palette, addBox) {
     line[left] = pixel;
     column = left;
     columnRank = rank;
+    columnLength = length;
     if (rank === FAILED || last - rows.first[row] === 1) addBox(i, left, Math.max(right, left + 1));
   }
 }
@@ -158,16 +173,17 @@ function drawLabel(context, { run, rows }, box, width) {
   const label = (hasFailed ? "✕ " : "") + run.texts.get(run.tasks.label[id]);
   context.fillStyle = isLeftOut ? theme.faint : theme.ink;
   if (!rows.depth) {
-    drawFitted(context, label, left + 4, y, right - left - 7);
+    drawFitted(context, label, left + 4, y, right - left - 7, withoutFolders);
     return;
   }
   // In a tree the name is beside the row, and the row has room for figures.
-  const note =
-    formatDuration(run.tasks.duration[id]) + (hasFailed ? `  ✕ ${taskOutcome(run.tasks, id)}` : "");
+  const isOpen = run.tasks.flags[id] & TaskFlag.unfinished;
+  const ending = hasFailed ? `  ✕ ${taskOutcome(run, id)}` : "";
+  const note = (isOpen ? "≥ " : "") + formatDuration(run.tasks.duration[id]) + ending;
   const noteWidth = context.measureText(note).width + 10;
   const isInside = right + noteWidth > width && left < noteWidth;
   const room = right - left - 7 - (isInside ? noteWidth : 0);
-  if (room > LEAST_LABEL_WIDTH) drawFitted(context, label, left + 4, y, room);
+  if (room > LEAST_LABEL_WIDTH) drawFitted(context, label, left + 4, y, room, withoutFolders);
   if (!isInside) context.fillStyle = hasFailed ? theme.bad : theme.faint;
   const x = isInside ? right - noteWidth : right + noteWidth > width ? left - noteWidth : right;
   context.fillText(note, x + 5, y);
@@ -233,11 +249,18 @@ export function indentOf(rows, task) {
 
 /** @param {HTMLCanvasElement} canvas @param {Scene} scene */
 export function drawNames(canvas, scene) {
-  const { context, width, height } = prepare(canvas);
+  const { context, width, height } = prepareBlank(canvas);
   const { run, rows, isFolded } = scene;
   eachRowOnShow(scene, height, (row, top) => {
     const y = top + ROW_HEIGHT / 2;
     const isHeading = rows.first[row] === rows.first[row + 1];
+    const title = rows.titles?.get(row);
+    if (title) {
+      context.fillStyle = theme.grid;
+      context.fillRect(12, top, width - 18, 1);
+      context.fillStyle = theme.faint;
+      context.fillText(title, 12, y);
+    }
     if (!isHeading && !rows.descendants) return;
     const key = isHeading ? -1 - rows.group[row] : rows.task[rows.first[row]];
     const hidden = rows.descendants?.[key] ?? 0;
@@ -251,7 +274,7 @@ export function drawNames(canvas, scene) {
     const count = hidden && isFolded(key) ? `+${formatNumber(hidden)}` : "";
     const room = width - x - 18 - count.length * 8;
     if (isHeading || !state.matches || state.matches.flags[key]) context.fillStyle = theme.ink;
-    const used = drawFitted(context, name, x + 12, y, room);
+    const used = drawFitted(context, name, x + 12, y, room, isHeading ? undefined : withoutFolders);
     context.fillStyle = theme.faint;
     context.fillText(count, x + 16 + used, y);
   });

@@ -83,6 +83,7 @@ class TaskChart {
       rows: this.rows(),
       ranks: this.ranks(),
       colours: this.colouring().colours,
+      hasCpu: this.colouring().hasCpu,
       scroll: this.scroll(),
       isFolded: this.isFolded,
       gridTimes: ticks(this.run, this.bars.clientWidth).times,
@@ -208,10 +209,11 @@ function followInput(chart) {
   bindControl(byId("layout", HTMLSelectElement), "layout");
   bindControl(byId("colour", HTMLSelectElement), "colour");
   bindControl(byId("only", HTMLInputElement), "only");
+  const isFlat = run.tasks.parent.every((parent) => parent < 0);
   byId("fold").onclick = () => update({ folded: !state.folded, toggled: [] });
   watch(["folded", "layout"], () => {
     byId("fold").textContent = state.folded ? "Unfold all" : "Fold all";
-    byId("fold").hidden = state.layout === "lanes" && run.groups.length < 2;
+    byId("fold").hidden = run.groups.length < 2 && (state.layout === "lanes" || isFlat);
   });
 }
 
@@ -220,13 +222,18 @@ export function showTaskChart(run) {
   const chart = new TaskChart(run);
   const draw = whenVisible(chart.scroller, () => chart.draw());
   /** @type {(keyof State)[]} */
-  const rowKeys = ["layout", "folded", "toggled", "only", "matches", "range"];
+  const rowKeys = ["layout", "folded", "toggled", "only", "matches"];
   byId("task-count").textContent = formatCount(run.tasks.count, run.taskNoun);
   if (run.taskNoun !== "process")
     byId("colour", HTMLSelectElement).options[0].text = "Colour by name";
   followInput(chart);
   watch(["colour"], () => showLegend(run, chart.colouring()));
   watch(rowKeys, () => chart.resize());
+  watch(["range"], () => {
+    if (!state.only) return;
+    chart.resize();
+    draw();
+  });
   watch(["reveal", "layout"], () => chart.reveal());
   watch([...rowKeys, "view", "task", "colour", "look"], draw);
   chart.scroller.addEventListener("scroll", draw);

@@ -42,11 +42,13 @@ export function showLegend(run, { named, hasOthers, hasCpu }) {
       clipped(name),
     );
   const keys = named.map((text, i) =>
-    key(run.texts.get(text) || "none", `var(--bar-${i})`, run.texts.get(text)),
+    key(run.texts.get(text) || "none", `var(--bar-${i})`, `=${run.texts.get(text)}`),
   );
   if (hasOthers) keys.push(el("span", "key", swatch(`var(--bar-${BAR_COLOURS})`), "others"));
   if (run.tasks.flags.some((flags) => flags & TaskFlag.failed))
     keys.push(key("✕ failed", "var(--bad)", "is:failed"));
+  if (hasCpu && run.tasks.cpu.some(Number.isNaN))
+    keys.push(el("span", "key", el("i", "ramp stripes"), "CPU use unknown"));
   if (hasCpu) keys.push(el("span", "key faint shades", "idle", el("i", "ramp"), "a full core"));
   byId("task-legend").replaceChildren(...keys);
 }

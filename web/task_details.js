@@ -19,7 +19,8 @@ const NOTES = [
 ];
 
 /** The figures that the source gives. @param {Run} run @param {number} id @returns {[string, string][]} */
-export function taskFigures({ tasks, texts }, id) {
+export function taskFigures(run, id) {
+  const { tasks, texts } = run;
   /** @type {(bytes: number) => string} */
   const size = (bytes) => (Number.isNaN(bytes) ? "" : formatBytes(bytes));
   const about = tasks.flags[id] & TaskFlag.estimated ? "≈ " : "";
@@ -33,7 +34,7 @@ export function taskFigures({ tasks, texts }, id) {
     ["Peak RSS", size(tasks.memory[id])],
     ["Read", size(tasks.read[id])],
     ["Written", size(tasks.written[id])],
-    ["Outcome", taskOutcome(tasks, id)],
+    ["Outcome", taskOutcome(run, id)],
     ["PID", Number.isNaN(tasks.pid[id]) ? "" : String(tasks.pid[id])],
     ["Kind", kind],
   ];
@@ -83,8 +84,8 @@ function taskPlot(run, id, kind, steps) {
   return el("div", "", el("h4", "", name, peak), canvas);
 }
 
-/** @param {Run} run @param {number} id */
-export function taskDetails(run, id) {
+/** @param {Run} run @param {number} id @param {Node[]} functions */
+export function taskDetails(run, id, functions) {
   const { tasks } = run;
   const parent = tasks.parent[id];
   const span = taskSpan(tasks, id);
@@ -109,6 +110,7 @@ export function taskDetails(run, id) {
     ]),
     ...notes,
     ...(tasks.command[id] < 0 ? [] : [commandBox(run, id)]),
+    ...functions,
     ...plots,
   ];
 }

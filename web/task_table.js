@@ -9,7 +9,8 @@ import { showTable } from "./table.js";
 import { goToTask } from "./view.js";
 
 /** A column of which the source knows nothing is left out. @param {Run} run @returns {TableColumn[]} */
-function columns({ tasks, texts, groups }) {
+function columns(run) {
+  const { tasks, texts, groups } = run;
   /** @type {(key: string, title: string, values: Float64Array, format: (value: number) => string) => TableColumn[]} */
   const figure = (key, title, values, format) =>
     values.every(Number.isNaN)
@@ -28,9 +29,11 @@ function columns({ tasks, texts, groups }) {
     key: "outcome",
     title: "Outcome",
     value: (id) =>
-      tasks.signal[id] * 512 + (tasks.flags[id] & TaskFlag.failed ? 256 : 0) + tasks.exitCode[id],
+      (tasks.signal[id] + 1) * 512 +
+      (tasks.flags[id] & TaskFlag.failed ? 256 : 0) +
+      tasks.exitCode[id],
     cell: (id) =>
-      el("span", tasks.flags[id] & TaskFlag.failed ? "failed" : "faint", taskOutcome(tasks, id)),
+      el("span", tasks.flags[id] & TaskFlag.failed ? "failed" : "faint", taskOutcome(run, id)),
   };
   return [
     text("name", "Name", (id) => texts.get(tasks.label[id])),
@@ -42,7 +45,7 @@ function columns({ tasks, texts, groups }) {
     ...figure("memory", "Peak RSS", tasks.memory, formatBytes),
     ...figure("read", "Read", tasks.read, formatBytes),
     ...figure("written", "Written", tasks.written, formatBytes),
-    ...(tasks.byStart.some((id) => taskOutcome(tasks, id)) ? [outcome] : []),
+    ...(tasks.byStart.some((id) => taskOutcome(run, id)) ? [outcome] : []),
   ];
 }
 

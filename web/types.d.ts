@@ -61,6 +61,7 @@ interface Section {
   title: string;
   /** Whether it is open at first. */
   isMain: boolean;
+  isCompact: boolean;
   /** Whether it is that of one host, rank or GPU. */
   isOwned: boolean;
   panels: Panel[];
@@ -118,9 +119,10 @@ interface Tasks {
   parent: Int32Array;
   group: Int32Array;
   exitCode: Int32Array;
-  signal: Int32Array;
+
   flags: Int32Array;
   /** Ids of texts. */
+  signal: Int32Array;
   label: Int32Array;
   program: Int32Array;
   kind: Int32Array;
@@ -202,6 +204,8 @@ interface Rows {
   /** In a tree: the indentation, and how many descendants the task has. */
   depth: Int32Array | null;
   descendants: Int32Array | null;
+  /** In lanes: what the rows from this one on hold. */
+  titles?: Map<number, string>;
   task: Int32Array;
   start: Float64Array;
   end: Float64Array;

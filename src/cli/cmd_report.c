@@ -52,9 +52,20 @@ struct job {
     size_t written_count;
 };
 
-static bool is_standard_output(const char *path)
+static bool is_standard_stream(const char *path)
 {
     return strcmp(path, "-") == 0;
+}
+
+/* The folders above an input are no business of the report's readers. */
+static const char *short_name(const char *path)
+{
+    const char *name = path;
+
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+        if (slash[1] && slash[1] != '/')
+            name = slash + 1;
+    return name;
 }
 
 static bool may_write(const char *path, void *context)
@@ -70,7 +81,7 @@ static void announce(const char *path, void *context)
     struct job *job = context;
     struct error err;
 
-    if (is_standard_output(path))
+    if (is_standard_stream(path))
         return;
     cli_note("wrote %s", path);
     if (job->written_count++ == 0 && job->settings->open && report_file_open(path, &err) != 0)
@@ -98,7 +109,7 @@ static int choose_format(struct settings *settings, struct report_format *format
                                settings->format ? settings->format : "html");
 
     bool is_named = report_format_of(settings->output, &named, &err) == 0;
-    if (settings->format || is_standard_output(settings->output))
+    if (settings->format || is_standard_stream(settings->output))
         report_format_find(settings->format ? settings->format : "html", format);
     else if (is_named)
         *format = named;
@@ -114,9 +125,9 @@ static int check_settings(const struct settings *settings, struct report_format 
 {
     const struct picture_options *picture = &settings->picture;
 
-    if (is_standard_output(settings->output) && settings->open)
+    if (is_standard_stream(settings->output) && settings->open)
         return cli_usage_error(&report_command, "--open needs a file, not standard output");
-    if (is_standard_output(settings->output) && isatty(STDOUT_FILENO))
+    if (is_standard_stream(settings->output) && isatty(STDOUT_FILENO))
         return cli_fail("a report cannot be read on a terminal; redirect it, or name a file");
     if (format.is_page && (known(picture->min_duration_ns) || picture->split > 1 ||
                            picture->crop_after || settings->annotate.count > 0))
@@ -162,6 +173,8 @@ static int report(struct settings *settings, char **inputs, size_t count)
     if (status == STATUS_OK)
         status = input_load(&report_command, &settings->input, inputs, count, &run);
     if (status == STATUS_OK) {
+        if (!run_fact(run, NO_ID, FACT_TITLE) && !is_standard_stream(inputs[0]))
+            writer_fact(&run->writer, NO_ID, FACT_TITLE, "%s", short_name(inputs[0]));
         input_print_warnings(run);
         status = write_report(run, format, &job);
     }

@@ -86,18 +86,19 @@ static struct joined_step join_steps(const point_array *points, size_t first, in
     return step;
 }
 
-void block_put_steps(struct buffer *block, const point_array *points, size_t most, int64_t tail_ns)
+void block_put_steps(struct buffer *block, const point_array *points, struct step_limits limits)
 {
     struct column times = {.as_differences = true};
     struct buffer means = {0}, extremes[2] = {{0}};
-    bool joins = points->count > 3 * most; /* a joined step has three values */
-    int64_t end_ns = points->count ? points->items[points->count - 1].time_ns + tail_ns : 0;
-    int64_t longest_ns = joins ? (end_ns - points->items[0].time_ns) / (int64_t)most : -1;
+    int64_t grain_ns = MAX(limits.grain_ns, 1);
+    bool joins = points->count > 3 * limits.most; /* a joined step has three values */
+    int64_t end_ns = points->count ? points->items[points->count - 1].time_ns + limits.tail_ns : 0;
+    int64_t longest_ns = joins ? (end_ns - points->items[0].time_ns) / (int64_t)limits.most : -1;
 
     for (size_t i = 0; i < points->count;) {
         struct joined_step step = join_steps(points, i, longest_ns, end_ns);
 
-        column_add(&times, points->items[i].time_ns);
+        column_add(&times, points->items[i].time_ns / grain_ns);
         put_float(&means, step.mean);
         if (joins) {
             put_float(&extremes[0], step.low);
@@ -105,7 +106,8 @@ void block_put_steps(struct buffer *block, const point_array *points, size_t mos
         }
         i = step.after;
     }
-    column_add(&times, end_ns);
+    column_add(&times, end_ns / grain_ns);
+    varint_put(block, (uint64_t)grain_ns);
     block_put_columns(block, &times, 1);
     block_put_buffer(block, &means);
     varint_put(block, joins);

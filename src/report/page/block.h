@@ -25,12 +25,17 @@ static inline void column_add_id(struct column *column, uint32_t id)
 void block_put_buffer(struct buffer *block, struct buffer *part);
 void block_put_columns(struct buffer *block, struct column *columns, size_t count);
 
+struct step_limits {
+    size_t most;      /* joined steps */
+    int64_t grain_ns; /* times are rounded down to this; 0 for none */
+    int64_t tail_ns;  /* how long the last reading lasts */
+};
+
 /*
- * Appends a curve. One that would take more room than `most` joined steps has its neighbours
- * joined, each with its mean, least and greatest value; a known step never joins an unknown one.
- * The last reading lasts for `tail_ns`.
+ * Appends a curve. If that takes less room, neighbouring steps are joined, each with its mean,
+ * least and greatest value. A known step never joins an unknown one.
  */
-void block_put_steps(struct buffer *block, const point_array *points, size_t most, int64_t tail_ns);
+void block_put_steps(struct buffer *block, const point_array *points, struct step_limits limits);
 
 /* Distinct texts, made printable and numbered from 0. A zeroed table is empty. */
 struct text_table {

@@ -12,19 +12,21 @@ enum {
 enum panel_class {
     PANELS_MAIN = 1 << 0,
     PANELS_GPU = 1 << 1,
-    PANELS_MINOR = 1 << 2,
-    PANELS_ALL = PANELS_MAIN | PANELS_GPU | PANELS_MINOR,
+    PANELS_HOST = 1 << 2, /* of the whole machine, where the command has charts of its own */
+    PANELS_MINOR = 1 << 3,
+    PANELS_ALL = PANELS_MAIN | PANELS_GPU | PANELS_HOST | PANELS_MINOR,
 };
 
 struct chart_writer {
     struct page *page;
     struct buffer block;
-    point_array points;
+    struct curve curve;
     size_t most_steps;
     int64_t reading_step_ns; /* 0 if the run has a timeline */
 };
 
-static enum panel_class class_of(const struct run *run, const struct panel *panel)
+static enum panel_class class_of(const struct page *page, const struct run *run,
+                                 const struct panel *panel)
 {
     const struct panel_line *line = panel->lines.items;
 
@@ -33,14 +35,18 @@ static enum panel_class class_of(const struct run *run, const struct panel *pane
     if (panel->lines.count == 0 || line->series.count == 0)
         return PANELS_MAIN;
 
-    enum metric metric = run->series.items[line->series.items[0]].about.metric;
-    return metric >= METRIC_GPU_UTILIZATION && metric <= METRIC_GPU_RESERVED ? PANELS_GPU
-                                                                             : PANELS_MAIN;
+    const struct series *about = &run->series.items[line->series.items[0]].about;
+    if (about->metric >= METRIC_GPU_UTILIZATION && about->metric <= METRIC_GPU_RESERVED)
+        return PANELS_GPU;
+    if (about->metric != METRIC_CUSTOM &&
+        run_enclosing_track(run, about->track, TRACK_TREE) == NO_ID &&
+        page->summary->timeline.cores_source == TIMELINE_TREE)
+        return PANELS_HOST;
+    return PANELS_MAIN;
 }
 
-static void put_panel(struct chart_writer *writer, const struct run *run, const struct panel *panel)
+static void begin_panel(struct page *page, const struct panel *panel)
 {
-    struct page *page = writer->page;
     struct json_writer *json = &page->meta;
 
     json_begin_object(json, NULL);
@@ -49,18 +55,49 @@ static void put_panel(struct chart_writer *writer, const struct run *run, const 
     json_bool(json, "perSecond", panel->per_second);
     json_double(json, "limit", panel->limit);
     json_begin_array(json, "lines");
+}
+
+static void put_steps(struct chart_writer *writer, const point_array *points)
+{
+    struct step_limits limits = {writer->most_steps, .tail_ns = writer->reading_step_ns};
+
+    block_put_steps(&writer->block, points, limits);
+}
+
+static void put_panel(struct chart_writer *writer, const struct run *run, const struct panel *panel)
+{
+    struct page *page = writer->page;
+
+    begin_panel(page, panel);
     ARRAY_EACH(line, &panel->lines) {
-        json_begin_object(json, NULL);
+        json_begin_object(&page->meta, NULL);
         page_textf(page, "name", "%s%s", *line->label ? line->label : panel->title,
                    line->estimated ? " (estimated)" : "");
-        json_bool(json, "filled", line->style != LINE_STROKE);
-        json_end_object(json);
-        page->failed |= panel_line_steps(run, line, &writer->points) != 0;
-        block_put_steps(&writer->block, &writer->points, writer->most_steps,
-                        writer->reading_step_ns);
+        json_bool(&page->meta, "filled", line->style != LINE_STROKE);
+        json_end_object(&page->meta);
+        page->failed |= panel_line_steps(run, line, &writer->curve.points) != 0;
+        put_steps(writer, &writer->curve.points);
     }
-    json_end_array(json);
-    json_end_object(json);
+    page_end_list(page);
+}
+
+/* A trace has no readings of utilization, but its kernels say when each GPU was busy. */
+static void put_kernel_panels(struct chart_writer *writer)
+{
+    struct page *page = writer->page;
+
+    ARRAY_EACH(gpu, &page->summary->gpus) {
+        if (gpu->kernel_count <= 0 || run_series(page->run, gpu->track, METRIC_GPU_UTILIZATION))
+            continue;
+        begin_panel(page, &(struct panel){"Kernel running", UNIT_PERCENT, .limit = 100});
+        json_begin_object(&page->meta, NULL);
+        page_track_name(page, "name", gpu->track);
+        json_bool(&page->meta, "filled", true);
+        json_end_object(&page->meta);
+        page->failed |= gpu_activity(page->run, gpu->track, &writer->curve) != 0;
+        put_steps(writer, &writer->curve.points);
+        page_end_list(page);
+    }
 }
 
 /* The section is named `title`, or else after `owner`. */
@@ -68,21 +105,24 @@ static void put_section(struct chart_writer *writer, const struct run *run,
                         const struct panels *panels, unsigned classes, const char *title,
                         uint32_t owner)
 {
-    struct json_writer *json = &writer->page->meta;
+    struct page *page = writer->page;
 
-    json_begin_object(json, NULL);
+    json_begin_object(&page->meta, NULL);
     if (title)
-        page_text(writer->page, "title", title);
+        page_text(page, "title", title);
     else
-        page_track_name(writer->page, "title", owner);
-    json_bool(json, "isMain", !(classes & PANELS_MINOR));
-    json_bool(json, "isOwned", !title);
-    json_begin_array(json, "panels");
+        page_track_name(page, "title", owner);
+    json_bool(&page->meta, "isMain",
+              !(classes & PANELS_MINOR) && !(classes == PANELS_HOST && page->many_hosts));
+    json_bool(&page->meta, "isCompact", classes == PANELS_HOST);
+    json_bool(&page->meta, "isOwned", !title);
+    json_begin_array(&page->meta, "panels");
+    if (classes == PANELS_GPU)
+        put_kernel_panels(writer);
     ARRAY_EACH(panel, &panels->list)
-        if (class_of(run, panel) & classes)
+        if (class_of(page, run, panel) & classes)
             put_panel(writer, run, panel);
-    json_end_array(json);
-    json_end_object(json);
+    page_end_list(page);
 }
 
 /* The rank, GPU or host whose section shows the series; NO_ID if it is the only one of its kind. */
@@ -184,7 +224,7 @@ void page_put_charts(struct page *page)
     const struct run *run = page->run;
     struct chart_writer writer = {.page = page};
     struct panels panels;
-    size_t lines = 1;
+    size_t lines = 1 + page->summary->gpus.count;
 
     page->failed |= panels_build(run, &panels) != 0;
     ARRAY_EACH(panel, &panels.list)
@@ -196,11 +236,13 @@ void page_put_charts(struct page *page)
     json_begin_array(&page->meta, "sections");
     put_section(&writer, run, &panels, PANELS_MAIN, "Resources", NO_ID);
     put_section(&writer, run, &panels, PANELS_GPU, "GPUs", NO_ID);
+    put_section(&writer, run, &panels, PANELS_HOST, page->many_hosts ? "Whole hosts" : "Whole host",
+                NO_ID);
     put_section(&writer, run, &panels, PANELS_MINOR, "More charts", NO_ID);
     put_owners(&writer);
     json_end_array(&page->meta);
 
     page_put_block(page, "series", &writer.block);
-    ARRAY_FREE(&writer.points);
+    curve_free(&writer.curve);
     panels_free(&panels);
 }

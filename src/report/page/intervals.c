@@ -58,7 +58,7 @@ static void put_gpu_codes(struct page *page)
         page_text(page, "metric", metric_info(series->about.metric)->name);
         json_end_object(&page->meta);
         page->failed |= readings_unpack(&series->readings, &points) != 0;
-        block_put_steps(&block, &points, points.count, 0);
+        block_put_steps(&block, &points, (struct step_limits){.most = points.count});
     }
     json_end_array(&page->meta);
     page_put_block(page, "gpu-codes", &block);

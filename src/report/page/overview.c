@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/crop.h"
+#include "analyze/signals.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "report/page/parts.h"
@@ -21,7 +22,7 @@ static void put_status(struct page *page)
 
     json_begin_array(&page->meta, "status");
     if (outcome->signal > 0) {
-        snprintf(text, sizeof(text), "killed by signal %" PRId64, outcome->signal);
+        snprintf(text, sizeof(text), "killed by %s", signal_name(outcome->signal).text);
         put_badge(page, "bad", text);
     } else if (known(outcome->exit_code)) {
         snprintf(text, sizeof(text), "exit %" PRId64, outcome->exit_code);

@@ -36,7 +36,17 @@ void page_textf(struct page *page, const char *key, const char *format, ...) PRI
 /* Adds a track's name to `meta`, with its host's if the run has several. */
 void page_track_name(struct page *page, const char *key, uint32_t track);
 
+/* Ends an array of `meta`, and the object whose last value it is. */
+static inline void page_end_list(struct page *page)
+{
+    json_end_array(&page->meta);
+    json_end_object(&page->meta);
+}
+
 /* For array_sort_stable, with the page: orders tracks' ids by host, then by rank or index. */
 int page_compare_tracks(const void *left, const void *right, void *context);
+
+/* "compiler", "shell" and so on, or "other". */
+const char *process_kind(const char *program);
 
 #endif

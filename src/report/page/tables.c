@@ -1,4 +1,4 @@
-/* The small tables of the page: one row for each GPU, rank or phase. */
+/* The small tables of the page: one row for each phase, rank, GPU or kernel. */
 #include "report/page/parts.h"
 
 struct table_column {
@@ -22,12 +22,6 @@ static void begin_table(struct page *page, const char *title, const struct table
     }
     json_end_array(json);
     json_begin_array(json, "rows");
-}
-
-static void end_table(struct page *page)
-{
-    json_end_array(&page->meta);
-    json_end_object(&page->meta);
 }
 
 /* A click on a row that has a span selects it. */
@@ -76,7 +70,24 @@ static void put_gpus(struct page *page)
                            known_to_double(gpu->kernel_count)};
         put_row(page, gpu->track, gpu->name, values, COUNT_OF(values), (struct interval){0});
     }
-    end_table(page);
+    page_end_list(page);
+}
+
+static void put_kernels(struct page *page)
+{
+    static const struct table_column columns[] = {{"Time", UNIT_NANOSECONDS},
+                                                  {"Launches", UNIT_COUNT}};
+
+    begin_table(page, "Top kernels", columns, COUNT_OF(columns));
+    ARRAY_EACH(gpu, &page->summary->gpus) {
+        for (size_t i = 0; i < gpu->top_kernel_count; i++) {
+            const struct kernel_total *kernel = &gpu->top_kernels[i];
+            double values[] = {(double)kernel->total_ns, (double)kernel->count};
+
+            put_row(page, gpu->track, kernel->name, values, COUNT_OF(values), (struct interval){0});
+        }
+    }
+    page_end_list(page);
 }
 
 static void put_ranks(struct page *page)
@@ -101,7 +112,7 @@ static void put_ranks(struct page *page)
         put_row(page, outcome->track, outcome->flags & OUTCOME_INCOMPLETE ? "cut off" : NULL,
                 values, COUNT_OF(values), (struct interval){outcome->start_ns, outcome->end_ns});
     }
-    end_table(page);
+    page_end_list(page);
 }
 
 static void put_phases(struct page *page)
@@ -125,7 +136,7 @@ static void put_phases(struct page *page)
         put_row(page, many_owners ? phase->track : NO_ID, phase->name, values, COUNT_OF(values),
                 (struct interval){phase->start_ns, phase->end_ns});
     }
-    end_table(page);
+    page_end_list(page);
 }
 
 void page_put_tables(struct page *page)
@@ -134,5 +145,6 @@ void page_put_tables(struct page *page)
     put_phases(page);
     put_ranks(page);
     put_gpus(page);
+    put_kernels(page);
     json_end_array(&page->meta);
 }

@@ -4,6 +4,7 @@
 enum {
     STEPS_FOR_TASKS = 200000, /* joined steps, shared among the series by their lengths */
     FEWEST_STEPS = 4,
+    GRAIN_NS = 100000,
 };
 
 static const struct {
@@ -29,7 +30,7 @@ static double round_off(double value)
     int exponent;
     double fraction = frexp(value, &exponent);
 
-    return isfinite(value) ? ldexp(round(fraction * 65536) / 65536, exponent) : value;
+    return isfinite(value) ? ldexp(round(fraction * 8192) / 8192, exponent) : value;
 }
 
 /* Returns whether the curve is worth a chart: one thread or no I/O throughout is not. */
@@ -41,7 +42,8 @@ static bool prepare(enum metric metric, struct curve *curve)
     ARRAY_EACH(point, &curve->points) {
         if (metric == METRIC_STATE && !isnan(point->value))
             point->value = point->value == 'D' ? 100 : 0;
-        point->value = round_off(point->value);
+        point->value =
+            metric == METRIC_CPU_TIME ? round(point->value * 100) / 100 : round_off(point->value);
         is_telling |= point->value > usual;
     }
     return is_telling;
@@ -57,21 +59,27 @@ static double share_kept(const struct run *run)
     return fmin((double)STEPS_FOR_TASKS / (double)readings, 1);
 }
 
-/* Appends each line's number, counted from 1, and its steps. One reading only repeats a total. */
+/*
+ * Appends each line's number, counted from 1, and its steps. One reading only repeats a total, and
+ * where room is short, so nearly does a handful.
+ */
 static void put_track(struct page *page, uint32_t track, double kept, struct curve *curve,
                       struct buffer *body)
 {
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         const struct run_series *series = run_series(page->run, track, lines[i].metric);
 
-        if (!series || series->readings.count < 2)
+        size_t fewest = kept < 1 && lines[i].metric != METRIC_CPU_TIME ? 2 * FEWEST_STEPS : 2;
+
+        if (!series || series->readings.count < fewest)
             continue;
         page->failed |= curve_from_series(page->run, series, curve) != 0;
         if (!prepare(lines[i].metric, curve))
             continue;
         size_t most = (size_t)ceil(kept * (double)curve->points.count);
         varint_put(body, i + 1);
-        block_put_steps(body, &curve->points, MAX(most, FEWEST_STEPS), 0);
+        block_put_steps(body, &curve->points,
+                        (struct step_limits){MAX(most, FEWEST_STEPS), GRAIN_NS});
     }
 }
 

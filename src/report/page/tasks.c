@@ -1,4 +1,5 @@
 /* The page's tasks, as columns. */
+#include "analyze/signals.h"
 #include "base/text.h"
 #include "report/page/parts.h"
 
@@ -48,11 +49,15 @@ static int64_t flags_of(const struct task *task)
 static const char *kind_of(const struct task *task)
 {
     static const char *const names[TASK_KIND_COUNT] = {
-        [TASK_PROCESS] = "process",       [TASK_BUILD_STEP] = "step",   [TASK_SPAN] = "span",
-        [TASK_GPU_KERNEL] = "GPU kernel", [TASK_GPU_COPY] = "GPU copy",
+        [TASK_BUILD_STEP] = "step",
+        [TASK_SPAN] = "span",
+        [TASK_GPU_KERNEL] = "GPU kernel",
+        [TASK_GPU_COPY] = "GPU copy",
     };
 
-    return task->category ? task->category : names[task->kind];
+    if (task->category)
+        return task->category;
+    return task->kind == TASK_PROCESS ? process_kind(task->name) : names[task->kind];
 }
 
 struct start {
@@ -122,7 +127,9 @@ static void add_figures(struct page *page, struct column *columns, const struct 
     column_add(&columns[COLUMN_PID], task->pid);
     column_add_id(&columns[COLUMN_PARENT], task->parent);
     column_add(&columns[COLUMN_EXIT_CODE], task->exit_code);
-    column_add(&columns[COLUMN_SIGNAL], task->signal);
+    column_add_id(
+        &columns[COLUMN_SIGNAL],
+        text_table_add(&page->texts, task->signal ? signal_name(task->signal).text : NULL));
     column_add(&columns[COLUMN_FLAGS], flags_of(task));
     column_add_id(&columns[COLUMN_PROGRAM], text_table_add(&page->texts, program));
     column_add_id(&columns[COLUMN_KIND], text_table_add(&page->texts, kind_of(task)));

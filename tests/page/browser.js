@@ -1,0 +1,68 @@
+// Makes pages with the build in RUNCHART_BUILD, and opens them in the Chromium on PATH.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+import { chromium } from "playwright-core";
+
+const BUILD = resolve(
+  process.env.RUNCHART_BUILD ?? fileURLToPath(new URL("../../build", import.meta.url)),
+);
+const folder = mkdtempSync(join(tmpdir(), "runchart-page-"));
+process.on("exit", () => rmSync(folder, { recursive: true }));
+
+/** A file in a folder that goes when the process ends. @param {string} name */
+export function scratch(name) {
+  return join(folder, name);
+}
+
+/** Runs a program of the build in that folder. @param {string} program @param {...string} args */
+export function run(program, ...args) {
+  return execFileSync(join(BUILD, program), args, { cwd: folder, stdio: "pipe", maxBuffer: 1e8 });
+}
+
+/** Writes the page of an input, and returns its path. @param {string} input @param {...string} flags */
+export function report(input, ...flags) {
+  run("runchart", "report", input, "-o", `${input}.html`, ...flags);
+  return scratch(`${input}.html`);
+}
+
+/** The page of a case of tests/tools/page_fixture.c. @param {string} name */
+export function fixture(name) {
+  if (existsSync(scratch(`${name}.html`))) return scratch(`${name}.html`);
+  writeFileSync(scratch(name), run("tests/page_fixture", name));
+  return report(name);
+}
+
+export function launch() {
+  const places = (process.env.PATH ?? "").split(delimiter);
+  const executablePath = ["chromium", "chromium-browser", "google-chrome"]
+    .flatMap((name) => places.map((place) => join(place, name)))
+    .find(existsSync);
+  assert.ok(executablePath, "Chromium is not on PATH");
+  return chromium.launch({ executablePath });
+}
+
+/**
+ * Opens a file, and from then on lists every console message, error, dialog and further request.
+ * @param {import("playwright-core").Page} page @param {string} path @param {string} [fragment]
+ */
+export async function visit(page, path, fragment = "") {
+  /** @type {string[]} */
+  const problems = [];
+  const url = pathToFileURL(path).href;
+  page.on("console", (message) => problems.push(message.text()));
+  page.on("pageerror", (error) => problems.push(String(error.stack)));
+  page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`));
+  page.on(
+    "request",
+    (request) => request.url().split("#")[0] === url || problems.push(request.url()),
+  );
+  await page.goto(`${url}#${fragment}`);
+  await page.waitForSelector("body[data-state]");
+  return problems;
+}

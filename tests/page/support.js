@@ -1,0 +1,110 @@
+// What the browser tests share. They see the page as a user does: by its text, pixels and address.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+
+import { launch, visit } from "./browser.js";
+
+const PATIENCE_MS = Number(process.env.PAGE_TEST_PATIENCE_MS ?? 120000);
+const browser = await launch();
+const context = await browser.newContext({
+  viewport: { width: 1300, height: 1500 },
+  permissions: ["clipboard-read", "clipboard-write"],
+});
+context.setDefaultTimeout(PATIENCE_MS);
+after(() => browser.close());
+
+/** A test on the page that `make` writes. It fails on any console message, error or request. */
+export function pageTest(name, make, body, fragment = "") {
+  test(name, async () => {
+    const page = await context.newPage();
+    try {
+      const problems = await visit(page, make(), fragment);
+      await body(page);
+      assert.deepEqual(problems, []);
+    } finally {
+      await page.close();
+    }
+  });
+}
+
+/** Repeats a check until it passes. */
+export async function eventually(check) {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(15)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** Waits for an element's text, with one space for each run of blanks, to match. */
+export function shows(page, selector, pattern) {
+  return eventually(async () => {
+    const text = await page.locator(selector).first().innerText();
+    assert.match(text.replace(/\s+/g, " ").trim(), pattern);
+  });
+}
+
+export function addressOf(page) {
+  return new URLSearchParams(new URL(page.url()).hash.slice(1));
+}
+
+/** Waits for a span in the address, in seconds. */
+export function hasSpan(page, key, expected) {
+  return eventually(() => {
+    const actual = addressOf(page).get(key).split(",").map(Number);
+    assert.ok(
+      actual.every((time, i) => Math.abs(time - expected[i]) < 0.03),
+      `${key} is ${actual}, not ${expected}`,
+    );
+  });
+}
+
+/** Moves the mouse to a share of an element's width, and some pixels down it. */
+export async function pointAt(page, selector, share, y = 10) {
+  const box = await page.locator(selector).boundingBox();
+  await page.mouse.move(box.x + share * box.width, box.y + y);
+}
+
+export async function clickAt(page, selector, share, y) {
+  await pointAt(page, selector, share, y);
+  await page.mouse.down();
+  await page.mouse.up();
+}
+
+export async function drag(page, selector, from, to) {
+  await pointAt(page, selector, from);
+  await page.mouse.down();
+  await pointAt(page, selector, to);
+  await page.mouse.up();
+}
+
+export function hasHeight(page, selector, pixels) {
+  return eventually(async () =>
+    assert.equal((await page.locator(selector).boundingBox()).height, pixels),
+  );
+}
+
+/** For each column of a canvas, how many pixels up from its foot the highest of a colour is; or -1. */
+export function heightsOf(page, selector, colour) {
+  return page.locator(selector).evaluate((canvas, name) => {
+    const { width, height } = canvas;
+    const copy = new OffscreenCanvas(width, height).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    const { data } = copy.getImageData(0, 0, width, height);
+    const wanted = parseInt(getComputedStyle(canvas).getPropertyValue(`--${name}`).slice(1), 16);
+    const view = new DataView(data.buffer);
+    return Array.from({ length: width }, (_, x) => {
+      for (let y = 0; y < height; y++)
+        if (view.getUint32(4 * (y * width + x)) >>> 8 === wanted) return height - 1 - y;
+      return -1;
+    });
+  }, colour);
+}
+
+export function chart(title) {
+  return `[data-title="${title}"] canvas >> nth=0`;
+}
