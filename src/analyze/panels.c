@@ -27,7 +27,7 @@ static const struct recipe recipes[] = {
      false,
      {{METRIC_HOST_CPU_BUSY, "busy", LINE_AREA},
       {METRIC_HOST_CPU_IOWAIT, "I/O wait", LINE_STACKED, true},
-      {METRIC_HOST_CPU_SYSTEM, "in the kernel", LINE_AREA, true},
+      {METRIC_HOST_CPU_SYSTEM, "kernel", LINE_AREA, true},
       {METRIC_HOST_CPU_STEAL, "stolen", LINE_STACKED, true}}},
     {"Memory", FACT_MEMORY_LIMIT_BYTES, false, {{METRIC_MEMORY, "in use", LINE_AREA}}},
     {"GPU utilization", NULL, false, {{METRIC_GPU_UTILIZATION, "busy", LINE_AREA}}},

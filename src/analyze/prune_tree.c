@@ -10,7 +10,7 @@
 #define MOST_OUTLIERS 10   /* likewise, among processes */
 #define MOST_LONG_STEPS 24 /* likewise, among build steps */
 #define MOST_HEADINGS 8    /* with more ranks than this, families span them */
-#define BRIEF_SHARE 0.002  /* of the chart's width, for a whole family */
+#define BRIEF_SHARE 0.005  /* of the chart's width, for a whole family */
 #define OUTLIER_SHARE 0.01 /* of the chart's width */
 #define OUTLIER_FACTOR 2   /* times the family's mean weight */
 #define IDLE_CPU_SHARE 0.01

@@ -227,6 +227,17 @@ static void draw_gaps(struct canvas *canvas, const struct plot *plot, const stru
     }
 }
 
+/* A line that never leaves zero, such as unused swap, would only underline the areas. */
+static bool is_left_out(const struct chart *chart, size_t index)
+{
+    const struct panel_line *lines = chart->panel->lines.items;
+
+    for (size_t i = 0; i < PLOT_COLUMNS; i++)
+        if (chart->columns[index][i].max > 0)
+            return false;
+    return lines[index].style == LINE_STROKE && lines[0].style == LINE_AREA;
+}
+
 static void draw_lines(struct scene *scene, const struct plot *plot, const struct chart *chart,
                        bool peaks)
 {
@@ -241,6 +252,8 @@ static void draw_lines(struct scene *scene, const struct plot *plot, const struc
         colour ink =
             colour_tint(line_colour(scene->subject->run, chart->panel, i), peaks ? 0.4 : 1);
 
+        if (is_left_out(chart, i))
+            continue;
         if (style != LINE_STROKE)
             fill_line(canvas_path(canvas, ink), plot, columns, base, peaks);
         else if (peaks)
@@ -275,6 +288,8 @@ static double draw_caption(struct scene *scene, const struct chart *chart, doubl
                     buffer_text(text));
     }
     for (size_t i = 0; panel->lines.count > 1 && i < panel->lines.count; i++) {
+        if (is_left_out(chart, i))
+            continue;
         buffer_printf(scene_text(scene), "%s%s", first[i].label,
                       first[i].estimated ? " (estimated)" : "");
         struct box swatch = legend_add(canvas, &legend, buffer_text(&scene->text));

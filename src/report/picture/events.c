@@ -72,7 +72,8 @@ static void draw_phase_strip(struct scene *scene, uint32_t track, double y)
         canvas_fill(&scene->canvas, box, colour_tint(COLOUR_MUTED, darker ? 0.3 : 0.17));
         if (box.width >= 24)
             canvas_text(&scene->canvas, box.x + 4, y + 8,
-                        (struct pen){10.5, COLOUR_INK, .max_width = box.width - 7}, phase->name);
+                        (struct pen){10.5, COLOUR_INK, .max_width = box.width - 7, .cut_end = true},
+                        phase->name);
     }
 }
 

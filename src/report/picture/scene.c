@@ -1,7 +1,7 @@
 /* The layout of a timeline picture. */
 #include "report/picture/scene.h"
 
-#define LEAST_GUTTER 220.0
+#define LEAST_GUTTER 240.0
 #define MOST_GUTTER 330.0
 #define MOST_GUTTER_FOR_COMMANDS 1400.0
 
