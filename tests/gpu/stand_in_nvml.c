@@ -6,7 +6,8 @@
  *            for error code N; SN to sleep N seconds first; or K to crash.
  * processes  Lines of "DEVICE PID BYTES UTILIZATION", read at each call. DEVICE is a GPU's index,
  *            or 100 * (GPU + 1) + SLOT for a MIG instance.
- * calls      If it exists, gets a line "GPU PID" whenever a GPU's utilization is asked for.
+ * calls      If it exists, gets a line "read GPU PID" whenever a GPU's utilization is asked for, and
+ *            "list GPU PID" for its processes. PID is the caller's.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -111,6 +112,12 @@ static int next_small(const struct nv_device *device, enum key key, unsigned *ou
     return code;
 }
 
+static void log_call(const char *what, const struct nv_device *device)
+{
+    if (calls_fd >= 0)
+        dprintf(calls_fd, "%s %d %d\n", what, device->gpu, (int)getpid());
+}
+
 int nvmlInit_v2(void)
 {
     char path[4096];
@@ -175,8 +182,7 @@ int nvmlDeviceGetPciInfo_v3(nv_handle device, struct nv_pci *pci)
 
 int nvmlDeviceGetUtilizationRates(nv_handle device, struct nv_utilization *use)
 {
-    if (calls_fd >= 0)
-        dprintf(calls_fd, "%d %d\n", device->gpu, (int)getpid());
+    log_call("read", device);
     int code = next_small(device, KEY_utilization, &use->gpu);
     use->memory = use->gpu / 2;
     return code;
@@ -239,6 +245,7 @@ static int list_processes(nv_handle device, unsigned *count, char *entries, size
     unsigned capacity = *count;
     nv_u64 unused;
 
+    log_call("list", device);
     *count = read_processes(device, all, 1024);
     if (*count > capacity)
         return NV_ERROR_INSUFFICIENT_SIZE;
