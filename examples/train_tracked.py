@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import runchart
-import torch  # type: ignore[import-not-found, unused-ignore]
+import torch  # type: ignore[import]
 
 SIDE = 32
 EPOCHS = 3
@@ -48,7 +48,7 @@ def train(device: str) -> None:
             for pictures, labels in loader:
                 loss = nn.functional.cross_entropy(model(pictures.to(device)), labels.to(device))
                 optimizer.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call, unused-ignore]
+                loss.backward()
                 optimizer.step()
                 runchart.counter("loss", loss.item())
 

@@ -78,6 +78,13 @@ class Recorder:
             status = f"the recorder ended with status {self._process.returncode}"
             raise RunchartError(messages.decode(errors="replace").strip() or status)
 
+    def abandon(self) -> None:
+        """For a forked child, to which the recorder does not belong."""
+        self._feed.close()
+        self._process.returncode = 0
+        if self._process.stderr:
+            self._process.stderr.close()
+
     def close(self) -> None:
         self._feed.close()
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -23,6 +23,7 @@ class _Fate:
 def _dispose(fate: _Fate) -> None:
     if fate.owner != os.getpid():
         return
+    # The interpreter sets last_value for an uncaught exception, and ps1 when it is interactive.
     died_of_exception = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
     if fate.path.exists() and died_of_exception and not fate.safe_to_lose:
         print(f"runchart: what was tracked is in {fate.path}", file=sys.stderr)

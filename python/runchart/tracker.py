@@ -240,6 +240,8 @@ class ResourceTracker:
 
 def _after_fork() -> None:
     for tracker in _trackers:
+        if tracker._recorder:
+            tracker._recorder.abandon()
         tracker._disown()
 
 

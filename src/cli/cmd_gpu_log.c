@@ -142,7 +142,9 @@ static void add_tick(struct gpu_log *log, int64_t start_ns, int64_t due_ns)
     int64_t now_ns = clock_now_ns();
     struct gpu_csv_tick tick = {time(NULL), now_ns - start_ns, whole ? 0 : 3};
     struct gpu_reading blank = gpu_reading_blank();
-    uint64_t round = read_gpus(log, MIN(due_ns + log->interval_ns, now_ns + GPU_DEADLINE_NS));
+    /* Until the next tick; but one that begins late still gets time for an answer. */
+    int64_t wait_ns = MAX(due_ns + log->interval_ns - now_ns, log->interval_ns / 2);
+    uint64_t round = read_gpus(log, now_ns + MIN(wait_ns, GPU_DEADLINE_NS));
 
     if (stopping && !gpu_monitor_settled(log->monitor))
         return;

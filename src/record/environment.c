@@ -27,6 +27,14 @@ const char *const environment_settings[] = {
 };
 /* clang-format on */
 
+const char *environment_allocator_setting(void)
+{
+    const char *value = getenv("PYTORCH_CUDA_ALLOC_CONF");
+
+    value = value ? value : getenv("PYTORCH_HIP_ALLOC_CONF");
+    return value ? value : getenv("PYTORCH_ALLOC_CONF");
+}
+
 /* What follows the key on the first line that begins with it, without padding or quotes. */
 static bool read_value(const char *root, const char *name, const char *key, char *value,
                        size_t capacity)

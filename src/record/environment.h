@@ -19,7 +19,10 @@ void environment_read(const char *proc_root, const char *sys_root, struct enviro
 /* The variables that bear on performance and hold no secrets, then NULL. No others are stored. */
 extern const char *const environment_settings[];
 
-/* Writes both into a recording. */
+/* The value of the variable that PyTorch's GPU allocator would go by, or NULL. */
+const char *environment_allocator_setting(void);
+
+/* Writes the description and the settings into a recording. */
 extern const struct source environment_source;
 
 #endif

@@ -65,11 +65,11 @@ def wait_for_calls(count, what="read", gpu=0):
     wait_until(lambda: len(calls(what, gpu)) >= wanted)
 
 
-def list_processes(*rows):
+def list_processes(*rows, then="read"):
     """Has the stand-in list (device, pid, bytes, utilization), and waits until that was read."""
     write_files(Path(), {"processes": "\n".join(" ".join(map(str, row)) for row in rows)})
     wait_for_calls(3, "list")
-    wait_for_calls(4)
+    wait_for_calls(4, then)
 
 
 def drm_card(number, driver, bus, files):
@@ -116,6 +116,11 @@ def recording(env):
         yield recorder
         output, recorder.messages = recorder.communicate(timeout=30)
         assert (recorder.returncode, output) == (0, ""), recorder.messages
+
+
+def is_readable(path="run.runchart"):
+    """A live recording is not, until its first data is written."""
+    return run("summary", path, status=None).returncode == 0
 
 
 def rows(query, path="run.runchart"):

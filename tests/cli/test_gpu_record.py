@@ -9,6 +9,7 @@ from gpu_stand_ins import (
     descriptor,
     drm_card,
     has_ended,
+    is_readable,
     list_processes,
     no_nvidia,
     nvml,
@@ -187,8 +188,9 @@ def test_in_a_container_an_equal_pid_counts_only_with_the_device_open():
 
 def test_mig_instances_lie_under_their_card():
     with recording(nvml("mig 0x5", "utilization E3")) as recorder:
-        list_processes(*((device, recorder.pids[0], 7 * MIB, 0) for device in (0, 102)))
-        wait_for_calls(4, "list")
+        list_processes(
+            *((device, recorder.pids[0], 7 * MIB, 0) for device in (0, 102)), then="list"
+        )
     instances = "parent_id IN (SELECT id FROM tracks WHERE kind = 'gpu')"
     assert values("gpu_memory", instances) == [100 * MIB, 300 * MIB]
     assert (values("gpu_utilization"), values("gpu_power")) == ([], [100])
@@ -217,6 +219,7 @@ def amd_client(bus, number, mib):
 
 
 def wait_for_tree_memory(size):
+    wait_until(is_readable)
     wait_until(lambda: max(values("gpu_memory", TREE), default=0) >= size)
 
 

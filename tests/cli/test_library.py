@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from gpu_stand_ins import rows, values, wait_until
+from gpu_stand_ins import is_readable, rows, values, wait_until
 from harness import BUILD, ROOT, program, record, summary
 
 USER = program("library_user")
@@ -52,7 +52,7 @@ def test_nothing_is_lost_among_threads_and_forks():
 
 def test_the_recording_survives_a_crash():
     use("start=run.runchart", "mark=last words", "crash", status=-signal.SIGKILL)
-    wait_until(lambda: summary("run.runchart")["complete"])
+    wait_until(lambda: is_readable() and summary("run.runchart")["complete"])
     assert rows("SELECT name FROM marks") == [("last words",)]
     wait_until(lambda: not list(Path("tmp").iterdir()))
 

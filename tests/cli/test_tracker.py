@@ -11,7 +11,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from gpu_stand_ins import NO_SUCH_PID, no_nvidia, nvml, rows, values, wait_until
+from gpu_stand_ins import NO_SUCH_PID, is_readable, no_nvidia, nvml, rows, values, wait_until
 from harness import BUILD, MIB, ROOT, record, summary
 
 KEYS = ["timestamps_sec", "gpu_utilization_pct", "memory_allocated_mb", "memory_reserved_mb"]
@@ -196,7 +196,8 @@ def test_phases_counters_and_workers_go_into_the_recording():
             tracker.stop()
             for step in range(500):
                 runchart.counter("step", step)
-            until(lambda: time.process_time() > 0.2)
+            while time.process_time() < 0.2:
+                pass
             time.sleep(0.1)
 
         with ResourceTracker(0.02) as tracker:
@@ -244,7 +245,7 @@ def test_what_was_tracked_survives_a_crash(end, status):
     """)
     path = done.stdout.strip()
     assert done.returncode == status and (status == -signal.SIGKILL or path in done.stderr)
-    wait_until(lambda: summary(path)["complete"])
+    wait_until(lambda: is_readable(path) and summary(path)["complete"])
     assert rows("SELECT name FROM marks", path) == [("last words",)]
     assert values("gpu_allocated", "1", path) == [7 * MIB]
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 ssize_t pread(int fd, void *bytes, size_t size, off_t offset)
 {
     __typeof__(&pread) real = (__typeof__(&pread))dlsym(RTLD_NEXT, "pread64");

@@ -6,8 +6,8 @@
  *            for error code N; SN to sleep N seconds first; or K to crash.
  * processes  Lines of "DEVICE PID BYTES UTILIZATION", read at each call. DEVICE is a GPU's index,
  *            or 100 * (GPU + 1) + SLOT for a MIG instance.
- * calls      If it exists, gets a line "read GPU PID" whenever a GPU's utilization is asked for, and
- *            "list GPU PID" for its processes. PID is the caller's.
+ * calls      If it exists, gets a line "read GPU PID" whenever a GPU's utilization is asked for,
+ * and "list GPU PID" for its processes. PID is the caller's.
  */
 #include <fcntl.h>
 #include <signal.h>

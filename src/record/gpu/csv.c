@@ -11,23 +11,23 @@
 /* The columns after the driver's version. */
 static const struct column {
     const char *heading;
-    enum gpu_value value;
     const char *format;
+    enum gpu_value value;
     bool in_mib;
 } columns[] = {
-    {"pstate", GPU_PSTATE, "P%.0f"},
-    {"temperature_gpu", GPU_TEMPERATURE_C, "%.0f"},
-    {"utilization_gpu", GPU_UTILIZATION_PCT, "%.0f"},
-    {"utilization_memory", GPU_MEMORY_ACTIVITY_PCT, "%.0f"},
-    {"memory_total_mib", GPU_MEMORY_TOTAL_BYTES, "%.0f", true},
-    {"memory_used_mib", GPU_MEMORY_USED_BYTES, "%.0f", true},
-    {"memory_free_mib", GPU_MEMORY_FREE_BYTES, "%.0f", true},
-    {"power_draw_w", GPU_POWER_W, "%.2f"},
-    {"power_limit_w", GPU_POWER_LIMIT_W, "%.2f"},
-    {"clocks_sm_mhz", GPU_CLOCK_MHZ, "%.0f"},
-    {"clocks_memory_mhz", GPU_MEMORY_CLOCK_MHZ, "%.0f"},
-    {"fan_speed_pct", GPU_FAN_PCT, "%.0f"},
-    {"performance_state", GPU_PSTATE, "P%.0f"},
+    {"pstate", "P%.0f", GPU_PSTATE},
+    {"temperature_gpu", "%.0f", GPU_TEMPERATURE_C},
+    {"utilization_gpu", "%.0f", GPU_UTILIZATION_PCT},
+    {"utilization_memory", "%.0f", GPU_MEMORY_ACTIVITY_PCT},
+    {"memory_total_mib", "%.0f", GPU_MEMORY_TOTAL_BYTES, true},
+    {"memory_used_mib", "%.0f", GPU_MEMORY_USED_BYTES, true},
+    {"memory_free_mib", "%.0f", GPU_MEMORY_FREE_BYTES, true},
+    {"power_draw_w", "%.2f", GPU_POWER_W},
+    {"power_limit_w", "%.2f", GPU_POWER_LIMIT_W},
+    {"clocks_sm_mhz", "%.0f", GPU_CLOCK_MHZ},
+    {"clocks_memory_mhz", "%.0f", GPU_MEMORY_CLOCK_MHZ},
+    {"fan_speed_pct", "%.0f", GPU_FAN_PCT},
+    {"performance_state", "P%.0f", GPU_PSTATE},
 };
 
 void gpu_csv_append_header(struct buffer *out)

@@ -23,14 +23,13 @@ void gpu_series_write(struct run_writer *out, uint32_t *id, const struct series 
 
 void gpu_shares_init(struct gpu_shares *shares, struct session *session)
 {
-    char namespace[64] = HOST_NAMESPACE;
-    ssize_t length =
-        readlink(sysroot_path("/proc/self/ns/pid").text, namespace, sizeof(namespace) - 1);
+    char ours[64] = HOST_NAMESPACE;
+    ssize_t length = readlink(sysroot_path("/proc/self/ns/pid").text, ours, sizeof(ours) - 1);
 
     if (length > 0)
-    namespace[length] = '\0';
+        ours[length] = '\0';
     *shares = (struct gpu_shares){.session = session,
-                                  .in_container = strcmp(namespace, HOST_NAMESPACE) != 0,
+                                  .in_container = strcmp(ours, HOST_NAMESPACE) != 0,
                                   .has_device_files =
                                       access(sysroot_path("/dev/nvidiactl").text, F_OK) == 0,
                                   .tree = SHARE_UNUSED};
