@@ -103,7 +103,7 @@ int python_ask(const char *program, int64_t limit_ns, struct python_answers *out
                      units_duration(limit_ns).text);
         else if (!python_answer(out, "done"))
             snprintf(out->problem, sizeof(out->problem), "it ended without a full answer");
-        helper_stop(&child, 0, 0);
+        helper_stop(&child, 0, out->problem[0] ? 0 : NS_PER_S);
     }
     file_close(&ends[0]);
     return rc;

@@ -228,7 +228,7 @@ def test_under_record_marks_land_in_both_recordings():
         for step in range(3000):
             runchart.counter("step", step)
     """)
-    record(sys.executable, "program.py", env={**env, **no_nvidia()})
+    assert record(sys.executable, "program.py", env={**env, **nvml()})["failed_count"] == 0
     assert rows("SELECT name FROM marks") == [("before",), ("during",)]
     assert values("step", "1") == list(range(3000))
     assert rows("SELECT name FROM marks", "100%p.runchart") == [("during",)]

@@ -7,6 +7,9 @@
 
 #define HELPER_STREAM 3
 
+/* It exits when its stream ends. A kill would read as a failure to whoever records the recorder. */
+#define EXIT_GRACE_NS (200 * NS_PER_MS)
+
 static int serve(void *context)
 {
     const struct gpu_link *link = context;
@@ -91,7 +94,7 @@ bool gpu_link_take(struct gpu_link *link, struct gpu_report *report)
 void gpu_link_disconnect(struct gpu_link *link)
 {
     file_close(&link->stream);
-    helper_stop(&link->helper, 0, 0);
+    helper_stop(&link->helper, 0, EXIT_GRACE_NS);
 }
 
 void gpu_link_close(struct gpu_link *link)

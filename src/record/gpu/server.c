@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -48,9 +49,10 @@ struct server {
 
 static void flush(struct server *server)
 {
-    if (server->outbox.failed ||
-        file_write_all(server->stream, server->outbox.data, server->outbox.size) < 0)
+    if (server->outbox.failed)
         _exit(1);
+    if (file_write_all(server->stream, server->outbox.data, server->outbox.size) < 0)
+        _exit(0); /* the monitor has gone */
     buffer_clear(&server->outbox);
 }
 
@@ -218,6 +220,7 @@ _Noreturn void gpu_serve(const struct gpu_backend *backend, int stream)
     static struct server server = {.lock = PTHREAD_MUTEX_INITIALIZER,
                                    .wake = PTHREAD_COND_INITIALIZER};
 
+    signal(SIGPIPE, SIG_IGN);
     server.backend = backend;
     server.stream = stream;
     if (!start_worker(&server, open_and_work))
