@@ -268,8 +268,12 @@ static int take_survey(const struct settings *settings, struct survey *survey, s
     gpu_monitor_ask(survey->gpus, &(struct gpu_question){0});
     strftime(survey->date, sizeof(survey->date), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
     environment_read("/proc", "/sys", &survey->machine);
-    survey->limits = cgroup_read_limits("/proc", "/sys", 0);
     survey->cpus = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef RUNCHART_POSIX
+    survey->limits = (struct cgroup_limits){NAN, (double)survey->cpus, UNKNOWN};
+#else
+    survey->limits = cgroup_read_limits("/proc", "/sys", 0);
+#endif
     survey->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     rc = ask_python(settings, &survey->python, err);
     if (rc == 0) {

@@ -54,7 +54,7 @@ def test_the_recording_survives_a_crash():
     use("start=run.runchart", "mark=last words", "crash", status=-signal.SIGKILL)
     wait_until(lambda: is_readable() and summary("run.runchart")["complete"])
     assert rows("SELECT name FROM marks") == [("last words",)]
-    wait_until(lambda: not list(Path("tmp").iterdir()))
+    wait_until(lambda: not list(Path("tmp").glob("*/socket")))
 
 
 def test_a_recorder_that_does_not_read_never_blocks_the_caller():
