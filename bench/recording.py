@@ -1,19 +1,21 @@
 #!/usr/bin/env python3
 """What recording costs: each capture tier and each peer on the same work, against the targets.
 
-Without arguments it runs every row, which takes about half an hour. Run it as root for `bpf`.
+Without arguments it runs every row, which takes about twenty minutes. Run it as root for `bpf`.
 """
 
 from __future__ import annotations
 
 import argparse
+import math
 import os
-import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
+from statistics import mean
 
 from harness import (
     MB,
@@ -22,6 +24,7 @@ from harness import (
     machine,
     measure,
     paired,
+    peak_mb,
     print_table,
     program,
     ratio,
@@ -79,24 +82,32 @@ def slowdown(plan: Plan, title: str, work: Sequence[str], limits: Mapping[str, f
     runs = time_all(plan, work, plan.rounds)
     rows = []
     for recorder in plan.recorders:
-        times = ratio(runs[recorder.name], runs["bare"])
+        own, bare = runs[recorder.name], runs["bare"]
+        wall = ratio(own, bare)
+        cpu = spread(run.cpu_s / base.cpu_s for run, base in zip(own, bare))
         seen = recorder.seen(plan.output(recorder))
-        rows.append(
-            [recorder.name, f"{times:.2f}", seen, verdict(times.median, limits.get(recorder.name))]
-        )
+        target = verdict(wall.median, limits.get(recorder.name))
+        rows.append([recorder.name, f"{wall:.2f}", f"{cpu:.2f}", seen, target])
     title += f": {wall_s(runs['bare']):.2f} s bare"
-    print_table(["Recorder", "Times bare", "Processes seen", "Target"], rows, title)
+    print_table(["Recorder", "Wall / bare", "CPU / bare", "Processes seen", "Target"], rows, title)
+
+
+def write_makefile(path: Path, sources: Iterable[Path]) -> None:
+    compiler = f"cc -O2 -g -D_GNU_SOURCE -I'{ROOT}/src' -c"
+    rules = [f"all: {n}\n{n}:\n\t{compiler} '{c}' -o {n}.o\n" for n, c in enumerate(sources)]
+    path.write_text("".join(rules))
 
 
 def build(plan: Plan) -> None:
-    """Builds runchart itself, without a compiler cache."""
-    tree = str(plan.folder / "tree")
-    configure = ["cmake", "-S", str(ROOT), "-B", tree, "-DCMAKE_C_COMPILER_LAUNCHER="]
+    """Compiles runchart's own portable sources, as many times over as fills ten seconds."""
+    layers = ("base", "model", "store", "analyze")
+    sources = sorted(path for layer in layers for path in (ROOT / "src" / layer).glob("*.c"))
+    work = ["make", "-s", f"-j{os.cpu_count()}", "-C", str(plan.folder)]
     os.environ["CCACHE_DISABLE"] = "1"
-    subprocess.run(configure, check=True, stdout=subprocess.DEVNULL)
-    work = ["cmake", "--build", tree, "--clean-first", "--parallel", str(os.cpu_count())]
-    measure(*work)
-    slowdown(plan, "A parallel build", work, every_tier(1.05))
+    write_makefile(plan.folder / "Makefile", sources)
+    count = math.ceil(len(sources) * 11 * (os.cpu_count() or 1) / measure(*work).cpu_s)
+    write_makefile(plan.folder / "Makefile", islice(cycle(sources), count))
+    slowdown(plan, f"A parallel build of {count} files", work, every_tier(1.05))
 
 
 def storm(plan: Plan) -> None:
@@ -119,19 +130,22 @@ def churn(plan: Plan) -> None:
 
 
 def steady(plan: Plan, title: str, work: Sequence[str], limit: float) -> None:
-    """The recorder's own CPU once the work has settled, over windows of a few seconds."""
+    """The recorder's own CPU once the work is ready. The mean judges, as some costs come seldom."""
     rows = []
     for recorder in plan.recorders:
         with holding(recorder.wrap(plan.output(recorder), work)) as child:
             pid = own_pid(recorder, child.pid)
             time.sleep(1)
-            share = spread(core_share(pid, 2) for _ in range(plan.rounds))
-            memory_mb = own_memory_bytes(pid, "VmHWM") / MB
+            shares = [core_share(pid, 4) for _ in range(plan.rounds)]
+            memory = f"{own_memory_bytes(pid, 'VmRSS') / MB:.1f}"
         ours = recorder.name in TIERS
         peak = f"{summary(plan.output(recorder))['peak_memory_bytes'] / MB:.0f}" if ours else None
-        target = verdict(share.median, limit if ours else None)
-        rows.append([recorder.name, f"{share:.2f}", f"{memory_mb:.1f}", peak, target])
-    print_table(["Recorder", "% of a core", "Own MB", "Tree's peak MB", "Target"], rows, title)
+        target = verdict(mean(shares), limit if ours else None)
+        rows.append(
+            [recorder.name, f"{spread(shares):.2f}", f"{mean(shares):.2f}", memory, peak, target]
+        )
+    header = ["Recorder", "% of a core", "Mean", "Own MB", "Tree's peak MB", "Target"]
+    print_table(header, rows, title)
 
 
 def sleepers(plan: Plan) -> None:
@@ -149,8 +163,8 @@ def start(plan: Plan) -> None:
         if name != "bare":
             added = spread(1000 * (a.wall_s - b.wall_s) for a, b in zip(costs, runs["bare"]))
             target = verdict(added.median, 20 if name == "ptrace" else None)
-            rows.append([name, f"{added:.1f}", target])
-    print_table(["Recorder", "Added ms", "Target"], rows, "Recording `true`")
+            rows.append([name, f"{added:.1f}", f"{peak_mb(costs):.1f}", target])
+    print_table(["Recorder", "Added ms", "Peak MB", "Target"], rows, "Recording `true`")
 
 
 ROWS: dict[str, Callable[[Plan], None]] = {

@@ -57,7 +57,7 @@ class Scale:
                 with holding([*prefix, *tier.wrap(self.file, work)]) as recorder:
                     time.sleep(2)
                     share = core_share(recorder.pid, 3)
-                    memory_mb = own_memory_bytes(recorder.pid, "VmHWM") / MB
+                    memory_mb = own_memory_bytes(recorder.pid, "VmRSS") / MB
                 tasks = self.counted(1 if mode == "threads" else count + 1)
                 rows.append(
                     [f"{count:,} {title}", tier.name, tasks, f"{share:.1f}", f"{memory_mb:.1f}"]

@@ -75,12 +75,12 @@ def test_a_stalled_output_does_not_stall_the_command():
     fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
     noise = os.urandom(20_000).hex()
     script = f"sleep 1.2; {STRESS} storm 100; touch finished"
-    with subprocess.Popen([*recorder("ptrace"), "sh", "-c", script, noise]) as child:
-        with open(pipe, "rb") as output:
-            wait_until(Path("finished").exists)
-            assert child.poll() is None
-            os.set_blocking(pipe, True)
-            Path("drained.runchart").write_bytes(output.read())
+    argv = [*recorder("ptrace"), "sh", "-c", script, noise]
+    with subprocess.Popen(argv) as child, open(pipe, "rb") as output:
+        wait_until(Path("finished").exists)
+        assert child.poll() is None
+        os.set_blocking(pipe, True)
+        Path("drained.runchart").write_bytes(output.read())
     assert summary("drained.runchart")["task_count"] == 104
 
 

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -89,6 +90,9 @@ static int load(struct probe *probe, struct error *err)
     int rc = load_object(probe, &settings, true);
     if (rc == -ESRCH) /* a kernel without that tracepoint */
         rc = load_object(probe, &settings, false);
+#ifdef __GLIBC__
+    malloc_trim(0); /* libbpf has just freed two copies of the kernel's types, megabytes each */
+#endif
     errno = -rc;
     return rc < 0 ? error_system(err, "the kernel did not accept the BPF program") : 0;
 }
