@@ -48,7 +48,10 @@ struct panels {
 int panels_build(const struct run *run, struct panels *out);
 void panels_free(struct panels *panels);
 
-/* Replaces `out` with the points of a line's curve, in its panel's unit. Zero or -ENOMEM. */
+/*
+ * Replaces `out` with the points of a line's curve, in its panel's unit. A very long series is
+ * condensed, as by curve_outline. Zero or -ENOMEM.
+ */
 int panel_line_steps(const struct run *run, const struct panel_line *line, point_array *out);
 
 #endif

@@ -40,7 +40,7 @@ static int combine(const struct run *run, enum line_source source, const uint32_
                    size_t count, struct curve *out)
 {
     if (count == 1)
-        return curve_from_series(run, &run->series.items[series[0]], out);
+        return curve_outline(run, &run->series.items[series[0]], OUTLINE_POINTS, out);
 
     struct curve rest = {0};
     size_t half = count / 2;

@@ -220,12 +220,10 @@ static void put_phase_end(struct trace *trace, const char *end, const struct pha
 
 static int put_phases_and_marks(struct trace *trace)
 {
-    struct timeline timeline = {0};
-    phase_array phases = {0};
-    int rc = trace->run->marks.count > 0 ? timeline_build(trace->run, &timeline) : 0;
 
-    if (rc == 0 && trace->run->marks.count > 0)
-        rc = phases_compute(trace->run, &timeline, &phases);
+    phase_array phases = {0};
+    int rc = phases_find(trace->run, &phases);
+
     ARRAY_EACH(phase, &phases) {
         put_phase_end(trace, "b", phase, phase->start_ns);
         put_phase_end(trace, "e", phase, phase->end_ns);
@@ -239,7 +237,7 @@ static int put_phases_and_marks(struct trace *trace)
         json_end_object(&trace->json);
     }
     ARRAY_FREE(&phases);
-    timeline_free(&timeline);
+
     return rc;
 }
 

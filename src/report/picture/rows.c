@@ -170,6 +170,9 @@ static void append_counts(struct buffer *text, const struct scene *scene)
         buffer_printf(text, "; %s hidden as shorter than %s",
                       units_count((int64_t)subject->too_short_count).text,
                       units_duration(subject->options->min_duration_ns).text);
+    if (scene->part_count > 1)
+        buffer_printf(text, "; %s in other parts",
+                      units_count((int64_t)(subject->tasks.count - rows->tasks.count)).text);
     if (subject->too_late_count > 0)
         buffer_printf(text, "; %s cropped", units_count((int64_t)subject->too_late_count).text);
 }
