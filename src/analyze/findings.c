@@ -4,8 +4,9 @@
 #include "analyze/straggler.h"
 
 static int (*const rules[])(const struct evidence *evidence, finding_array *out) = {
-    find_killed,         straggler_find,      find_serial_and_idle, find_gpu_idle,
-    find_cpu_throttling, find_gpu_throttling, find_memory_growth,   find_memory_peak,
+    find_killed,        straggler_find,      find_serial_and_idle,
+    find_gpu_idle,      find_cpu_throttling, find_gpu_throttling,
+    find_memory_growth, find_memory_peak,    find_contention,
 };
 
 const char *finding_kind_name(enum finding_kind kind)
@@ -19,6 +20,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_STRAGGLER] = "straggler",
         [FINDING_MEMORY_GROWTH] = "memory-growth",
         [FINDING_MEMORY_PEAK] = "memory-peak",
+        [FINDING_CONTENDED] = "contended",
     };
 
     return names[kind];

@@ -14,6 +14,7 @@ enum finding_kind {
     FINDING_STRAGGLER,
     FINDING_MEMORY_GROWTH,
     FINDING_MEMORY_PEAK,
+    FINDING_CONTENDED,
 };
 
 struct finding {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define FACT_GPU_IN_USE "in_use"
+
 static bool is_kernel_of(const struct run *run, const struct task *task, uint32_t gpu)
 {
     return task->kind == TASK_GPU_KERNEL && !(task->flags & TASK_NOT_WORK) &&
@@ -149,6 +151,7 @@ static struct gpu_totals describe(const struct run *run, uint32_t id)
         .host = *host_name ? host_name : NULL,
         .is_instance = run_enclosing_track(run, track->parent, TRACK_GPU) != NO_ID,
         .memory_bytes = known_from_double(run_fact_number(run, id, FACT_MEMORY_BYTES)),
+        .is_in_use = run_fact(run, id, FACT_GPU_IN_USE) != NULL,
         .busy_ns = UNKNOWN,
         .kernel_count = UNKNOWN,
     };
@@ -169,7 +172,7 @@ static int by_place(const void *a, const void *b)
 
 int gpus_compute(const struct run *run, gpu_totals_array *out)
 {
-    bool has_trace = false;
+    bool has_trace = false, use_is_known = false;
     int rc = 0;
 
     ARRAY_EACH(task, &run->tasks)
@@ -177,12 +180,15 @@ int gpus_compute(const struct run *run, gpu_totals_array *out)
     out->count = 0;
     for (uint32_t id = 0; rc == 0 && (id = run_find_track(run, TRACK_GPU, id)) != NO_ID; id++) {
         struct gpu_totals gpu = describe(run, id);
+        use_is_known |= gpu.is_in_use;
         rc = add_readings(run, &gpu);
         if (rc == 0 && has_trace && is_traced(run, id))
             rc = add_kernels(run, &gpu);
         if (!ARRAY_PUSH(out, gpu))
             rc = -ENOMEM;
     }
+    ARRAY_EACH(gpu, out)
+        gpu->may_be_used = !gpu->is_instance && (gpu->is_in_use || !use_is_known);
     ARRAY_SORT(out, by_place);
     return rc;
 }

@@ -15,6 +15,8 @@ struct gpu_totals {
     const char *name; /* or NULL */
     const char *host; /* or NULL */
     bool is_instance; /* a MIG instance, which is part of another GPU in the list */
+    bool may_be_used; /* a whole GPU, unless the run's processes were seen only on others */
+    bool is_in_use;   /* they were seen on it */
     double mean_utilization_pct, max_utilization_pct;
     bool mean_is_plain; /* one reading, or no times, so the mean is not weighted */
     int64_t peak_memory_bytes, memory_bytes;

@@ -6,6 +6,7 @@
 enum {
     MAX_WORDS = 512,
     SHORT_SCRIPT = 48, /* bytes: `sh -c` with one this short is shown whole */
+    SCRIPT_START = 32, /* what is shown of a longer one that names no telling file */
     LONG_WORD = 96,
 };
 
@@ -30,7 +31,7 @@ struct words {
     struct word items[MAX_WORDS];
     size_t count;
     bool is_interpreter;
-    bool is_script; /* they are the words of a long `sh -c` script */
+    const char *script; /* the long `sh -c` script whose words they are, or NULL */
 };
 
 /* Each list is of words between spaces. */
@@ -91,7 +92,7 @@ static void split_script(struct words *words, const char *script)
 {
     static const char separators[] = " \t\n;&|()<>\"'";
 
-    words->is_script = true;
+    words->script = script;
     words->count = 0;
     while (*(script += strspn(script, separators)) && words->count < MAX_WORDS) {
         size_t size = strcspn(script, separators);
@@ -106,7 +107,7 @@ static void split(const struct task *task, struct words *words)
     bool is_shell = is_listed(shells, task->name, strlen(task->name));
 
     words->count = 0;
-    words->is_script = false;
+    words->script = NULL;
     words->is_interpreter =
         is_shell || is_listed(interpreters, task->name, strcspn(task->name, "0123456789"));
     for (const char *at = task->argv + strlen(task->argv) + 1; at < end; at += strlen(at) + 1) {
@@ -116,7 +117,9 @@ static void split(const struct task *task, struct words *words)
             split_script(words, at);
             return;
         }
-        if (words->count < MAX_WORDS)
+        /* A script that was run by its own name is its interpreter's first argument too. */
+        if (words->count < MAX_WORDS &&
+            (words->count > 0 || !word_is(after_last(word, '/'), task->name)))
             words->items[words->count++] = word;
     }
 }
@@ -128,7 +131,7 @@ static struct word word_before(const struct words *words, size_t index)
 
 static bool takes_script(const struct words *words, struct word option)
 {
-    return words->is_interpreter && !words->is_script &&
+    return words->is_interpreter && !words->script &&
            (word_is(option, "-c") || word_is(option, "-m") || word_is(option, "-e"));
 }
 
@@ -159,7 +162,7 @@ static enum worth worth_of(const struct words *words, size_t index)
         return WORTH_DETAIL;
     if (memchr(word.text, '=', word.size))
         return WORTH_DETAIL;
-    if (words->is_script && (word_is(word, "cd") || word_is(before, "cd")))
+    if (words->script && (word_is(word, "cd") || word_is(before, "cd")))
         return WORTH_NOTHING;
     if (is_long_option(before) ||
         (before.size == 2 && isdigit((unsigned char)word.text[0]) && before.text[0] == '-'))
@@ -197,7 +200,7 @@ static size_t best_word(const struct words *words, const struct words *others)
             best = i;
         }
         /* What an interpreter runs says more than the files that it is given. */
-        if (!others && words->is_interpreter && !words->is_script && most >= WORTH_OPERAND)
+        if (!others && words->is_interpreter && !words->script && most >= WORTH_OPERAND)
             break;
     }
     return best;
@@ -220,14 +223,14 @@ static struct word shorten_path(struct word word)
 
 /* Appends it with each run of white space as one space, and no more than the start of a long one.
  */
-static void append_squeezed(struct buffer *out, struct word word)
+static void append_squeezed(struct buffer *out, struct word word, size_t most_bytes)
 {
     size_t written = 0;
 
     buffer_putc(out, ' ');
     for (size_t i = 0; i < word.size; i++) {
         unsigned char byte = (unsigned char)word.text[i];
-        if (written >= LONG_WORD && (byte & 0xc0) != 0x80) {
+        if (written >= most_bytes && (byte & 0xc0) != 0x80) {
             buffer_puts(out, "…");
             return;
         }
@@ -241,11 +244,13 @@ static void append_squeezed(struct buffer *out, struct word word)
 static void append_word(struct buffer *out, const struct words *words, size_t index, bool whole)
 {
     enum worth worth = worth_of(words, index);
-    struct word word = words->items[index];
+    struct word word = words->items[index], before = word_before(words, index);
 
-    if (worth == WORTH_OUTPUT || worth == WORTH_SCRIPT || worth == WORTH_OPTION_VALUE)
-        append_squeezed(out, word_before(words, index));
-    append_squeezed(out, whole || worth == WORTH_SCRIPT ? word : shorten_path(word));
+    if (worth == WORTH_OUTPUT || worth == WORTH_SCRIPT || worth == WORTH_OPTION_VALUE ||
+        (worth == WORTH_OPERAND && before.size == 2 && before.text[0] == '-' &&
+         isalpha((unsigned char)before.text[1])))
+        append_squeezed(out, before, LONG_WORD);
+    append_squeezed(out, whole || worth == WORTH_SCRIPT ? word : shorten_path(word), LONG_WORD);
 }
 
 static bool has_arguments(const struct task *task)
@@ -266,8 +271,13 @@ static void append_label(struct buffer *out, const struct task *task, const stru
         split(peer, &others);
         differing = best_word(&words, &others);
     }
-    if (words.is_script)
+    if (words.script && (best == words.count || worth_of(&words, best) < WORTH_OUTPUT)) {
+        buffer_puts(out, " -c");
+        append_squeezed(out, (struct word){words.script, strlen(words.script)}, SCRIPT_START);
+        best = words.count;
+    } else if (words.script) {
         buffer_puts(out, " -c …");
+    }
     if (best < words.count)
         append_word(out, &words, best, best == differing);
     if (differing < words.count && differing != best)

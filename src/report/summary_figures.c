@@ -195,9 +195,14 @@ static void say_capture(struct buffer *out, const struct summary *summary)
     buffer_puts(out, ". ");
 }
 
-static void say_unattributed(struct buffer *out, const struct totals *totals)
+static void say_unattributed(struct buffer *out, const struct summary *summary)
 {
-    if (totals->cpu_ns <= 0 || totals->attributed_cpu_ns < 0)
+    const struct run *run = summary->run;
+    const struct totals *totals = &summary->totals;
+    /* A recorder that reaches the end says so itself, in a warning. */
+    bool is_told = run_fact(run, NO_ID, FACT_CAPTURE) && !(run->outcome.flags & OUTCOME_INCOMPLETE);
+
+    if (is_told || totals->cpu_ns <= 0 || totals->attributed_cpu_ns < 0)
         return;
     int64_t missing_ns = totals->cpu_ns - totals->attributed_cpu_ns;
     if (missing_ns >= 10 * NS_PER_MS && missing_ns >= totals->cpu_ns / 100)
@@ -212,7 +217,7 @@ void summary_say_method(struct buffer *out, const struct summary *summary)
     bool energy_is_estimated = false;
 
     say_capture(out, summary);
-    say_unattributed(out, totals);
+    say_unattributed(out, summary);
     if (totals->peak_is_estimated)
         buffer_puts(out, "The memory peak fell between samples, and is an estimate. ");
     if (totals->estimated_count == totals->task_count && totals->task_count > 1)

@@ -11,7 +11,7 @@ enum {
     MOST_CELLS = 100,
     FEWEST_CELLS = 16,
     SCALE_WIDTH = 12, /* " 1023 MiB", " 128 cores" */
-    FEWEST_POINTS = 4,
+    FEWEST_POINTS = 5,
     MOST_GPUS = 4,
 };
 

@@ -163,14 +163,14 @@ static void append_tables(struct page *page)
     }
 }
 
-static void append_small_print(struct page *page, const char *path)
+static void append_small_print(struct page *page, bool more_follows)
 {
     const struct summary *summary = page->summary;
     struct buffer *out = &page->out;
 
     buffer_clear(&page->scratch);
     summary_say_method(&page->scratch, summary);
-    if (page->scratch.size > 0 || summary->warnings.count > 0 || path)
+    if (page->scratch.size > 0 || summary->warnings.count > 0 || more_follows)
         buffer_putc(out, '\n');
     if (page->scratch.size > 0) {
         style_append(out, page->colour, STYLE_DIM);
@@ -182,13 +182,25 @@ static void append_small_print(struct page *page, const char *path)
         paragraph_append(out, summary->warnings.items[i], SUMMARY_LABEL_WIDTH, page->width);
     }
     append_rest(page, summary->warnings.count, MOST_WARNINGS, SUMMARY_LABEL_WIDTH);
-    if (!path)
-        return;
-    /* A command is there to be copied, so it is never wrapped or shortened. */
-    append_styled(page, STYLE_DIM, "Next", SUMMARY_LABEL_WIDTH);
-    buffer_printf(out, "runchart report %s", path[0] == '-' ? "./" : "");
-    text_append_shell_word(out, path);
-    buffer_puts(out, " -o run.html\n");
+}
+
+/* A command is there to be copied, so it is never wrapped or shortened. */
+static void append_next_steps(struct page *page, const char *path)
+{
+    const char *profile_view = run_fact(page->summary->run, NO_ID, "profile_view");
+    struct buffer *out = &page->out;
+
+    if (path) {
+        append_styled(page, STYLE_DIM, "Next", SUMMARY_LABEL_WIDTH);
+        buffer_printf(out, "runchart report %s", path[0] == '-' ? "./" : "");
+        text_append_shell_word(out, path);
+        buffer_puts(out, " -o run.html\n");
+    }
+    if (profile_view) {
+        append_styled(page, STYLE_DIM, path ? "" : "Next", SUMMARY_LABEL_WIDTH);
+        text_append_plain(out, profile_view);
+        buffer_putc(out, '\n');
+    }
 }
 
 /* Empty cells leave spaces at the end of a line. */
@@ -217,7 +229,8 @@ int summary_print_text(FILE *out, const struct summary *summary, const struct su
     bool failed = summary_append_strips(&page.out, summary, page.width, page.colour) < 0;
     append_findings(&page);
     append_tables(&page);
-    append_small_print(&page, style->path);
+    append_small_print(&page, style->path != NULL);
+    append_next_steps(&page, style->path);
     failed |= page.out.failed || page.scratch.failed;
     if (!failed)
         print_trimmed(out, buffer_text(&page.out));

@@ -139,6 +139,28 @@ static void competing_for_a_full_machine_is_not_serial(void **state UNUSED)
     expect_none(&sketch, FINDING_SERIAL);
 }
 
+static struct sketch on_a_full_host(double cores)
+{
+    struct sketch sketch = sketch_begin(10);
+
+    sketch_process(&sketch, NO_ID, "app", 0, 10, 10 * cores);
+    CORES(&sketch, {cores, 10});
+    SKETCH_LEVELS(&sketch, sketch.tree, METRIC_RUNNING, {20, 10});
+    SKETCH_LEVELS(&sketch, sketch.host, METRIC_HOST_CPU_BUSY, {100, 10});
+    return sketch;
+}
+
+static void contended_blames_other_programs_and_not_the_run_itself(void **state UNUSED)
+{
+    struct sketch sketch = on_a_full_host(2);
+
+    expect(&sketch, FINDING_CONTENDED, 0, 10, 0,
+           "10.0 s (100% of the run) short of CPU: other programs took 6.0 of the host's 8 cores, "
+           "and the run got 2.0 of the 8.0 that it was ready to use.");
+    sketch = on_a_full_host(7.5);
+    expect_none(&sketch, FINDING_CONTENDED);
+}
+
 static void feeding_a_busy_gpu_is_not_serial(void **state UNUSED)
 {
     struct sketch sketch = build_with_link();
@@ -446,6 +468,7 @@ int main(void)
         cmocka_unit_test(a_second_and_a_tenth_is_always_named),
         cmocka_unit_test(healthy_runs_have_no_findings),
         cmocka_unit_test(competing_for_a_full_machine_is_not_serial),
+        cmocka_unit_test(contended_blames_other_programs_and_not_the_run_itself),
         cmocka_unit_test(feeding_a_busy_gpu_is_not_serial),
         cmocka_unit_test(serial_counts_build_steps_where_cores_are_unknown),
         cmocka_unit_test(idle_speaks_of_the_disk_only_where_that_is_known),

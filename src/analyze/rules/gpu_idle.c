@@ -236,11 +236,9 @@ static bool matters(const struct evidence *evidence, const struct gpu_totals *gp
 /* Beside a recorded command, light load is more likely a desktop's than the command's. */
 static bool did_work(const struct evidence *evidence, const struct gpu_totals *gpu)
 {
-    const struct run *run = evidence->run;
     double telling_pct = evidence->timeline->cores_source == TIMELINE_TREE ? 50 : 20;
 
-    return gpu->kernel_count > 0 || gpu->max_utilization_pct >= telling_pct ||
-           run_fact(run, gpu->track, FACT_GPU_IN_USE);
+    return gpu->kernel_count > 0 || gpu->max_utilization_pct >= telling_pct || gpu->is_in_use;
 }
 
 int find_gpu_idle(const struct evidence *evidence, finding_array *out)
@@ -252,7 +250,7 @@ int find_gpu_idle(const struct evidence *evidence, finding_array *out)
     for (uint32_t i = 0; rc == 0 && i < evidence->gpus->count; i++) {
         const struct gpu_totals *gpu = &evidence->gpus->items[i];
         struct stalls stalls = {0};
-        if (gpu_may_be_used(evidence, gpu) && did_work(evidence, gpu))
+        if (gpu->may_be_used && did_work(evidence, gpu))
             rc = find_stalls(evidence->run, gpu->track, &stalls);
         if (matters(evidence, gpu, &stalls))
             top_tasks_offer(&idlest, i, stalls.total_ns);

@@ -64,7 +64,9 @@ static int say_holders(struct buffer *text, const struct evidence *evidence,
         count += held > 0;
     }
     curve_free(&scratch);
-    for (; named < MIN(holders->count, HOLDERS_NAMED); named++) {
+    /* Far from the limit, the peak is only a remark. */
+    bool is_brief = peak->bytes < evidence->timeline->memory_limit / 10 && holders->count > 2;
+    for (; named < MIN(holders->count, is_brief ? 1 : HOLDERS_NAMED); named++) {
         if (named > 0 && (double)holders->values[named] < peak->bytes / 20)
             break;
         buffer_puts(text, named == 0 ? ": " : ", ");
@@ -73,7 +75,8 @@ static int say_holders(struct buffer *text, const struct evidence *evidence,
                       units_bytes((double)holders->values[named]).text);
     }
     if (count > named)
-        buffer_printf(text, ", and %s more held less", units_count((int64_t)(count - named)).text);
+        buffer_printf(text, ", and %s other%s less", units_count((int64_t)(count - named)).text,
+                      count - named == 1 ? "" : "s");
     return rc < 0 ? -ENOMEM : 0;
 }
 

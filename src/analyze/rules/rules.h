@@ -6,8 +6,6 @@
 #include "base/clock.h"
 #include "base/units.h"
 
-#define FACT_GPU_IN_USE "in_use"
-
 enum {
     GPU_IDLE_BELOW_PCT = 10,
     MOST_GPU_FINDINGS = 8,
@@ -18,6 +16,7 @@ int find_serial_and_idle(const struct evidence *evidence, finding_array *out);
 int find_memory_peak(const struct evidence *evidence, finding_array *out);
 int find_memory_growth(const struct evidence *evidence, finding_array *out);
 int find_cpu_throttling(const struct evidence *evidence, finding_array *out);
+int find_contention(const struct evidence *evidence, finding_array *out);
 int find_gpu_throttling(const struct evidence *evidence, finding_array *out);
 int find_gpu_idle(const struct evidence *evidence, finding_array *out);
 
@@ -36,14 +35,16 @@ void say_rank(struct buffer *text, const struct run *run, uint32_t track);
 /* "GPU 0", and in a run on several hosts, which. */
 void say_gpu(struct buffer *text, const struct evidence *evidence, const struct gpu_totals *gpu);
 
-/* False for a GPU whose load is known to be someone else's. */
-bool gpu_may_be_used(const struct evidence *evidence, const struct gpu_totals *gpu);
-
 /* Offers each task with the CPU time that it used in the finding's range. */
 void involve_busiest(const struct run *run, struct finding *finding);
 
+/* Takes a later stretch into a finding whose start_ns begins as UNKNOWN, at a share of its cost. */
+void finding_extend(struct finding *finding, int64_t start_ns, int64_t end_ns, double share);
+
 /* Cuts the run into `count` equal cells, and gives the curve's mean in each, or NaN. */
 void cell_means(const struct run *run, const struct curve *curve, double *means, size_t count);
+int series_cell_means(const struct run *run, uint32_t track, enum metric metric, double *means,
+                      size_t count);
 int64_t cell_start_ns(const struct run *run, size_t cell, size_t count);
 
 /* Of the findings from `first` on, keeps the `most` that cost most, in that order. */

@@ -55,18 +55,6 @@ void say_gpu(struct buffer *text, const struct evidence *evidence, const struct 
         buffer_printf(text, " of %s", gpu->host);
 }
 
-bool gpu_may_be_used(const struct evidence *evidence, const struct gpu_totals *gpu)
-{
-    const struct run *run = evidence->run;
-
-    if (gpu->is_instance || run_fact(run, gpu->track, FACT_GPU_IN_USE))
-        return !gpu->is_instance;
-    ARRAY_EACH(other, evidence->gpus)
-        if (run_fact(run, other->track, FACT_GPU_IN_USE))
-            return false;
-    return true;
-}
-
 void involve_busiest(const struct run *run, struct finding *finding)
 {
     for (uint32_t id = 0; id < run->tasks.count; id++) {
@@ -89,6 +77,24 @@ void cell_means(const struct run *run, const struct curve *curve, double *means,
     for (size_t i = 0; i < count; i++)
         means[i] =
             curve_stats(curve, cell_start_ns(run, i, count), cell_start_ns(run, i + 1, count)).mean;
+}
+
+int series_cell_means(const struct run *run, uint32_t track, enum metric metric, double *means,
+                      size_t count)
+{
+    struct curve curve = {0};
+    int rc = curve_outline(run, run_series(run, track, metric), OUTLINE_POINTS, &curve);
+
+    cell_means(run, &curve, means, count);
+    curve_free(&curve);
+    return rc;
+}
+
+void finding_extend(struct finding *finding, int64_t start_ns, int64_t end_ns, double share)
+{
+    finding->start_ns = known_or(finding->start_ns, start_ns);
+    finding->end_ns = end_ns;
+    finding->cost_ns += (int64_t)((double)(end_ns - start_ns) * share);
 }
 
 static int by_cost(const void *a, const void *b, void *context UNUSED)

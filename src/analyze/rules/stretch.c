@@ -47,7 +47,7 @@ static int fill_gpu_column(const struct evidence *evidence, double *column)
     for (size_t i = 0; i < CELLS; i++)
         column[i] = NAN;
     for (size_t g = 0; rc == 0 && !held_none && g < evidence->gpus->count; g++) {
-        if (!gpu_may_be_used(evidence, &evidence->gpus->items[g]))
+        if (!evidence->gpus->items[g].may_be_used)
             continue;
         rc = gpu_activity(evidence->run, evidence->gpus->items[g].track, &activity);
         cell_means(evidence->run, &activity, means, CELLS);
@@ -187,7 +187,7 @@ static int report_stretches(const struct evidence *evidence, const struct grid *
         finding.cost_ns = finding.end_ns - finding.start_ns;
         if (worth_naming(evidence, finding.cost_ns))
             rc = pace == PACE_IDLE ? explain_idle(evidence, finding, &load, out)
-                                   : explain_serial(evidence, finding, out);
+                                   : explain_serial(evidence, finding, &load, out);
     }
     return rc;
 }

@@ -20,7 +20,8 @@ static inline bool load_waits_for_disk(const struct load *load)
 
 /* Each adds the finding, whose kind, range and cost are given, unless the tasks speak against it.
  */
-int explain_serial(const struct evidence *evidence, struct finding finding, finding_array *out);
+int explain_serial(const struct evidence *evidence, struct finding finding, const struct load *load,
+                   finding_array *out);
 int explain_idle(const struct evidence *evidence, struct finding finding, const struct load *load,
                  finding_array *out);
 

@@ -139,7 +139,8 @@ static bool is_parallel_inside(const struct evidence *evidence, const struct fin
     return known_to_double(task->cpu_ns) > 1.5 * (double)task_duration_ns(task);
 }
 
-int explain_serial(const struct evidence *evidence, struct finding finding, finding_array *out)
+int explain_serial(const struct evidence *evidence, struct finding finding, const struct load *load,
+                   finding_array *out)
 {
     const struct timeline *timeline = evidence->timeline;
     struct buffer text = {0};
@@ -149,6 +150,8 @@ int explain_serial(const struct evidence *evidence, struct finding finding, find
         buffer_printf(&text, " with one %s at a time, where up to %s ran at once",
                       evidence->totals->main_kind == TASK_SPAN ? "thread" : "task",
                       units_number(curve_whole_stats(&timeline->cores).max).text);
+    else if (load->cores < 0.5)
+        buffer_puts(&text, " with one process at a time");
     else if (isnan(timeline->core_limit))
         buffer_puts(&text, " on one core");
     else

@@ -6,36 +6,19 @@ enum {
     MOST_FINDINGS = 3,
 };
 
-static int series_means(const struct run *run, uint32_t track, enum metric metric, double *means)
-{
-    struct curve curve = {0};
-    int rc = curve_outline(run, run_series(run, track, metric), OUTLINE_POINTS, &curve);
-
-    cell_means(run, &curve, means, CELLS);
-    curve_free(&curve);
-    return rc;
-}
-
-static void extend(struct finding *finding, int64_t start_ns, int64_t end_ns, double share)
-{
-    finding->start_ns = known_or(finding->start_ns, start_ns);
-    finding->end_ns = end_ns;
-    finding->cost_ns += (int64_t)((double)(end_ns - start_ns) * share);
-}
-
 /* The time in quota periods that ran out, while the tree was itself at work. */
 static int measure_quota(const struct run *run, uint32_t tree, struct finding *finding)
 {
     double periods[CELLS], throttled[CELLS], cores[CELLS];
 
-    if (series_means(run, tree, METRIC_CGROUP_PERIODS, periods) < 0 ||
-        series_means(run, tree, METRIC_CGROUP_THROTTLED_PERIODS, throttled) < 0 ||
-        series_means(run, tree, METRIC_CPU_TIME, cores) < 0)
+    if (series_cell_means(run, tree, METRIC_CGROUP_PERIODS, periods, CELLS) < 0 ||
+        series_cell_means(run, tree, METRIC_CGROUP_THROTTLED_PERIODS, throttled, CELLS) < 0 ||
+        series_cell_means(run, tree, METRIC_CPU_TIME, cores, CELLS) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < CELLS; i++)
         if (throttled[i] > 0 && periods[i] > 0 && !(cores[i] < 0.01))
-            extend(finding, cell_start_ns(run, i, CELLS), cell_start_ns(run, i + 1, CELLS),
-                   fmin(throttled[i] / periods[i], 1));
+            finding_extend(finding, cell_start_ns(run, i, CELLS), cell_start_ns(run, i + 1, CELLS),
+                           fmin(throttled[i] / periods[i], 1));
     return 0;
 }
 
@@ -113,7 +96,7 @@ static void add_slow_step(struct slowdown *slowdown, const struct point step[2],
     if (!is_slowed)
         return;
     struct curve_stats speed = curve_stats(clock, step[0].time_ns, step[1].time_ns);
-    extend(&slowdown->finding, step[0].time_ns, step[1].time_ns, 1);
+    finding_extend(&slowdown->finding, step[0].time_ns, step[1].time_ns, 1);
     slowdown->clock_area += speed.known_ns > 0 ? speed.area : 0;
     slowdown->clock_s += clock_seconds(speed.known_ns);
 }
@@ -169,7 +152,7 @@ int find_gpu_throttling(const struct evidence *evidence, finding_array *out)
     size_t first = out->count;
 
     ARRAY_EACH(gpu, evidence->gpus)
-        if (gpu_may_be_used(evidence, gpu) && check_gpu(evidence, gpu, out) < 0)
+        if (gpu->may_be_used && check_gpu(evidence, gpu, out) < 0)
             return -ENOMEM;
     return keep_costliest(out, first, MOST_GPU_FINDINGS);
 }
