@@ -24,6 +24,7 @@ function addChildren(boxes, parent, whole, width) {
   /** @param {Call} call */
   const add = (call) => boxes.push({ call, left, right: (left += call.weight / whole), parent });
   const addNarrow = () => {
+    if (weight === 0) return;
     if (weight * width >= whole) add({ frame: NARROW_FRAMES, weight, count, children: () => [] });
     else left += weight / whole;
     weight = count = 0;

@@ -64,6 +64,8 @@ pageTest(
     await clickAt(page, "#bars", 0.2, 30);
     await shows(page, "#profile-scope", /^100 samples in cc1 lexer.c/);
     await shows(page, "#details", /Hottest functions Flame graph next_token 100.0%/);
+    await clickAt(page, "#bars", 0.2, 50);
+    await shows(page, "#profile-scope", /^0 samples in cc1 parser.c/);
     await clickAt(page, "#bars", 0.2, 10);
     await shows(page, "#profile-scope", /^400 samples in make/);
     await page.selectOption("#program", { label: "ld" });
