@@ -249,9 +249,9 @@ static int attach(struct profiling *profiling, struct error *err)
     if (rc < 0)
         return rc;
     builtin->out = session->out;
-    builtin->event = writer_event(session->out, "cpu-clock", "nanoseconds");
-    writer_fact(session->out, NO_ID, "profile_scope",
-                builtin->events.sees_kernel ? "user and kernel code" : "user code only");
+    /* perf's spelling for a count that leaves out the kernel. */
+    builtin->event = writer_event(
+        session->out, builtin->events.sees_kernel ? "cpu-clock" : "cpu-clock:u", "nanoseconds");
     namer_init(&builtin->namer, session->out);
     for (size_t i = 0; i < count; i++)
         namer_adopt(&builtin->namer, processes[i]->pid);
