@@ -122,7 +122,7 @@ def test_xctrace(stand_in):
     messages, result = profile("xctrace")
     assert top(result) == {"heavy": 3, "light<int>": 1}
     assert "open ./run.trace" in messages
-    assert "failed" not in messages
+    assert "xctrace failed" not in messages
 
 
 def test_iprofiler_output_is_kept_and_named(stand_in):

@@ -68,7 +68,7 @@ int kept_output_choose(struct profiling *profiling, struct error *err)
     return rc;
 }
 
-void kept_output_remove_if_empty(struct profiling *profiling)
+void kept_output_tidy(struct profiling *profiling)
 {
     struct stat status;
 
@@ -76,7 +76,7 @@ void kept_output_remove_if_empty(struct profiling *profiling)
         return;
     if (S_ISDIR(status.st_mode))
         rmdir(profiling->output);
-    else if (status.st_size == 0)
+    else if (status.st_size == 0 || !profiling->has_run)
         unlink(profiling->output);
 }
 
@@ -85,7 +85,7 @@ void kept_output_announce(struct profiling *profiling)
     struct session *session = profiling->session;
     struct buffer command = {0};
 
-    kept_output_remove_if_empty(profiling);
+    kept_output_tidy(profiling);
     if (!profiling->output || access(profiling->output, F_OK) < 0)
         return;
     buffer_printf(&command, "%s ", profiling->profiler->viewer);

@@ -10,6 +10,7 @@ int kept_output_choose(struct profiling *profiling, struct error *err);
 /* If it holds anything, puts its path and the command that shows it in the recording. */
 void kept_output_announce(struct profiling *profiling);
 
-void kept_output_remove_if_empty(struct profiling *profiling);
+/* Removes it if it is empty, or is a file of a recording that never began. */
+void kept_output_tidy(struct profiling *profiling);
 
 #endif

@@ -35,7 +35,7 @@ static void close_profiling(void *state)
     tool_close(&profiling->tool);
     if (profiling->state && profiling->profiler->close)
         profiling->profiler->close(profiling);
-    kept_output_remove_if_empty(profiling);
+    kept_output_tidy(profiling);
     owners_free(&profiling->owners);
     free(profiling->state);
     free(profiling->program);
@@ -223,6 +223,7 @@ static void stop(void *state)
     size_t live_count;
 
     tree_processes(profiling->session->tree, &live_count);
+    profiling->has_run = true;
     profiling->left_running = live_count > 0;
     int rc = profiler->stop ? profiler->stop(profiling, &cause) : 0;
     if (rc == 0 && profiler->read)

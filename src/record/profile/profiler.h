@@ -19,6 +19,7 @@ struct profiling {
     struct tool tool;
     struct owners owners;
     int64_t sample_count;
+    bool has_run;      /* it reached the end of a recording */
     bool failed;       /* and the user has been told */
     bool left_running; /* some of the command's processes outlive the recording */
     void *state;       /* the profiler's own */
