@@ -42,7 +42,7 @@ def main() -> None:
         for verb, names in FILES.items():
             for name in names:
                 cases[f"{verb} -o {name}"] = command(RUNCHART, verb, source, "-o", folder / name)
-        results = paired(cases, rounds=2, warm_up=False)
+        results = paired(cases, rounds=1, warm_up=False)
         sizes = {path.name: f"{path.stat().st_size / MB:.2f}" for path in folder.iterdir()}
 
     rows = [

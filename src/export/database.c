@@ -142,7 +142,7 @@ int database_fill(sqlite3 *database, const struct sheet *sheet, struct sheet_sou
 static int write_database(const struct run *run, const struct export_options *options UNUSED,
                           const char *path, struct error *err)
 {
-    struct sheet_source source = {run};
+    struct sheet_source source = {run, .by_id = true};
     struct buffer name = {0};
     sqlite3 *database = NULL;
 

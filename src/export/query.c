@@ -8,10 +8,16 @@
 
 #define READ_ONLY "a query can only read: use SELECT"
 
+/* What a statement asked for while it was prepared. */
+struct requests {
+    bool refused;
+    bool texts; /* one of the columns that sheet_source.without_texts leaves out */
+};
+
 static int authorize(void *context, int action, const char *first, const char *second,
                      const char *schema UNUSED, const char *trigger UNUSED)
 {
-    bool *refused = context;
+    struct requests *requests = context;
     bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE;
 
     if (action == SQLITE_FUNCTION)
@@ -22,7 +28,10 @@ static int authorize(void *context, int action, const char *first, const char *s
     /* SQLite asks this when a query first uses json_each. It refuses real changes there itself. */
     if (action == SQLITE_UPDATE)
         allowed = strcmp(first, "sqlite_master") == 0;
-    *refused |= !allowed;
+    if (action == SQLITE_READ)
+        requests->texts |= strcmp(second, "argv") == 0 || strcmp(second, "label") == 0 ||
+                           strcmp(second, "command") == 0;
+    requests->refused |= !allowed;
     return allowed ? SQLITE_OK : SQLITE_DENY;
 }
 
@@ -51,14 +60,15 @@ static int explain(sqlite3 *database, const char *query, struct error *err)
     return -EINVAL;
 }
 
-static int prepare(sqlite3 *database, const char *query, const bool *refused,
+static int prepare(sqlite3 *database, const char *query, const struct requests *requests,
                    sqlite3_stmt **statement, struct error *err)
 {
     sqlite3_stmt *second = NULL;
     const char *rest;
 
     if (sqlite3_prepare_v2(database, query, -1, statement, &rest) != SQLITE_OK)
-        return *refused ? error_set(err, -EPERM, READ_ONLY) : explain(database, query, err);
+        return requests->refused ? error_set(err, -EPERM, READ_ONLY)
+                                 : explain(database, query, err);
     if (!*statement)
         return error_set(err, -EINVAL, "the query is empty");
     if (!sqlite3_stmt_readonly(*statement) || sqlite3_column_count(*statement) == 0)
@@ -108,24 +118,27 @@ static int put_result(sqlite3_stmt *statement, struct sink *sink, struct error *
 
 int database_query(const struct run *run, const char *query, struct sink *sink, struct error *err)
 {
-    struct sheet_source source = {run};
-    bool refused = false;
+    struct sheet_source source = {run, .by_id = true};
+    struct requests requests = {0};
     sqlite3_stmt *statement = NULL;
     sqlite3 *database = NULL;
     /* A database without a name lives in memory, and spills to a private file when it is large. */
     int rc = database_create("", &database, err);
 
     if (rc == 0) {
-        sqlite3_set_authorizer(database, authorize, &refused);
-        rc = prepare(database, query, &refused, &statement, err);
+        sqlite3_set_authorizer(database, authorize, &requests);
+        rc = prepare(database, query, &requests, &statement, err);
         sqlite3_set_authorizer(database, NULL, NULL);
     }
+    /* The authorizer does not hear of the columns that a USING or NATURAL join compares. */
+    source.without_texts =
+        !requests.texts && !strcasestr(query, "using") && !strcasestr(query, "natural");
     /* There are no views, so a query cannot read a table without spelling its name. */
     for (size_t i = 0; all_sheets[i] && rc == 0; i++)
         if (strcasestr(query, all_sheets[i]->name))
             rc = database_fill(database, all_sheets[i], &source, err);
     if (rc == 0) {
-        sqlite3_set_authorizer(database, authorize, &refused);
+        sqlite3_set_authorizer(database, authorize, &requests);
         rc = put_result(statement, sink, err);
     }
     sqlite3_finalize(statement);

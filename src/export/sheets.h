@@ -14,10 +14,12 @@ struct sheet_column {
     enum cell_type type;
 };
 
-/* What a sheet's rows are made from. Start with only `run`, and free `summary` at the end. */
+/* What a sheet's rows are made from. Start without `summary`, and free it at the end. */
 struct sheet_source {
     const struct run *run;
     struct summary *summary; /* built for the first sheet that needs it */
+    bool by_id;              /* tasks come in the order of a database's key, not by start */
+    bool without_texts;      /* tasks lack `argv`, `label` and `command`, which take long to make */
 };
 
 struct sheet {

@@ -45,7 +45,7 @@ struct cell cell_rank(const struct run *run, uint32_t track)
 
 /* The texts that are made for one task at a time. */
 struct task_texts {
-    struct labels *labels;
+    struct labels *labels; /* NULL if none are wanted */
     struct buffer label, command;
     FILE *argv_stream;
     char *argv;
@@ -71,20 +71,21 @@ static int make_texts(struct task_texts *texts, const struct task *task, uint32_
 static int put_task(const struct run *run, uint32_t id, struct task_texts *texts, struct sink *sink)
 {
     const struct task *task = &run->tasks.items[id];
+    bool has_argv = texts->labels && task->argv;
 
-    if (make_texts(texts, task, id) < 0)
+    if (texts->labels && make_texts(texts, task, id) < 0)
         return -ENOMEM;
     return SINK_PUT(
         sink, cell_id(id), cell_id(task->parent), cell_integer(task->pid), cell_text(task->name),
-        cell_text(task->argv ? texts->argv : NULL), cell_seconds(task->start_ns),
+        cell_text(has_argv ? texts->argv : NULL), cell_seconds(task->start_ns),
         cell_seconds(task_duration_ns(task)), cell_seconds(task->cpu_ns),
         cell_integer(task->peak_rss_bytes), cell_integer(task->read_bytes),
         cell_integer(task->write_bytes),
         cell_integer(task->exit_code >= 0 ? task->exit_code : UNKNOWN),
         cell_integer(task->signal ? task->signal : UNKNOWN), cell_flag(task->flags & TASK_FINISHED),
         cell_flag(task_failed(task)), cell_flag(task->flags & TASK_ESTIMATED),
-        cell_seconds(task->end_ns), cell_text(buffer_text(&texts->label)),
-        cell_text(task->argv ? buffer_text(&texts->command) : NULL),
+        cell_seconds(task->end_ns), cell_text(texts->labels ? buffer_text(&texts->label) : NULL),
+        cell_text(has_argv ? buffer_text(&texts->command) : NULL),
         cell_text(task_kind_name(task->kind)), cell_text(task->category), cell_text(task->group),
         cell_host(run, task->track), cell_rank(run, task->track), cell_id(task->track));
 }
@@ -92,13 +93,14 @@ static int put_task(const struct run *run, uint32_t id, struct task_texts *texts
 static int task_rows(const struct sheet_source *source, struct sink *sink)
 {
     const struct run *run = source->run;
-    struct task_texts texts = {labels_new(run)};
-    uint32_t *order = tasks_by_start(run);
+    struct task_texts texts = {source->without_texts ? NULL : labels_new(run)};
+    uint32_t *order = source->by_id ? NULL : tasks_by_start(run);
 
     texts.argv_stream = open_memstream(&texts.argv, &texts.argv_size);
-    int rc = order && texts.labels && texts.argv_stream ? 0 : -ENOMEM;
-    for (size_t i = 0; i < run->tasks.count && rc == 0; i++)
-        rc = put_task(run, order[i], &texts, sink);
+    bool ready = (order || source->by_id) && (texts.labels || source->without_texts);
+    int rc = ready && texts.argv_stream ? 0 : -ENOMEM;
+    for (uint32_t i = 0; i < run->tasks.count && rc == 0; i++)
+        rc = put_task(run, order ? order[i] : i, &texts, sink);
     if (texts.argv_stream)
         fclose(texts.argv_stream);
     free(texts.argv);

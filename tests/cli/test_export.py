@@ -211,6 +211,14 @@ def test_sql_prints_an_aligned_table():
     assert "\x1b" not in run("sql", odd_run("hostile"), "SELECT * FROM tasks").stdout
 
 
+def test_sql_makes_texts_whenever_a_query_can_see_them(build):
+    assert query(build, "SELECT * FROM tasks LIMIT 1")[0]["command"] == "make -j"
+    assert query(build, "SELECT count(LABEL) AS n FROM tasks") == [{"n": 61}]
+    for join in "JOIN other USING (command)", "NATURAL JOIN other":
+        sql = f"WITH other(command) AS (SELECT 'make -j') SELECT id FROM tasks {join}"
+        assert query(build, sql) == [{"id": 0}]
+
+
 def test_sql_joins_and_unpacks_arguments(build):
     sql = "SELECT count(*) AS n FROM tasks, json_each(argv)"
     assert query(build, sql) == [{"n": sum(len(task["argv"]) for task in summary(build)["tasks"])}]
