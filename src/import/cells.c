@@ -95,7 +95,8 @@ static bool is_missing(const char *text)
                                         "n/a",
                                         "n.a.",
                                         "na",
-                                        "#n/a",
+                                        "inf",
+                                        "infinity",
                                         "nan",
                                         "null",
                                         "none",
@@ -111,7 +112,8 @@ static bool is_missing(const char *text)
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcasecmp(text, words[i]) == 0)
             return true;
-    return text[0] == '[' && text_ends_with(text, "]");
+    /* A spreadsheet's errors are like #DIV/0!, and nvidia-smi's like [Unknown Error]. */
+    return text[0] == '#' || (text[0] == '[' && text_ends_with(text, "]"));
 }
 
 static bool is_group(const char *text)

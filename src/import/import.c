@@ -231,18 +231,6 @@ int import_paths(const char *const *paths, size_t count, const struct import_set
     return close_session(&session, name, rc, err);
 }
 
-static ssize_t read_memory(void *context, void *bytes, size_t size, struct error *err UNUSED)
-{
-    struct byte_reader *rest = context;
-
-    size = MIN(size, (size_t)(rest->end - rest->at));
-    if (size > 0) {
-        memcpy(bytes, rest->at, size);
-        rest->at += size;
-    }
-    return (ssize_t)size;
-}
-
 int import_memory(const struct importer *importer, const void *bytes, size_t size,
                   const struct import_settings *settings, struct imported *out, struct error *err)
 {
@@ -250,8 +238,10 @@ int import_memory(const struct importer *importer, const void *bytes, size_t siz
     struct byte_reader rest = byte_reader_of(bytes, size);
     struct session session;
     int rc = open_session(&session, settings, out, err);
-    struct input in = {
-        .name = "memory", .is_operand = true, .job = &session.job, .source = {read_memory, &rest}};
+    struct input in = {.name = "memory",
+                       .is_operand = true,
+                       .job = &session.job,
+                       .source = input_source_of(&rest)};
 
     session.walk.operand = in.name;
     if (importer) {

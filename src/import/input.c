@@ -113,6 +113,23 @@ struct byte_source input_as_source(struct input *in)
     return (struct byte_source){read_as_source, in};
 }
 
+static ssize_t read_memory(void *context, void *bytes, size_t size, struct error *err UNUSED)
+{
+    struct byte_reader *rest = context;
+
+    size = MIN(size, (size_t)(rest->end - rest->at));
+    if (size > 0) {
+        memcpy(bytes, rest->at, size);
+        rest->at += size;
+    }
+    return (ssize_t)size;
+}
+
+struct byte_source input_source_of(struct byte_reader *bytes)
+{
+    return (struct byte_source){read_memory, bytes};
+}
+
 void input_mark_cut(struct input *in)
 {
     if (!in->job->cut)

@@ -37,6 +37,9 @@ int input_read_all(struct input *in, struct buffer *out, struct error *err);
 /* The input as a source for another reader. */
 struct byte_source input_as_source(struct input *in);
 
+/* Bytes in memory as a source. */
+struct byte_source input_source_of(struct byte_reader *bytes);
+
 /* Says that the data stops early: the run will be incomplete, with a warning. */
 void input_mark_cut(struct input *in);
 

@@ -7,22 +7,6 @@
 #include "import/bootchart/capture.h"
 #include "import/numbers.h"
 
-enum log_kind {
-    LOG_NONE,
-    LOG_HEADER,
-    LOG_STAT,
-    LOG_DISKSTATS,
-    LOG_MEMINFO,
-    LOG_NETDEV,
-    LOG_PS,
-    LOG_TASKSTATS,
-    LOG_PACCT,
-    LOG_PATERNITY,
-    LOG_CMDLINE,
-    LOG_DMESG,
-    LOG_KIND_COUNT,
-};
-
 static const struct {
     const char *name;
     boot_log_reader *read;

@@ -9,6 +9,22 @@
 /* Stamps and the kernel's counters are both in hundredths of a second. */
 #define TICK_NS (10 * NS_PER_MS)
 
+enum log_kind {
+    LOG_NONE,
+    LOG_HEADER,
+    LOG_STAT,
+    LOG_DISKSTATS,
+    LOG_MEMINFO,
+    LOG_NETDEV,
+    LOG_PS,
+    LOG_TASKSTATS,
+    LOG_PACCT,
+    LOG_PATERNITY,
+    LOG_CMDLINE,
+    LOG_DMESG,
+    LOG_KIND_COUNT,
+};
+
 enum process_series {
     PROCESS_CPU,
     PROCESS_STATE,

@@ -155,8 +155,7 @@ static struct column find_column(const char *name, size_t size, const char *unit
         double scale = found ? column_scale(headings[i].field, unit) : NAN;
 
         if (!isnan(scale) && (!is_mem || is_dmon == (headings[i].field == FIELD_MEMORY_ACTIVITY)))
-            return (struct column){headings[i].field, scale, false,
-                                   (int)(found - headings[i].names)};
+            return (struct column){headings[i].field, scale, (int)(found - headings[i].names)};
     }
     if (strcmp(word, " gpu ") == 0 && *unit && !isnan(column_scale(FIELD_UTILIZATION, unit)))
         return (struct column){FIELD_UTILIZATION, 1};
@@ -185,13 +184,16 @@ static struct column read_heading(const char *heading, bool is_dmon)
     for (size_t i = 0; i < name_end; i++)
         if (isalnum((unsigned char)heading[i]))
             name[size++] = (char)tolower((unsigned char)heading[i]);
-    const char *inside = heading + name_end + strspn(heading + name_end, "[( ");
-    memcpy(unit, inside, strcspn(inside, "]) "));
+    for (const char *at = heading + name_end; *at && *at != ']' && *at != ')'; at++)
+        if (!strchr("[( ", *at))
+            unit[strlen(unit)] = *at;
 
     struct column column = find_prefixed(name, size, unit, is_dmon);
     for (size_t i = 0; column.field == FIELD_IGNORED && !*unit && i < COUNT_OF(units); i++)
         if (text_ends_with(name, units[i].name))
             column = find_prefixed(name, size - strlen(units[i].name), units[i].name, is_dmon);
+    column.has_odd_unit = column.field == FIELD_IGNORED && *unit &&
+                          find_prefixed(name, size, "", is_dmon).field < FIELD_READING_COUNT;
     bool is_nvidia_name = is_dmon || strchr(heading, '.');
     column.is_whole = is_nvidia_name && column.field != FIELD_IGNORED &&
                       (column.scale == MIB || dimension_of(column.field) == DIMENSION_FREQUENCY);
@@ -236,6 +238,25 @@ static void read_cells(struct header *header, const struct cells *cells)
     header->lists_processes = chosen[FIELD_PID] && !chosen[FIELD_POWER] &&
                               (header->is_dmon || !chosen[FIELD_UTILIZATION]);
     header->has_time = chosen[FIELD_TIME] || chosen[FIELD_DATE] || chosen[FIELD_ELAPSED];
+}
+
+bool header_read_units(struct header *header, struct cells *cells, const char *line)
+{
+    bool found = false;
+
+    if (strpbrk(line, "0123456789") || !cells_split(cells, line, header->separator))
+        return false;
+    for (size_t i = 0; i < MIN(cells->texts.count, header->columns.count); i++) {
+        struct column *column = &header->columns.items[i];
+        char *unit = cells->texts.items[i] + strspn(cells->texts.items[i], "[(");
+
+        unit[strcspn(unit, "])")] = '\0';
+        if (column->field != FIELD_IGNORED && *unit && !isnan(column_scale(column->field, unit))) {
+            column->scale = column_scale(column->field, unit);
+            found = true;
+        }
+    }
+    return found;
 }
 
 void header_read(struct header *header, struct cells *cells, const char *line)

@@ -7,9 +7,10 @@
 
 struct column {
     enum gpu_field field;
-    double scale;  /* to the field's unit, for a cell without a unit of its own */
-    bool is_whole; /* nvidia-smi writes no fraction there */
-    int rank;      /* of two columns with one field, the lower is used */
+    double scale;      /* to the field's unit, for a cell without a unit of its own */
+    int rank;          /* of two columns with one field, the lower is used */
+    bool is_whole;     /* nvidia-smi writes no fraction there */
+    bool has_odd_unit; /* ignored, though its name is that of a reading */
 };
 
 struct header {
@@ -22,6 +23,9 @@ struct header {
 
 /* Reads a line as a header, with whichever separator makes most sense of it. */
 void header_read(struct header *header, struct cells *cells, const char *line);
+
+/* If the line states the columns' units, takes them and returns true. */
+bool header_read_units(struct header *header, struct cells *cells, const char *line);
 
 /* What a value in that unit must be multiplied by; NaN if the field cannot have the unit. */
 double column_scale(enum gpu_field field, const char *unit);

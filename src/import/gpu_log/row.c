@@ -24,11 +24,24 @@ static char mark_for(const struct row_reader *reader, const struct column *colum
     return !has_comma && *reader->header.separator != ';' ? '.' : 0;
 }
 
+static bool learn_mark_from_row(struct row_reader *reader)
+{
+    struct cell_number number;
+
+    for (size_t i = 0; i < reader->cells.texts.count && !reader->decimal_mark; i++)
+        if (reader->header.columns.items[i].field < FIELD_READING_COUNT &&
+            cell_read_number(reader->cells.texts.items[i], 0, &number) == CELL_NUMBER)
+            reader->decimal_mark = number.proven_mark;
+    return reader->decimal_mark != 0;
+}
+
 static enum cell_reading read_number(struct row_reader *reader, const struct column *column,
                                      const char *text, struct cell_number *number, double *scale)
 {
     enum cell_reading reading = cell_read_number(text, mark_for(reader, column, text), number);
 
+    if (reading == CELL_AMBIGUOUS && learn_mark_from_row(reader))
+        reading = cell_read_number(text, reader->decimal_mark, number);
     if (reading == CELL_AMBIGUOUS)
         lines_fail(&reader->log.lines, reader->err,
                    "in '%s' the mark could be a decimal one or separate thousands; name the "

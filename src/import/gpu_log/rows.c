@@ -152,6 +152,20 @@ static bool try_row(struct log_reader *reader, const char *line)
     return true;
 }
 
+static void take_header(struct log_reader *reader, const struct header *header, const char *line)
+{
+    ARRAY_FREE(&reader->rows.header.columns);
+    reader->rows.header = *header;
+    buffer_clear(&reader->header_line);
+    buffer_puts(&reader->header_line, line);
+    ARRAY_EACH(column, &header->columns)
+        if (column->has_odd_unit)
+            writer_warn(
+                reader->out,
+                "Column %td of the log is left out, because its unit does not fit its name.",
+                column - header->columns.items + 1);
+}
+
 static bool try_header(struct log_reader *reader, const char *line)
 {
     struct row_reader *rows = &reader->rows;
@@ -169,14 +183,10 @@ static bool try_header(struct log_reader *reader, const char *line)
         lines_fail(&rows->log.lines, rows->err,
                    "these columns are of processes, as from pmon or --query-compute-apps; expected "
                    "readings of whole GPUs, as from --query-gpu or dmon");
-    if (found && header.columns.count > 0 && !reader->columns_given) {
-        ARRAY_FREE(&rows->header.columns);
-        rows->header = header;
-        buffer_clear(&reader->header_line);
-        buffer_puts(&reader->header_line, line);
-    } else {
+    if (found && header.columns.count > 0 && !reader->columns_given)
+        take_header(reader, &header, line);
+    else
         ARRAY_FREE(&header.columns);
-    }
     /* What came before the first row's header was a title, even if it looked like a header. */
     if (found && rows->log.rows.count == 0)
         rows->log.lines.skipped_count = 0;
@@ -219,7 +229,8 @@ static bool try_tracker_line(struct log_reader *reader, const char *line)
 /* Rules, comments, dmon's units, empty cells, and nvidia-smi's status table among the rows. */
 static bool is_decoration(const char *line)
 {
-    return *line == '#' || *line == '|' || !line[strspn(line, "-=+*_~&,;\"\t ")];
+    return *line == '#' || *line == '|' || text_starts_with(line, "```") ||
+           !line[strspn(line, "-=+*_~&,;\"\t ")];
 }
 
 static void read_line(struct log_reader *reader, const char *line)
@@ -237,11 +248,23 @@ static void read_line(struct log_reader *reader, const char *line)
         return;
     if (is_decoration(line) && (log->lines.terminated || *line != '#'))
         return;
+    if (log->next_begins_block &&
+        header_read_units(&reader->rows.header, &reader->rows.cells, line))
+        return;
     if (reader->has_header ||
         (reader->columns_given && (log->rows.count > 0 || isdigit((unsigned char)*line))))
         lines_skip(&log->lines, "a row with a value for each column; --columns names them");
     else if (!reader->first_data_line && looks_like_row(line))
         reader->first_data_line = log->lines.number;
+}
+
+/* Fixed-width exports pad cells with NULs. */
+static const char *without_padding(struct line_reader *lines)
+{
+    for (size_t i = strlen(lines->text); i < lines->length; i++)
+        if (!lines->text[i])
+            lines->text[i] = ' ';
+    return lines->text + strspn(lines->text, " ");
 }
 
 static int read_rows(struct input *in, bool is_tracker, struct run_writer *out, struct error *err)
@@ -256,7 +279,7 @@ static int read_rows(struct input *in, bool is_tracker, struct run_writer *out, 
     if (settings->columns)
         take_columns(&reader, settings->columns);
     while (lines_next(&log->lines, err))
-        read_line(&reader, log->lines.text + strspn(log->lines.text, " "));
+        read_line(&reader, without_padding(&log->lines));
 
     if (log->lines.status == 0 && !reader.has_header && !reader.columns_given) {
         log->lines.number = MAX(reader.first_data_line, 1);

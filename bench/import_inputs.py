@@ -1,0 +1,133 @@
+"""Writes made-up inputs of each format, with `count` events, rows or tasks."""
+
+from __future__ import annotations
+
+import random
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+OPERATORS = ["aten::conv2d", "aten::batch_norm", "aten::relu_", "aten::addmm", "aten::copy_"]
+KERNEL = (
+    "void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<float, float, "
+    "float, at::native::Op{}<float> >, at::detail::Array<char*, 3> >(int, at::detail::Array<char*, 3>)"
+)
+
+
+def _event(head: str, time_us: float, duration_us: float, args: str) -> str:
+    return (
+        f'  {{\n    "ph": "X", {head},\n    "ts": {time_us:.3f}, "dur": {duration_us:.3f},\n'
+        f'    "args": {{\n      {args}\n    }}\n  }},\n'
+    )
+
+
+def _flow(phase: str, number: int, place: str, time_us: float) -> str:
+    return (
+        f'  {{\n    "ph": "{phase}", "id": {number}, {place}, "ts": {time_us:.3f},\n'
+        '    "cat": "ac2g", "name": "ac2g"\n  },\n'
+    )
+
+
+def pytorch_trace(count: int) -> Iterator[str]:
+    """As Kineto lays it out: the operators first, then each kernel with its launch and flows."""
+    chance = random.Random(count)
+    cpu, gpu, start_us = '"pid": 4021, "tid": 4021', '"pid": 0, "tid": 7', 3605057436108.0
+    yield '{\n  "schemaVersion": 1,\n  "deviceProperties": [{"id": 0, "name": "GPU"}],\n'
+    yield '  "traceEvents": [\n'
+    for step in range(count // 5):
+        for depth in range(3):
+            head = f'"cat": "cpu_op", "name": "{chance.choice(OPERATORS)}", {cpu}'
+            args = (
+                f'"External id": {3 * step + depth},"Record function id": 0, "Sequence number": '
+                f'{step}, "Fwd thread id": 1, "Input Dims": [[32, 64, 56, 56], []], "Ev Idx": {step}'
+            )
+            yield _event(head, start_us + 100 * step + depth, 90 - 2 * depth, args)
+    for step in range(count // 5):
+        time_us = start_us + 100 * step + 10
+        args = (
+            f'"External id": {step}, "queued": 0, "device": 0, "context": 1,\n      "stream": 7, '
+            f'"correlation": {step},\n      "registers per thread": 24,\n      "shared memory": 0,\n'
+            '      "blocks per SM": 58.074074,\n      "warps per SM": 232.296295,\n      "grid": '
+            '[6272, 1, 1],\n      "block": [128, 1, 1],\n      "est. achieved occupancy %": 100'
+        )
+        head = f'"cat": "kernel", "name": "{KERNEL.format(step % 40)}", {gpu}'
+        yield _event(head, time_us + 20, chance.uniform(5, 70), args)
+        yield _flow("f", step, gpu, time_us + 20)
+        head = f'"cat": "cuda_runtime", "name": "cudaLaunchKernel", {cpu}'
+        yield _event(head, time_us, 8, f'"External id": {step}, "cbid": 211, "correlation": {step}')
+        yield _flow("s", step, cpu, time_us)
+    yield '  {"name": "Record Window End", "ph": "i", "pid": "", "tid": "", "ts": 3605057436108}\n'
+    yield "]}\n"
+
+
+def ninja_log(count: int) -> Iterator[str]:
+    yield "# ninja log v5\n"
+    for n in range(count):
+        yield f"{n * 5}\t{n * 5 + 40}\t{1700000000 + n // 200}\tobj/d{n % 50}/f{n}.o\t{n:x}\n"
+
+
+def gpu_csv(count: int) -> Iterator[str]:
+    yield "timestamp, index, name, utilization.gpu [%], memory.used [MiB], power.draw [W]\n"
+    for n in range(count):
+        day, second = divmod(n // 4, 86400)
+        time = f"2025/06/{10 + day} {second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
+        yield f"{time}.{n % 4:03}, {n % 4}, GPU, {n % 101} %, {n % 9000} MiB, {n % 300}.25 W\n"
+
+
+def dmon(count: int) -> Iterator[str]:
+    yield "# gpu   pwr gtemp    sm   mem\n# Idx     W     C     %     %\n"
+    for n in range(count):
+        yield f"{n % 4:5} {n % 300:5} {n % 80:5} {n % 101:5} {n % 50:5}\n"
+
+
+def status_table(count: int) -> Iterator[str]:
+    for n in range(count):
+        day, second = divmod(n, 86400)
+        yield (
+            f"Wed Jun {10 + day} {second // 3600:02}:{second // 60 % 60:02}:{second % 60:02} 2023\n"
+            "| NVIDIA-SMI 550.54 |\n|   0  GPU   On   | 00000000:01:00.0 Off |   Off |\n"
+            f"| 30%  32C  P2  58W / 230W |  900MiB / 24564MiB |  {n % 101}%  Default |\n+---+\n"
+        )
+
+
+def tracker_log(count: int) -> Iterator[str]:
+    yield "=== Resource Tracking: x ===\nTime(s) | GPU Util(%) | Allocated(MB) | Reserved(MB)\n"
+    for n in range(count):
+        yield f"{n / 2:10.2f} | {n % 101:15.1f} | {n % 900:15.1f} | {1000:15.1f}\n"
+    yield "-" * 65 + "\n"
+
+
+def process_log(count: int) -> Iterator[str]:
+    """A hundred processes a block, of which ten are new."""
+    for block in range(count // 100):
+        yield f"{100 + 20 * block}\n"
+        for pid in range(10 * block + 1, 10 * block + 101):
+            fields = f"{pid // 2} {'0 ' * 9}{block} 1 0 0 20 0 1 0 {pid // 10} 4096 {block % 99}"
+            yield f"{pid} (daemon{pid % 70}) S {fields}{' 0' * 20}\n"
+        yield "\n"
+
+
+def write_fxt(path: Path, count: int) -> None:
+    def event(n: int) -> bytes:
+        header = 4 | 6 << 4 | 4 << 16 | 0x8004 << 48
+        return struct.pack("<4Q8sQ", header, 100 * n, 1, n % 8, b"w%03d" % (n % 999), 100 * n + 90)
+
+    path.write_bytes(struct.pack("<Q", 0x16547846040010) + b"".join(map(event, range(count))))
+
+
+def write_buildstats(path: Path, count: int) -> None:
+    for n in range(count):
+        recipe = path / f"recipe{n // 10}-1.0-r0"
+        recipe.mkdir(parents=True, exist_ok=True)
+        (recipe / f"do_step{n % 10}").write_text(
+            f"Event: TaskStarted\nStarted: {1700000000 + n}.00\nrusage ru_utime: 1.5\n"
+            f"IO write_bytes: 4096\nStatus: PASSED\nEnded: {1700000004 + n}.00\n"
+        )
+
+
+def text_writer(lines: Callable[[int], Iterator[str]]) -> Callable[[Path, int], None]:
+    def write(path: Path, count: int) -> None:
+        with path.open("w") as file:
+            file.writelines(lines(count))
+
+    return write

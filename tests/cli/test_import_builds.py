@@ -1,0 +1,141 @@
+"""BitBake's buildstats, and ninja's logs."""
+
+import json
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import run, summary
+
+T = 1700000000
+
+
+def task(build, recipe, name, start, end=None, status="PASSED"):
+    text = f"Event: TaskStarted \nStarted: {T + start:.2f} \n"
+    if end is not None:
+        text += (
+            f"{recipe}: {name}\nElapsed time: {end - start:.2f} seconds\nutime: 999\n"
+            "IO write_bytes: 4096\nIO read_bytes: 512\nIO cancelled_write_bytes: 77\n"
+            "rusage ru_utime: 1.000000000000000222\nrusage ru_stime: 0.5\nrusage ru_maxrss: 10\n"
+            "Child rusage ru_utime: 2\nChild rusage ru_stime: 0.25\nChild rusage ru_maxrss: 30\n"
+            f"Status: {status} \nEnded: {T + end:.2f} \n"
+        )
+    Path(build, recipe).mkdir(parents=True, exist_ok=True)
+    with Path(build, recipe, name).open("a") as file:
+        file.write(text)
+
+
+def system_log(name, *rows):
+    Path("b", name).parent.mkdir(exist_ok=True)
+    Path("b", name).write_text("".join(f"{T + second}\n{row}\n\n" for second, row in rows))
+
+
+def test_tasks_and_their_totals():
+    task("b", "zlib-1.3-r0", "do_compile", 1, 4.25)
+    task("b", "gcc-1_9.2-r0", "do_fetch", 2, 3, "FAILED")
+    task("b", "gcc-1_9.2-r0", "do_fetch", 3, 4)
+    result = summary("b")
+    assert (result["format"], result["duration_s"], result["complete"]) == (
+        "buildstats",
+        3.25,
+        True,
+    )
+    assert (result["task_count"], result["failed_count"], result["cpu_s"]) == (3, 1, 11.25)
+    first = result["tasks"][0]
+    assert (first["name"], first["peak_rss_bytes"]) == ("zlib-1.3-r0:do_compile", 30 * 1024)
+    assert (first["read_bytes"], first["write_bytes"]) == (512, 4096)
+    assert "By kind" in run("summary", "b").stdout
+
+
+def test_an_unfinished_task_lasts_as_long_as_the_build_is_seen():
+    task("b", "a-1-r0", "do_fetch", 0, 1)
+    task("b", "a-1-r0", "do_compile", 1)
+    Path("b/build_stats").write_text(f"Host Info: Linux box 6.1 \nBuild Started: {T - 5}.00 \n")
+    system_log("reduced_proc_stat.log", (1, "0.5 0 0"), (9, "0.5 0 0"))
+    result = summary("b")
+    assert (result["complete"], result["unfinished_count"], result["hosts"]) == (False, 1, ["box"])
+    assert (result["tasks"][1]["duration_s"], result["tasks"][1]["cpu_s"]) == (8, None)
+    with open("b/build_stats", "a") as file:
+        file.write("Elapsed time: 11.00 seconds \n")
+    assert (summary("b")["complete"], summary("b")["duration_s"]) == (True, 6)
+
+
+def test_a_time_cut_in_its_digits_is_not_believed():
+    task("b", "a-1-r0", "do_fetch", 0, 2)
+    path = Path("b/a-1-r0/do_fetch")
+    path.write_bytes(path.read_bytes()[:-9])
+    assert (summary("b")["complete"], summary("b")["duration_s"]) == (False, 2)
+
+
+def test_system_logs():
+    task("b", "a-1-r0", "do_fetch", 0, 4)
+    system_log("reduced_proc_stat.log", (1, "0.1 0.1 0"), (1, "0.0 0.0 0.0"), (4, "0.9 0.1 0"))
+    system_log("reduced_proc_diskstats.log", (0, "100 0 1"), (3, "0 200 1"))
+    system_log("reduced_proc_meminfo.log", (0, "1000 400 100 200 50 40"))
+    system_log("reduced_proc_pressure/io.log", (1, "9 9 9 250000"))
+    system_log("monitor_disk.log", (0, "/dev/sda: 5\noverlay: 5"), (1, "/dev/sda: 8\noverlay: 8"))
+    host = summary("b")["host"]
+    assert host["cpu_busy_pct"] == pytest.approx(80)
+    assert (host["disk_read_bytes"], host["disk_write_bytes"]) == (3 * 1024, 2 * 1024)
+    metrics = {x["label"]: x["values"] for x in json.loads(run("metrics", "--json", "b").stdout)}
+    assert (metrics["HostMemoryMax"], metrics["PressureIoMax"]) == ([300 * 1024], [25])
+    assert metrics["DiskSpaceMax"] == [8]
+    system_log("reduced_proc_diskstats.log", (0, "0.0 0.0 0.0"), (3, "0.0 0.0 0.0"))
+    assert summary("b")["host"]["disk_read_bytes"] is None
+
+
+def test_the_old_layout_and_a_choice_of_builds():
+    task("root/image-arm/201501020304", "new-1-r0", "do_fetch", 100, 101)
+    old = Path("root/image-x86/201501010101/old-1-r0")
+    old.mkdir(parents=True)
+    (old / "do_patch").write_text(
+        f"Event: TaskStarted \nStarted: {T}.00 \nold-1-r0: do_patch: Elapsed time: 2.00 seconds \n"
+        f"CPU usage: 16.0% \nStartTimeIO: 18\nEndTimeIO: 19\nStatus: PASSED \nEnded: {T + 2}.00 \n"
+    )
+    for source in "root", shutil.make_archive("root", "gztar", "root"):
+        last, first = summary(source), summary(source, "--run", "1")
+        assert [x["name"] for x in last["tasks"]] == ["new-1-r0:do_fetch"]
+        assert "1: 201501010101; 2: 201501020304" in last["warnings"][0]
+        assert (first["duration_s"], first["cpu_s"], first["task_count"]) == (2, None, 1)
+    assert "holds 2" in run("summary", "root", "--run", "3", status=2).stderr
+
+
+def test_real_ninja():
+    Path("build.ninja").write_text(
+        "rule touch\n  command = sleep 0.02; touch $out\n"
+        "build a b$ c: touch\nbuild d: touch a\nbuild e: touch d\n"
+    )
+    subprocess.run(["ninja"], check=True, capture_output=True)
+    Path("e").unlink()
+    subprocess.run(["ninja"], check=True, capture_output=True)
+    assert [x["name"] for x in summary(".")["tasks"]] == ["e"]
+    tasks = summary(".ninja_log", "--run", "1")["tasks"]
+    assert [x["name"] for x in tasks] == ["a", "d", "e"]
+    assert all(x["duration_s"] >= 0.019 and x["cpu_s"] is None for x in tasks)
+
+
+def ninja_log(entries, version=5):
+    lines = (f"{start}\t{end}\t{time}\t{name}\t1f\n" for start, end, time, name in entries)
+    Path("log").write_text(f"# ninja log v{version}\n" + "".join(lines))
+    return "log"
+
+
+def test_a_repeated_output_begins_a_run_without_a_fall():
+    result = summary(ninja_log([(0, 10, 0, "a"), (10, 20, 0, "b"), (5, 900, 0, "C:/x y/../a")]))
+    assert result["task_count"] == 3
+    result = summary(ninja_log([(0, 10, 0, "a"), (10, 20, 0, "b"), (5, 900, 0, "a")], 7))
+    assert (result["task_count"], result["duration_s"]) == (1, 0.895)
+    assert "2: 1 output in 895 ms" in result["warnings"][0]
+
+
+def test_a_compacted_log_is_split_by_the_outputs_times():
+    entries = [
+        (n * 10, n * 10 + 99, (T + hour * 3600) * 10**9 + n * 10**7, f"{hour}-{n}.o")
+        for hour, count in enumerate([70, 30])
+        for n in range(count)
+    ]
+    random.Random(3).shuffle(entries)
+    assert summary(ninja_log(entries, 6))["task_count"] == 30
+    assert summary("log", "--run", "1")["task_count"] == 70

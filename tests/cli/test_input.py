@@ -1,0 +1,207 @@
+"""Taking input: containers, encodings, several paths, cuts, limits and progress."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import pty
+import random
+import select
+import signal
+import subprocess
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from harness import RUNCHART, run, summary
+
+LOG = "# ninja log v5\n" + "".join(f"{n}\t{n + 50}\t0\tö{n}😀.o\t{n:x}\n" for n in range(400))
+DATA = LOG.encode()
+
+
+def zstd(data):
+    return subprocess.check_output(["zstd", "-q"], input=data)
+
+
+def tar(data, name="deep/er/log"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        member = tarfile.TarInfo(name)
+        member.size = len(data)
+        archive.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
+
+
+def zipped(data):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("README", "Not data.\n")
+        archive.writestr("__MACOSX/._log", data)
+        archive.writestr("log", data)
+    return packed.getvalue()
+
+
+def read(data, *flags):
+    Path("input").write_bytes(data)
+    return summary("input", *flags)
+
+
+def refusal(data, *flags):
+    Path("input").write_bytes(data)
+    return run("summary", "input", *flags, status=2).stderr
+
+
+FORMS = {
+    "gzip": gzip.compress,
+    "bzip2": bz2.compress,
+    "xz": lzma.compress,
+    "zstd": zstd,
+    "tar": tar,
+    "zip": zipped,
+    "tar.gz": lambda data: gzip.compress(tar(data)),
+    "tar.bz2": lambda data: bz2.compress(tar(data)),
+    "tar.zst in zip": lambda data: zipped(zstd(tar(data))),
+    "joined gzips": lambda data: gzip.compress(data[:999]) + gzip.compress(data[999:]),
+    "byte-order mark": lambda data: b"\xef\xbb\xbf" + data,
+    "utf-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be without a mark": lambda data: data.decode().encode("utf-16-be"),
+    "utf-32": lambda data: data.decode().encode("utf-32"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
+    "crcrlf": lambda data: data.replace(b"\n", b"\r\r\n"),
+    "empty lines": lambda data: b"\n" + data.replace(b"\n", b" \n\n"),
+    "no last ending": lambda data: data[:-1],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_plain_result(form):
+    plain = read(DATA)
+    assert (plain["task_count"], plain["complete"], plain["warnings"]) == (400, True, [])
+    assert read(FORMS[form](DATA)) == plain
+    assert summary("-", input=FORMS[form](DATA), text=False) == plain
+    assert os.listdir() == ["input"]
+
+
+@pytest.mark.parametrize("form", ["gzip", "xz", "tar", "tar.gz", "zip", "utf-16"])
+def test_a_cut_file_gives_what_it_holds(form):
+    whole = FORMS[form](DATA).rstrip(b"\0")
+    result = read(whole[: len(whole) * 4 // 5 | 1])
+    assert not result["complete"]
+    assert 100 < result["task_count"] < 400
+    assert "cut off" in result["warnings"][0]
+
+
+def test_no_cut_crashes_or_invents_tasks():
+    whole = gzip.compress(tar(DATA))
+    for size in random.Random(1).sample(range(len(whole)), 25):
+        Path("input").write_bytes(whole[:size])
+        if run("summary", "input", status=None).returncode != 2:
+            assert all(task["duration_s"] == 0.05 for task in summary("input")["tasks"])
+
+
+def test_a_wrong_checksum_is_an_error():
+    packed = bytearray(gzip.compress(DATA))
+    packed[-6] ^= 1
+    assert "input: offset" in refusal(packed)
+
+
+def test_skipped_lines_are_counted():
+    lines = DATA.split(b"\n")
+    lines[7] = lines[9] = b"noise"
+    result = read(b"\n".join(lines))
+    assert (result["task_count"], result["complete"]) == (398, True)
+    assert result["warnings"][0].startswith("Skipped 2 lines of input, first line 8: expected")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "input: it is empty"),
+        (b"Dear diary,\n", "input: offset 0: not the start of a known format"),
+        (b'{"name": "x"}', "traceEvents"),
+        (b"PERFILE2" + bytes(99), "perf script"),
+        (tar(b"Dear diary,\n"), "none of its files is in a known format"),
+    ],
+    ids=range(5),
+)
+def test_unusable_input_names_the_cause(data, message):
+    assert message in refusal(data)
+
+
+def test_format_and_run_are_checked():
+    assert "one of runchart," in refusal(DATA, "--format", "gantt")
+    assert "expected valid JSON" in refusal(DATA, "--format", "chrome")
+    assert "--run 2" in refusal(DATA, "--run", "2")
+
+
+def test_several_paths_make_one_run():
+    Path("a").write_bytes(DATA)
+    Path("b").write_text('[{"ph": "X", "name": "span", "ts": 0, "dur": 5}]')
+    result = summary("a", "gone", "b", "a")
+    assert result["task_count"] == 401
+    assert any("gone" in warning for warning in result["warnings"])
+    assert "gone" in run("summary", "gone", "lost", status=2).stderr
+
+
+def test_a_folder_with_link_loops_and_pipes():
+    Path("top/inner").mkdir(parents=True)
+    Path("top/inner/log").write_bytes(DATA)
+    Path("top/notes").write_text("chapter 1\n")  # could be folded stacks
+    os.symlink("..", "top/inner/up")
+    os.symlink("log", "top/inner/again")
+    os.symlink("itself", "top/itself")
+    os.mkfifo("top/pipe")
+    result = summary("top")
+    assert (result["format"], result["task_count"]) == ("ninja", 400)
+
+
+@pytest.mark.parametrize(
+    ("data", "flag", "tight", "loose"),
+    [
+        (gzip.compress(DATA), "--max-size", "4k", "1M"),
+        (zipped(DATA), "--max-size", "4k", "1M"),
+        (DATA + b"#" * 5000 + b"\n", "--max-line", "4k", "8k"),
+        (DATA, "--max-items", "100", "1000"),
+        (b'{"traceEvents": [], "x": ' + b"[" * 300 + b"]" * 300 + b"}", "--max-depth", "9", "400"),
+        (gzip.compress(tar(gzip.compress(DATA))), "--max-nesting", "2", "3"),
+    ],
+    ids=range(6),
+)
+def test_each_limit_has_a_flag(data, flag, tight, loose):
+    assert flag in refusal(data, flag, tight)
+    assert read(data, flag, loose)["complete"]
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "flag"),
+    [
+        (b"# ninja log v5\n", b"x", "--max-line"),
+        (b'{"traceEvents": [{"name": "', b"x", "--max-line"),
+        (b'{"traceEvents": [', b" ", "--max-line"),
+        (b'{"traceEvents": [', b"[", "--max-depth"),
+    ],
+)
+def test_a_bomb_is_refused_by_default(start, filler, flag):
+    assert flag in refusal(gzip.compress(start) + gzip.compress(filler * 2**20) * 4000)
+
+
+def test_progress_shows_on_a_terminal_and_an_interrupt_stops_it():
+    terminal, child_end = pty.openpty()
+    with subprocess.Popen(
+        [RUNCHART, "summary", "-"],
+        stdin=subprocess.PIPE,
+        stderr=child_end,
+        env={**os.environ, "TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        bufsize=0,
+    ) as child:
+        child.stdin.write(DATA)
+        while not select.select([terminal], [], [], 0.05)[0]:
+            child.stdin.write(b"\n")
+        assert b"Reading standard input" in os.read(terminal, 4096)
+        child.send_signal(signal.SIGINT)
+        assert child.wait(timeout=60) == -signal.SIGINT
+    os.close(terminal)
+    os.close(child_end)

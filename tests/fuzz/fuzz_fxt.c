@@ -1,0 +1,9 @@
+#include "import_target.h"
+
+extern const struct importer fxt_importer;
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    return fuzz_import(&fxt_importer, (struct import_settings){.fuchsia_2025 = size % 2}, bytes,
+                       size);
+}
