@@ -10,7 +10,8 @@ from pathlib import Path
 OPERATORS = ["aten::conv2d", "aten::batch_norm", "aten::relu_", "aten::addmm", "aten::copy_"]
 KERNEL = (
     "void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<float, float, "
-    "float, at::native::Op{}<float> >, at::detail::Array<char*, 3> >(int, at::detail::Array<char*, 3>)"
+    "float, at::native::Op{}<float> >, at::detail::Array<char*, 3> >(int, "
+    "at::detail::Array<char*, 3>)"
 )
 
 
@@ -39,14 +40,16 @@ def pytorch_trace(count: int) -> Iterator[str]:
             head = f'"cat": "cpu_op", "name": "{chance.choice(OPERATORS)}", {cpu}'
             args = (
                 f'"External id": {3 * step + depth},"Record function id": 0, "Sequence number": '
-                f'{step}, "Fwd thread id": 1, "Input Dims": [[32, 64, 56, 56], []], "Ev Idx": {step}'
+                f'{step}, "Fwd thread id": 1, "Input Dims": [[32, 64, 56, 56], []], '
+                f'"Ev Idx": {step}'
             )
             yield _event(head, start_us + 100 * step + depth, 90 - 2 * depth, args)
     for step in range(count // 5):
         time_us = start_us + 100 * step + 10
         args = (
             f'"External id": {step}, "queued": 0, "device": 0, "context": 1,\n      "stream": 7, '
-            f'"correlation": {step},\n      "registers per thread": 24,\n      "shared memory": 0,\n'
+            f'"correlation": {step},\n      "registers per thread": 24,\n'
+            '      "shared memory": 0,\n'
             '      "blocks per SM": 58.074074,\n      "warps per SM": 232.296295,\n      "grid": '
             '[6272, 1, 1],\n      "block": [128, 1, 1],\n      "est. achieved occupancy %": 100'
         )

@@ -122,6 +122,24 @@ void text_input_release(struct text_input *text)
     buffer_free(&text->pending);
 }
 
+size_t encoding_clean(char *text, size_t size)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == '\033' && i + 1 < size && text[i + 1] == '[') {
+            for (i += 2; i < size && text[i] >= '0' && text[i] <= '?';)
+                i++;
+        } else if (text[i] == '\xc2' && i + 1 < size && text[i + 1] == '\xa0') {
+            text[kept++] = ' ';
+            i++;
+        } else {
+            text[kept++] = (char)(text[i] ? text[i] : ' ');
+        }
+    }
+    return kept;
+}
+
 void encoding_text_head(const char *bytes, size_t size, struct buffer *out)
 {
     struct encoding encoding = detect(bytes, size);
@@ -145,5 +163,5 @@ void encoding_text_head(const char *bytes, size_t size, struct buffer *out)
             out->data[kept++] = byte;
         previous = byte;
     }
-    out->size = kept;
+    out->size = encoding_clean(out->data, kept);
 }

@@ -20,6 +20,9 @@ struct text_input {
 int text_input_open(struct text_input *text, struct input *in, struct error *err);
 void text_input_release(struct text_input *text);
 
+/* Drops colour codes, and turns no-break spaces and NULs into blanks. Returns the new size. */
+size_t encoding_clean(char *text, size_t size);
+
 /* The first bytes of a file as recognizers of text get them: see struct importer. */
 void encoding_text_head(const char *bytes, size_t size, struct buffer *out);
 

@@ -7,12 +7,15 @@
 #include <strings.h>
 #include <yajl/yajl_parse.h>
 
+#include "import/importer.h"
+
 enum {
     LONGEST_WORD = sizeof("-Infinity")
 };
 
 struct parser {
     struct json_reader *reader;
+    const struct import_job *job;
     struct input *in;
     struct error *err;
     yajl_handle yajl;
@@ -75,8 +78,8 @@ static int begin(struct parser *parser, enum json_token token, char bracket)
 
     if (parser->replaying || !emit(parser, token, "", 0))
         return parser->replaying;
-    if (open->size >= (uint64_t)parser->in->job->settings.limits.depth)
-        parser->status = job_check_depth(parser->in->job, open->size + 1, parser->err);
+    if (open->size >= (uint64_t)parser->job->settings.limits.depth)
+        parser->status = job_check_depth(parser->job, open->size + 1, parser->err);
     else if (open->size + 1 >= open->capacity && !buffer_reserve(open, 1))
         parser->status = error_no_memory(parser->err);
     else
@@ -99,7 +102,7 @@ static int on_end(void *context)
     struct parser *parser = context;
 
     parser->value_count += --parser->open.size == 0;
-    return emit(parser, JSON_END, "", 0);
+    return emit(parser, JSON_END, "", 0) && !parser->reader->pause;
 }
 
 static bool feed(struct parser *parser, const char *bytes, size_t size)
@@ -135,6 +138,18 @@ static int restart(struct parser *parser)
              parser->open.data[i] == '[' ? "[" : "{\"\":", parser->open.data[i] == '[' ? 1 : 4);
     parser->replaying = false;
     return 0;
+}
+
+/* The same, to just after a value. */
+static int restart_after_value(struct parser *parser)
+{
+    int rc = restart(parser);
+
+    parser->replaying = true;
+    if (rc == 0)
+        feed(parser, "null ", 5);
+    parser->replaying = false;
+    return rc;
 }
 
 static bool is_word_byte(char byte)
@@ -185,11 +200,11 @@ static ssize_t mend(struct parser *parser, const char *bytes, size_t size)
     if ((!word_end && !lacks_value && !spare_comma) || offset == parser->mended_at)
         return describe_error(parser, at);
     parser->mended_at = offset;
+    if (!word_end && !lacks_value)
+        return restart_after_value(parser) < 0 ? -ENOMEM : (ssize_t)at - 1;
     if (restart(parser) < 0)
         return -ENOMEM;
-    parser->replaying = !word_end && !lacks_value;
     feed(parser, "null ", 5);
-    parser->replaying = false;
     return parser->status < 0 ? parser->status : (ssize_t)(word_end ? word_end : at - 1);
 }
 
@@ -201,6 +216,57 @@ static size_t without_split_word(const char *bytes, size_t size)
     while (end > 0 && size - end < LONGEST_WORD && is_word_byte(bytes[end - 1]))
         end--;
     return end > 0 && size - end < LONGEST_WORD ? end : size;
+}
+
+static int hand_over(struct parser *parser)
+{
+    input_skip(parser->in, yajl_get_bytes_consumed(parser->yajl));
+    parser->reader->pause = false;
+    int rc = parser->reader->on_pause(parser->reader, parser->in);
+    return rc < 0 ? rc : restart_after_value(parser);
+}
+
+/* As `mend`, whatever made yajl stop. */
+static ssize_t handle_stop(struct parser *parser, const char *bytes, size_t size)
+{
+    if (parser->status < 0)
+        return error_prefix(parser->err, parser->status, "offset %" PRId64,
+                            parser->in->offset + (int64_t)yajl_get_bytes_consumed(parser->yajl));
+    return parser->reader->pause ? hand_over(parser) : mend(parser, bytes, size);
+}
+
+static void warn_of_rest(struct parser *parser, const char *bytes, size_t size)
+{
+    size_t at = MIN(yajl_get_bytes_consumed(parser->yajl), size);
+
+    /* A closing fence, and the end-of-file byte of DOS, are not data. */
+    if (at == 0 || (bytes[at - 1] != '`' && bytes[at - 1] != '\x1a'))
+        job_warn(parser->in->job, "Skipped what follows the JSON in %s.", parser->in->name);
+}
+
+static bool is_remark(const char *line)
+{
+    return *line == '#' || *line == '`' || *line == '/';
+}
+
+const char *json_skip_remarks(const char *text)
+{
+    for (text += strspn(text, " \t\n"); is_remark(text); text += strspn(text, " \t\n"))
+        text += strcspn(text, "\n");
+    return text;
+}
+
+static int skip_remarks(struct input *in, struct error *err)
+{
+    for (bool in_remark = false;; input_skip(in, 1)) {
+        const char *next;
+        ssize_t size = input_peek(in, 1, &next, err);
+        if (size <= 0 || in->offset > IMPORT_HEAD_BYTES)
+            return (int)MIN(size, 0);
+        in_remark = (in_remark || is_remark(next)) && *next != '\n' && *next != '\r';
+        if (!in_remark && !isspace((unsigned char)*next))
+            return 0;
+    }
 }
 
 static int parse(struct parser *parser)
@@ -216,15 +282,11 @@ static int parse(struct parser *parser)
         size = (ssize_t)without_split_word(bytes, (size_t)size);
         parser->progressed = false;
         if (!feed(parser, bytes, (size_t)size)) {
-            if (parser->status < 0)
-                return error_prefix(parser->err, parser->status, "offset %" PRId64,
-                                    parser->in->offset +
-                                        (int64_t)yajl_get_bytes_consumed(parser->yajl));
-            if (parser->open.size == 0 && parser->value_count > 0) {
-                job_warn(parser->in->job, "Skipped what follows the JSON in %s.", parser->in->name);
+            if (parser->status == 0 && parser->open.size == 0 && parser->value_count > 0) {
+                warn_of_rest(parser, bytes, (size_t)size);
                 return 0;
             }
-            if ((size = mend(parser, bytes, (size_t)size)) < 0)
+            if ((size = handle_stop(parser, bytes, (size_t)size)) < 0)
                 return (int)size;
         }
         input_skip(parser->in, (size_t)size);
@@ -234,18 +296,43 @@ static int parse(struct parser *parser)
     }
 }
 
+static void release(struct parser *parser)
+{
+    if (parser->yajl)
+        yajl_free(parser->yajl);
+    buffer_free(&parser->open);
+}
+
 int json_read(struct input *in, struct json_reader *reader, struct error *err)
 {
-    struct parser parser = {
-        .reader = reader, .in = in, .err = err, .silent_depth = SIZE_MAX, .mended_at = -1};
+    struct parser parser = {.reader = reader,
+                            .job = in->job,
+                            .in = in,
+                            .err = err,
+                            .silent_depth = SIZE_MAX,
+                            .mended_at = -1};
     int rc = restart(&parser);
 
+    rc = rc < 0 ? rc : skip_remarks(in, err);
     if (rc == 0)
         rc = parse(&parser);
     if (rc == 0 && parser.open.size > 0)
         input_mark_cut(in);
-    if (parser.yajl)
-        yajl_free(parser.yajl);
-    buffer_free(&parser.open);
+    release(&parser);
     return rc;
+}
+
+bool json_read_items(const char *bytes, size_t size, const struct import_job *job,
+                     struct json_reader *reader)
+{
+    struct parser parser = {.reader = reader, .job = job, .silent_depth = SIZE_MAX};
+
+    buffer_putc(&parser.open, '[');
+    /* If the last byte alone closes an item, it was in no string. */
+    bool whole = size > 0 && !parser.open.failed && restart_after_value(&parser) == 0 &&
+                 feed(&parser, bytes, size - 1) && parser.open.size == 2 &&
+                 feed(&parser, bytes + size - 1, 1) && parser.open.size == 1 &&
+                 parser.value_count == 0;
+    release(&parser);
+    return whole;
 }

@@ -30,10 +30,27 @@ struct json_reader {
     /* The handler sets this on JSON_KEY to get no tokens of the value, or of a container just
      * begun. */
     bool skip;
+
+    /*
+     * The handler sets `pause` on the JSON_END of a list's item. Then on_pause is called with the
+     * input just after the item, and may take further whole items, each with the comma before it.
+     */
+    bool pause;
+    int (*on_pause)(struct json_reader *reader, struct input *in);
 };
+
+/* What follows the comments or the Markdown fence that may come before the JSON. */
+const char *json_skip_remarks(const char *text);
 
 /* Reads to the end. JSON that stops early marks the input as cut, and is no error. */
 int json_read(struct input *in, struct json_reader *reader, struct error *err);
+
+/*
+ * Reads such a run of items, as if in an outermost list, so their depth is 1. False unless the
+ * bytes are just that, strictly valid, and end in a bracket. Several threads may call it.
+ */
+bool json_read_items(const char *bytes, size_t size, const struct import_job *job,
+                     struct json_reader *reader);
 
 #define json_is(text, literal)             \
     ((text).size == sizeof(literal) - 1 && \

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "import/encoding.h"
 
 /* The length of the line that the bytes begin, or `size` if it does not end among them. */
 static size_t find_ending(struct line_reader *lines, const char *bytes, size_t size)
@@ -73,6 +74,13 @@ bool lines_next(struct line_reader *lines, struct error *err)
     lines->length = (size_t)(end - start);
     lines->number++;
     return true;
+}
+
+const char *lines_cleaned(struct line_reader *lines)
+{
+    lines->length = encoding_clean(lines->text, lines->length);
+    lines->text[lines->length] = '\0';
+    return lines->text + strspn(lines->text, " ");
 }
 
 void lines_skip(struct line_reader *lines, const char *expected)

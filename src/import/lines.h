@@ -36,6 +36,9 @@ static inline struct line_reader lines_of(struct input *in)
 /* False at the end, and after an error. Empty lines are returned too. */
 bool lines_next(struct line_reader *lines, struct error *err);
 
+/* For text that may come from a terminal or a web page: the line, cleaned and unindented. */
+const char *lines_cleaned(struct line_reader *lines);
+
 /*
  * Counts the line as not understood; `expected` is a constant text such as "a row of five cells".
  * An unterminated last line instead marks the input as cut.

@@ -1,20 +1,34 @@
 /* .ninja_log: a line for each output, with the runs of ninja one after the other. */
 #include <string.h>
-#include <strings.h>
 
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "import/cells.h"
 #include "import/importer.h"
 #include "import/lines.h"
 #include "import/numbers.h"
 
 #define SIGNATURE "# ninja log v"
+#define EXPECTED "a start, an end, a time, an output and a hash, with tabs between"
 
 enum {
     FEWEST_COMPACTED = 20, /* fewer entries in no order could just be so many small runs */
     FIRST_VERSION_WITH_START_TIMES = 6,
+};
+
+enum {
+    NUMBER_START_MS,
+    NUMBER_END_MS,
+    NUMBER_FILE_TIME,
+    NUMBER_COUNT,
+};
+
+struct fields {
+    int64_t numbers[NUMBER_COUNT];
+    const char *output, *command;
+    size_t output_size;
 };
 
 struct entry {
@@ -28,6 +42,7 @@ struct entry {
 struct ninja_log {
     int64_t version;
     struct pool outputs;
+    struct cells cells;
     ARRAY(struct entry) entries;
     ARRAY(size_t) runs; /* the index of each one's first entry */
 };
@@ -36,7 +51,8 @@ static bool recognizes(const void *head, size_t size UNUSED)
 {
     const char *found = strstr(head, SIGNATURE);
 
-    return found && (found == head || found[-1] == '\n') && found - (const char *)head < 1024;
+    return found && (found == head || found[-1] == '\n' || found[-1] == '"') &&
+           found - (const char *)head < 1024;
 }
 
 /* The unit of a file's time does not follow from the version, so it is told by size. */
@@ -59,21 +75,47 @@ static bool scan_field(const char **cursor, int64_t *value)
     return scan_int(cursor, value) && *(*cursor)++ == '\t';
 }
 
+static bool parse_fields(const char *text, struct fields *out)
+{
+    for (int i = 0; i < NUMBER_COUNT; i++)
+        if (!scan_field(&text, &out->numbers[i]))
+            return false;
+    out->output = text;
+    out->output_size = strcspn(text, "\t");
+    out->command = text + out->output_size + 1;
+    return text[out->output_size] != '\0';
+}
+
+/* The same, after the log has been through a spreadsheet. */
+static bool parse_cells(struct cells *cells, const char *text, struct fields *out)
+{
+    const char *separator = strchr(text, '\t') ? "\t" : strchr(text, ';') ? ";" : ",";
+    struct cell_number number;
+
+    if (!cells_split(cells, text, separator) || cells->texts.count < NUMBER_COUNT + 2)
+        return false;
+    for (int i = 0; i < NUMBER_COUNT; i++)
+        if (cell_read_number(cells->texts.items[i], 't', &number) != CELL_NUMBER || *number.unit ||
+            !number_parse_fixed(number.digits, strlen(number.digits), 0, &out->numbers[i]))
+            return false;
+    out->output = cells->texts.items[NUMBER_COUNT];
+    out->output_size = strlen(out->output);
+    out->command = cells->texts.items[NUMBER_COUNT + 1];
+    return true;
+}
+
 static bool parse_entry(struct ninja_log *log, const char *text, struct entry *entry)
 {
-    int64_t start_ms, end_ms, stamp;
+    struct fields fields;
 
-    if (!scan_field(&text, &start_ms) || !scan_field(&text, &end_ms) ||
-        !scan_field(&text, &stamp) || end_ms < start_ms ||
-        !number_scale(start_ms, NS_PER_MS, &entry->start_ns) ||
-        !number_scale(end_ms, NS_PER_MS, &entry->end_ns))
+    if ((!parse_fields(text, &fields) && !parse_cells(&log->cells, text, &fields)) ||
+        !number_scale(fields.numbers[NUMBER_START_MS], NS_PER_MS, &entry->start_ns) ||
+        !number_scale(fields.numbers[NUMBER_END_MS], NS_PER_MS, &entry->end_ns) ||
+        entry->end_ns < entry->start_ns)
         return false;
-    const char *command = strchr(text, '\t');
-    if (!command)
-        return false;
-    entry->output = pool_add(&log->outputs, text, (size_t)(command - text));
-    entry->command = hash_bytes(command, strlen(command));
-    entry->origin_ns = unix_time_of(stamp);
+    entry->output = pool_add(&log->outputs, fields.output, fields.output_size);
+    entry->command = hash_bytes(fields.command, strlen(fields.command));
+    entry->origin_ns = unix_time_of(fields.numbers[NUMBER_FILE_TIME]);
     if (known(entry->origin_ns))
         entry->origin_ns -=
             log->version >= FIRST_VERSION_WITH_START_TIMES ? entry->start_ns : entry->end_ns;
@@ -85,20 +127,26 @@ static int read_entries(struct ninja_log *log, struct input *in, struct error *e
     struct line_reader lines = lines_of(in);
 
     while (lines_next(&lines, err)) {
+        const char *text = lines.text + (lines.text[0] == '"');
         struct entry entry = {0};
 
-        if (text_starts_with(lines.text, SIGNATURE)) {
-            if (!parse_int(lines.text + strlen(SIGNATURE), &log->version) || log->version < 4)
+        if (text_starts_with(text, SIGNATURE)) {
+            text += strlen(SIGNATURE);
+            if (!scan_int(&text, &log->version) || log->version < 4)
                 lines_fail(&lines, err, "expected a ninja log of version 4 or later");
-        } else if (lines.length == 0 || lines.text[0] == '#') {
-            continue;
         } else if (!parse_entry(log, lines.text, &entry)) {
-            lines_skip(&lines, "a start, an end, a time, an output and a hash, with tabs between");
+            /* A title can come before the signature, and empty cells anywhere. */
+            if (log->version && *text != '#' && text[strspn(text, "`\",;\t")])
+                lines_skip(&lines, EXPECTED);
         } else if (!entry.output || !ARRAY_PUSH(&log->entries, entry)) {
             lines.status = error_no_memory(err);
         } else {
             lines.status = job_count(in->job, 1, err);
         }
+    }
+    if (lines.status == 0 && log->entries.count == 0) {
+        lines.number = lines.skipped_count ? lines.first_skipped : lines.number + 1;
+        lines_fail(&lines, err, "expected " EXPECTED);
     }
     return lines_close(&lines);
 }
@@ -253,8 +301,6 @@ static int pick_run(struct ninja_log *log, struct import_job *job, struct run_wr
     for (size_t i = 0; i < log->entries.count; i++)
         if (log->entries.items[i].begins_run && !ARRAY_PUSH(&log->runs, i))
             return error_no_memory(err);
-    if (log->runs.count == 0)
-        return error_set(err, -EINVAL, "the log lists no commands");
     int rc = job_choose_run(job, log->runs.count, describe, log, &run, err);
     if (rc < 0)
         return rc;
@@ -277,6 +323,7 @@ static int read_log(struct input *in, struct run_writer *out, struct error *err)
     ARRAY_FREE(&log.entries);
     ARRAY_FREE(&log.runs);
     pool_free(&log.outputs);
+    cells_release(&log.cells);
     return rc;
 }
 

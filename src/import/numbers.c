@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "model/records.h"
 
 enum {
@@ -35,6 +36,21 @@ static bool parse_exponent(const char *at, const char *end, int *exponent)
     return true;
 }
 
+/* Takes up to *wanted digits, and lowers that by how many it took. */
+static inline bool append_digits(int64_t *value, const char *digits, size_t count, int64_t *wanted)
+{
+    int64_t taken = CLAMP(*wanted, 0, (int64_t)count), result = *value;
+
+    for (int64_t i = 0; i < taken; i++) {
+        if (result >= TIME_LIMIT_NS / 10)
+            return false;
+        result = result * 10 + (digits[i] - '0');
+    }
+    *value = result;
+    *wanted -= taken;
+    return true;
+}
+
 bool number_parse_fixed(const char *text, size_t size, int decimals, int64_t *out)
 {
     const char *end = text + size;
@@ -50,12 +66,14 @@ bool number_parse_fixed(const char *text, size_t size, int decimals, int64_t *ou
     if (count == 0 || !parse_exponent(fraction + (count - whole_count), end, &exponent))
         return false;
 
-    for (int64_t i = 0; i < (int64_t)whole_count + exponent + decimals; i++) {
-        size_t at = (size_t)i;
-        int digit = at >= count ? '0' : at < whole_count ? whole[at] : fraction[at - whole_count];
-        if (value > TIME_LIMIT_NS / 10 - 1)
+    int64_t wanted = (int64_t)whole_count + exponent + decimals;
+    if (!append_digits(&value, whole, whole_count, &wanted) ||
+        !append_digits(&value, fraction, count - whole_count, &wanted))
+        return false;
+    for (; wanted > 0 && value != 0; wanted--) {
+        if (value >= TIME_LIMIT_NS / 10)
             return false;
-        value = value * 10 + (digit - '0');
+        value *= 10;
     }
     *out = negative ? -value : value;
     return true;

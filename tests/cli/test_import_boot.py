@@ -33,7 +33,10 @@ CAPTURE = {
     "proc_diskstats.log": blocks(
         (100, disk("sda", 10, 0), "   8 1 sda1 1 2 3 4"),
         (200, disk("sda", 30, 4), disk("nvme0n1", 6, 0))
-        + tuple(disk(x, 9, 9) for x in "sda2 nvme0n1p1 dm-0 loop0 zram0 sr0 mmcblk0boot0".split()),
+        + tuple(
+            disk(x, 9, 9)
+            for x in ["sda2", "nvme0n1p1", "dm-0", "loop0", "zram0", "sr0", "mmcblk0boot0"]
+        ),
     ),
     "proc_ps.log": blocks(
         (100, process(1, "init", 0, 5, 0), process(9, "sh", 1, 0, 90)),

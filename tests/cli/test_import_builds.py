@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -81,7 +82,7 @@ def test_system_logs():
     assert (host["disk_read_bytes"], host["disk_write_bytes"]) == (3 * 1024, 2 * 1024)
     metrics = {x["label"]: x["values"] for x in json.loads(run("metrics", "--json", "b").stdout)}
     assert (metrics["HostMemoryMax"], metrics["PressureIoMax"]) == ([300 * 1024], [25])
-    assert metrics["DiskSpaceMax"] == [8]
+    assert [x for name, x in metrics.items() if re.match("DiskSpace.*Max", name)] == [[8]]
     system_log("reduced_proc_diskstats.log", (0, "0.0 0.0 0.0"), (3, "0.0 0.0 0.0"))
     assert summary("b")["host"]["disk_read_bytes"] is None
 
@@ -128,6 +129,16 @@ def test_a_repeated_output_begins_a_run_without_a_fall():
     result = summary(ninja_log([(0, 10, 0, "a"), (10, 20, 0, "b"), (5, 900, 0, "a")], 7))
     assert (result["task_count"], result["duration_s"]) == (1, 0.895)
     assert "2: 1 output in 895 ms" in result["warnings"][0]
+
+
+def test_a_log_that_went_through_a_spreadsheet():
+    Path("log").write_text('Title\n"# ninja log v5";;;;\n"0";"1.500";1,7E+09;"a;b";1f\n;;;;\n')
+    result = summary("log")
+    assert (result["duration_s"], result["tasks"][0]["name"], result["warnings"]) == (
+        1.5,
+        "a;b",
+        [],
+    )
 
 
 def test_a_compacted_log_is_split_by_the_outputs_times():

@@ -64,6 +64,7 @@ FORMS = {
     "rules and NULs": table().replace("\n", "\n----\n\0\0\0"),
     "repeated header": table().replace("\n2025", f"\n{', '.join(HEADER)}\n2025"),
     "no last ending": table(units=True)[:-1],
+    "colours": table(cell=lambda x: f"\033[1;32m{x}\033[0m"),
     "iso": table("%Y-%m-%dT%H:%M:%S+05:30"),
     "american": table("%m/%d/%y %I:%M:%S %p"),
     "day first": table("%d/%m/%Y %H:%M:%S"),

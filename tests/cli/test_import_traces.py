@@ -81,6 +81,17 @@ def test_what_writers_get_wrong_is_taken(value):
     assert {task["name"] for task in result["tasks"]} == {"loss: NaN"}
 
 
+@pytest.mark.parametrize("trap", [None, '}, {"ph": "X"}, {', [{"a": 1}, {"a": 2}], float("nan")])
+def test_a_long_trace_is_the_same_when_read_in_slices(trap):
+    events = [
+        span(f"s{n}", n, 1, tid=f"t{n % 3}", args={"pad": "x" * 900, "trap": trap})
+        for n in range(6000)
+    ]
+    result = read(events, after=[span("not an event", 0, 1)] * 9)
+    assert [task["name"] for task in result["tasks"]] == [event["name"] for event in events]
+    assert (result["complete"], result["warnings"]) == (True, [])
+
+
 def test_a_cut_trace_keeps_its_whole_events():
     text = json.dumps({"traceEvents": [span(f"s{n}", n, 100) for n in range(9)]})
     for size in range(17, len(text), 23):
@@ -90,7 +101,7 @@ def test_a_cut_trace_keeps_its_whole_events():
 
 def test_bad_json_names_the_offset():
     Path("trace").write_text('{"traceEvents": [{"ph": "X" "ts": 1}]}')
-    assert "trace: offset 31: expected valid JSON" in run("summary", "trace", status=2).stderr
+    assert "trace: offset 29: expected valid JSON" in run("summary", "trace", status=2).stderr
 
 
 @pytest.mark.parametrize(("kernel", "copy"), [("kernel", "gpu_memcpy"), ("Kernel", "Memcpy")])

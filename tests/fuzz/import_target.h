@@ -10,14 +10,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 static inline void fuzz_check_run(const struct run *run)
 {
-    struct summary summary;
+    struct summary *summary;
 
     ARRAY_EACH(task, &run->tasks)
         if (!task->name || task->end_ns < task->start_ns ||
             (task->parent != NO_ID && task->parent >= task - run->tasks.items))
             abort();
     if (summary_build(run, &summary, NULL) == 0)
-        summary_free(&summary);
+        summary_free(summary);
 }
 
 /* Without an importer, the format is recognised. */

@@ -274,7 +274,8 @@ void header_read(struct header *header, struct cells *cells, const char *line)
             read_cells(&trial, cells);
         /* Blanks also separate the words of a title, so there most must be headings. */
         bool plausible = *trial.separator != ' ' || trial.is_dmon ||
-                         (trial.known_count >= 3 && 2 * trial.known_count > trial.columns.count);
+                         (header->known_count < 2 && trial.known_count >= 3 &&
+                          2 * trial.known_count > trial.columns.count);
         if (plausible && trial.known_count > header->known_count) {
             ARRAY_FREE(&header->columns);
             *header = trial;

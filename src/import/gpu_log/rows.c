@@ -258,15 +258,6 @@ static void read_line(struct log_reader *reader, const char *line)
         reader->first_data_line = log->lines.number;
 }
 
-/* Fixed-width exports pad cells with NULs. */
-static const char *without_padding(struct line_reader *lines)
-{
-    for (size_t i = strlen(lines->text); i < lines->length; i++)
-        if (!lines->text[i])
-            lines->text[i] = ' ';
-    return lines->text + strspn(lines->text, " ");
-}
-
 static int read_rows(struct input *in, bool is_tracker, struct run_writer *out, struct error *err)
 {
     const struct import_settings *settings = &in->job->settings;
@@ -279,7 +270,7 @@ static int read_rows(struct input *in, bool is_tracker, struct run_writer *out, 
     if (settings->columns)
         take_columns(&reader, settings->columns);
     while (lines_next(&log->lines, err))
-        read_line(&reader, without_padding(&log->lines));
+        read_line(&reader, lines_cleaned(&log->lines));
 
     if (log->lines.status == 0 && !reader.has_header && !reader.columns_given) {
         log->lines.number = MAX(reader.first_data_line, 1);

@@ -106,7 +106,7 @@ static int read_tables(struct input *in, struct run_writer *out, struct error *e
     struct line_reader *lines = &reader.log.lines;
 
     while (lines_next(lines, err)) {
-        const char *line = lines->text + strspn(lines->text, " \t");
+        const char *line = lines_cleaned(lines);
         struct date date;
 
         if (*line == '|' || *line == '+') {

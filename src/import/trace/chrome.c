@@ -1,11 +1,12 @@
 /* Chrome's trace JSON: finds the events and the facts around them among the tokens. */
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "import/importer.h"
 #include "import/numbers.h"
-#include "import/trace/chrome_event.h"
+#include "import/trace/chrome_batch.h"
 
 /* What the outermost object's current key holds. */
 enum section {
@@ -15,40 +16,25 @@ enum section {
     SECTION_FACTS,         /* a value, or an object of them */
 };
 
-enum field {
-    FIELD_NONE,
-    FIELD_PHASE,
-    FIELD_NAME,
-    FIELD_CATEGORY,
-    FIELD_PID,
-    FIELD_TID,
-    FIELD_ID,
-    FIELD_TIME,
-    FIELD_DURATION,
-    FIELD_THREAD_DURATION,
-    FIELD_ARGUMENTS,
-    FIELD_DEVICE_MEMORY,
-};
-
 struct chrome_reader {
-    struct json_reader json; /* first, so that the handler can find the rest */
+    struct chrome_batch batch; /* first, so that the handlers can find the rest */
     struct trace trace;
+    struct input *in;
     struct run_writer *out;
     struct error *err;
     enum section section;
     size_t event_depth; /* of the objects that are events; SIZE_MAX outside such a list */
     struct buffer fact_key;
-    bool has_events, is_export;
-
-    struct chrome_event event;
-    enum field field;
-    int64_t device_memory_bytes;
+    bool has_events;
     int64_t event_count, skipped_count, first_skipped;
+
+    struct chrome_batch slices[CHROME_MOST_THREADS];
+    int64_t slicing_offset; /* from where to try several threads, or to try them again */
 };
 
 static bool recognizes(const void *head, size_t size)
 {
-    const char *text = (const char *)head + strspn(head, " \t\n");
+    const char *text = json_skip_remarks(head);
     const char *second = *text ? text + 1 + strspn(text + 1, " \t\n") : text;
 
     if (*text == '[')
@@ -59,121 +45,23 @@ static bool recognizes(const void *head, size_t size)
             size > IMPORT_HEAD_BYTES / 3);
 }
 
-static enum field field_of(struct json_text key)
+static int add_event(void *context, const struct chrome_event *event)
 {
-    switch (key.size) {
-    case 2:
-        return json_is(key, "ph")   ? FIELD_PHASE
-               : json_is(key, "ts") ? FIELD_TIME
-               : json_is(key, "id") ? FIELD_ID
-                                    : FIELD_NONE;
-    case 3:
-        if (json_is(key, "pid") || json_is(key, "tid"))
-            return key.bytes[0] == 'p' ? FIELD_PID : FIELD_TID;
-        if (json_is(key, "id2"))
-            return FIELD_ID;
-        return json_is(key, "cat")   ? FIELD_CATEGORY
-               : json_is(key, "dur") ? FIELD_DURATION
-                                     : FIELD_NONE;
-    case 4:
-        if (json_is(key, "tdur"))
-            return FIELD_THREAD_DURATION;
-        return json_is(key, "name")   ? FIELD_NAME
-               : json_is(key, "args") ? FIELD_ARGUMENTS
-                                      : FIELD_NONE;
-    default:
-        return json_is(key, "totalGlobalMem") ? FIELD_DEVICE_MEMORY : FIELD_NONE;
-    }
-}
-
-static struct trace_id id_of(struct trace *trace, struct json_text text)
-{
-    struct trace_id id = {UNKNOWN, NULL};
-
-    if (text.size > 0 && !number_parse_fixed(text.bytes, text.size, 0, &id.number))
-        id.text = trace_text(trace, text.bytes, text.size);
-    return id;
-}
-
-static void set_field(struct chrome_reader *reader, struct json_text text)
-{
-    struct chrome_event *event = &reader->event;
+    struct chrome_reader *reader = context;
     struct trace *trace = &reader->trace;
 
-    switch (reader->field) {
-    case FIELD_PHASE:
-        event->phase = (char)(text.size == 1 ? text.bytes[0] : 0);
-        break;
-    case FIELD_NAME:
-        event->name = trace_text(trace, text.bytes, text.size);
-        break;
-    case FIELD_CATEGORY:
-        event->category = text.size ? trace_text(trace, text.bytes, text.size) : NULL;
-        break;
-    case FIELD_PID:
-        event->pid = id_of(trace, text);
-        break;
-    case FIELD_TID:
-        event->tid = id_of(trace, text);
-        break;
-    case FIELD_ID:
-        event->id = id_of(trace, text);
-        break;
-    case FIELD_TIME:
-        number_parse_fixed(text.bytes, text.size, 3, &event->time_ns);
-        break;
-    case FIELD_DURATION:
-        number_parse_fixed(text.bytes, text.size, 3, &event->duration_ns);
-        break;
-    case FIELD_THREAD_DURATION:
-        number_parse_fixed(text.bytes, text.size, 3, &event->thread_duration_ns);
-        break;
-    case FIELD_DEVICE_MEMORY:
-        number_parse_fixed(text.bytes, text.size, 0, &reader->device_memory_bytes);
-        break;
-    default:
-        break;
-    }
-}
-
-static void begin_event(struct chrome_reader *reader)
-{
-    struct chrome_event *event = &reader->event;
-
-    event->phase = 0;
-    event->name = event->category = NULL;
-    event->pid = event->tid = event->id = trace_number(UNKNOWN);
-    event->time_ns = event->duration_ns = event->thread_duration_ns = UNKNOWN;
-    event->arguments.count = 0;
-    buffer_clear(&event->texts);
-    reader->device_memory_bytes = UNKNOWN;
-    reader->field = FIELD_NONE;
-}
-
-static void skip_event(struct chrome_reader *reader)
-{
-    if (reader->skipped_count++ == 0)
-        reader->first_skipped = reader->event_count;
-}
-
-static int end_event(struct chrome_reader *reader)
-{
-    const struct chrome_event *event = &reader->event;
-    struct trace *trace = &reader->trace;
-
-    if (event->texts.failed)
-        return error_no_memory(reader->err);
     if (reader->section == SECTION_EVENTS) {
-        reader->event_count++;
         /* Some writers close their list with an empty object, to get round the last comma. */
-        if (!chrome_add_event(trace, event) &&
-            (event->phase || event->name || known(event->time_ns)))
-            skip_event(reader);
+        bool is_empty = !event->phase && !event->name && !known(event->time_ns);
+
+        reader->event_count++;
+        if (!is_empty && !chrome_add_event(trace, event) && reader->skipped_count++ == 0)
+            reader->first_skipped = reader->event_count;
     } else if (reader->section == SECTION_DEVICES) {
         uint32_t gpu = trace_owner(trace, true, event->id);
         if (gpu != NO_ID) {
             trace->owners.items[gpu].name = event->name;
-            trace->owners.items[gpu].memory_bytes = reader->device_memory_bytes;
+            trace->owners.items[gpu].memory_bytes = event->device_memory_bytes;
         }
     } else if (event->phase == 'p') {
         trace_name_process(trace, event->pid, event->name);
@@ -183,59 +71,24 @@ static int end_event(struct chrome_reader *reader)
     return trace_count_event(trace, reader->err);
 }
 
-static size_t store_text(struct chrome_event *event, struct json_text text)
+static int read_in_slices(struct json_reader *json, struct input *in)
 {
-    size_t offset = event->texts.size;
+    struct chrome_reader *reader = (struct chrome_reader *)json;
+    ssize_t count = CLAMP(sysconf(_SC_NPROCESSORS_ONLN), 1, CHROME_MOST_THREADS), filled = count;
+    int rc = 0;
 
-    buffer_append(&event->texts, text.bytes, text.size);
-    buffer_putc(&event->texts, '\0');
-    return offset;
-}
-
-/* `level` is 0 for the keys and values of `args`, and 1 for the items of a list among them. */
-static int on_argument(struct chrome_reader *reader, enum json_token token, struct json_text text,
-                       size_t level)
-{
-    struct chrome_event *event = &reader->event;
-
-    if (token == JSON_KEY) {
-        reader->is_export |= json_is(text, "runchart_id");
-        reader->json.skip = event->phase == 'X' && !reader->is_export && !chrome_span_uses(text);
-        if (reader->json.skip)
-            return 0;
-        size_t key = store_text(event, text);
-        if (!ARRAY_PUSH(&event->arguments, (struct chrome_argument){key, event->texts.size}))
-            return error_no_memory(reader->err);
-    } else if (token == JSON_OBJECT || token == JSON_ARRAY) {
-        reader->json.skip = token == JSON_OBJECT || level > 0 || event->phase == 'C';
-    } else if (token != JSON_END && event->arguments.count > 0) {
-        store_text(event, text);
-        event->arguments.items[event->arguments.count - 1].value_size += text.size + 1;
+    for (ssize_t i = 0; i < count; i++) {
+        reader->slices[i].job = in->job;
+        reader->slices[i].keeps_all_arguments = reader->batch.keeps_all_arguments;
     }
-    return job_check_line(reader->trace.job, event->texts.size, reader->err);
-}
-
-/* `level` is 0 for the event's own brackets. */
-static int on_event_token(struct chrome_reader *reader, enum json_token token,
-                          struct json_text text, size_t level)
-{
-    if (level >= 2 && reader->field == FIELD_ARGUMENTS)
-        return on_argument(reader, token, text, level - 2);
-    if (level == 0 && token == JSON_END)
-        return end_event(reader);
-    if (level == 0 && token == JSON_OBJECT) {
-        begin_event(reader);
-    } else if (level == 0) {
-        reader->json.skip = token == JSON_ARRAY;
-        reader->event_count++;
-        skip_event(reader);
-    } else if (token == JSON_KEY && level == 1) {
-        reader->field = field_of(text);
-        reader->json.skip = reader->field == FIELD_NONE;
-    } else if (token == JSON_STRING || token == JSON_NUMBER) {
-        set_field(reader, text);
+    while (rc == 0 && filled == count) {
+        filled = chrome_read_slices(in, reader->slices, (size_t)count, reader->err);
+        rc = (int)MIN(filled, 0);
+        for (ssize_t i = 0; rc == 0 && i < filled; i++)
+            rc = chrome_batch_drain(&reader->slices[i], add_event, reader);
     }
-    return 0;
+    reader->slicing_offset = in->offset + 2 * (int64_t)CHROME_SLICE_BYTES;
+    return rc;
 }
 
 static void add_fact(struct chrome_reader *reader, struct json_text value)
@@ -265,7 +118,7 @@ static void add_fact(struct chrome_reader *reader, struct json_text value)
                         value.bytes);
     if (strcmp(key, "host_name") == 0)
         trace->host_name = trace_text(trace, value.bytes, value.size);
-    reader->is_export |= strcmp(key, "runchart") == 0;
+    reader->batch.keeps_all_arguments |= strcmp(key, "runchart") == 0;
 }
 
 static enum section section_of(struct json_text key)
@@ -293,7 +146,7 @@ static void on_outer_token(struct chrome_reader *reader, enum json_token token,
         reader->event_depth = depth + 1;
         reader->has_events |= reader->section != SECTION_DEVICES;
     } else if (token == JSON_ARRAY || token == JSON_OBJECT) {
-        reader->json.skip = token == JSON_ARRAY || depth >= 2;
+        reader->batch.json.skip = token == JSON_ARRAY || depth >= 2;
     } else if (token == JSON_STRING || token == JSON_NUMBER) {
         add_fact(reader, text);
     }
@@ -304,21 +157,30 @@ static int on_token(struct json_reader *json, enum json_token token, struct json
 {
     struct chrome_reader *reader = (struct chrome_reader *)json;
 
-    if (depth >= reader->event_depth)
-        return on_event_token(reader, token, text, depth - reader->event_depth);
-    on_outer_token(reader, token, text, depth);
-    return 0;
+    if (depth < reader->event_depth) {
+        on_outer_token(reader, token, text, depth);
+        return 0;
+    }
+    int rc =
+        chrome_batch_take(&reader->batch, token, text, depth - reader->event_depth, reader->err);
+    if (rc < 0 || reader->batch.events.count == 0)
+        return rc;
+    json->pause = token == JSON_END && reader->in->offset >= reader->slicing_offset;
+    return chrome_batch_drain(&reader->batch, add_event, reader);
 }
 
 static int read_trace(struct input *in, struct run_writer *out, struct error *err)
 {
-    struct chrome_reader reader = {.json.on_token = on_token,
-                                   .trace = trace_new(in->job),
-                                   .out = out,
-                                   .err = err,
-                                   .section = SECTION_FACTS,
-                                   .event_depth = SIZE_MAX};
-    int rc = json_read(in, &reader.json, err);
+    struct chrome_reader reader = {
+        .batch = {.json = {.on_token = on_token, .on_pause = read_in_slices}, .job = in->job},
+        .in = in,
+        .slicing_offset = CHROME_SLICE_BYTES / 4,
+        .trace = trace_new(in->job),
+        .out = out,
+        .err = err,
+        .section = SECTION_FACTS,
+        .event_depth = SIZE_MAX};
+    int rc = json_read(in, &reader.batch.json, err);
 
     if (rc == 0 && !reader.has_events)
         rc = error_set(
@@ -335,8 +197,9 @@ static int read_trace(struct input *in, struct run_writer *out, struct error *er
                  units_count(reader.skipped_count).text, in->name, reader.first_skipped);
     if (rc == 0)
         rc = trace_write(&reader.trace, out, err);
-    ARRAY_FREE(&reader.event.arguments);
-    buffer_free(&reader.event.texts);
+    chrome_batch_release(&reader.batch);
+    for (size_t i = 0; i < CHROME_MOST_THREADS; i++)
+        chrome_batch_release(&reader.slices[i]);
     buffer_free(&reader.fact_key);
     trace_release(&reader.trace);
     return rc;

@@ -33,7 +33,7 @@ static const struct chrome_argument *find_argument(const struct chrome_event *ev
                                                    const char *key)
 {
     ARRAY_EACH(argument, &event->arguments)
-        if (strcmp(event->texts.data + argument->key, key) == 0)
+        if (strcmp(event->texts + argument->key, key) == 0)
             return argument;
     return NULL;
 }
@@ -42,7 +42,7 @@ const char *chrome_argument(const struct chrome_event *event, const char *key)
 {
     const struct chrome_argument *argument = find_argument(event, key);
 
-    return argument && argument->value_size ? event->texts.data + argument->value : NULL;
+    return argument && argument->value_size ? event->texts + argument->value : NULL;
 }
 
 int64_t chrome_integer(const struct chrome_event *event, const char *key)
@@ -126,7 +126,7 @@ static void add_stated_task(struct trace *trace, const struct chrome_event *even
     if (task->kind == TASK_GPU_KERNEL || task->kind == TASK_GPU_COPY)
         stated.lane = stream_of(trace, event);
     if (argv && argv->value_size > 0) {
-        task->argv = trace_text(trace, event->texts.data + argv->value, argv->value_size);
+        task->argv = trace_text(trace, event->texts + argv->value, argv->value_size);
         task->argv_size = trace->failed ? 0 : (uint32_t)argv->value_size;
     }
     task->name = span->name;
@@ -230,9 +230,9 @@ static void add_counter(struct trace *trace, const struct chrome_event *event)
 
     trace_add_gpu_event(trace, &reading, number_of(chrome_argument(event, "utilization")));
     ARRAY_EACH(argument, &event->arguments) {
-        const char *text = argument->value_size ? event->texts.data + argument->value : NULL;
+        const char *text = argument->value_size ? event->texts + argument->value : NULL;
 
-        reading.key = event->texts.data + argument->key;
+        reading.key = event->texts + argument->key;
         reading.value = number_of(text);
         if (!isnan(reading.value) || is(text, "null"))
             trace_add_reading(trace, &reading);

@@ -13,11 +13,15 @@ struct chrome_argument {
 
 struct chrome_event {
     char phase;
-    const char *name, *category; /* from trace_text, or NULL */
+    const char *name, *category; /* or NULL */
     struct trace_id pid, tid, id;
     int64_t time_ns, duration_ns, thread_duration_ns;
-    ARRAY(struct chrome_argument) arguments;
-    struct buffer texts;
+    int64_t device_memory_bytes;
+    struct {
+        const struct chrome_argument *items;
+        size_t count;
+    } arguments;
+    const char *texts;
 };
 
 /* The argument's value, or NULL, UNKNOWN or NaN. Numbers may have been written as strings. */

@@ -11,7 +11,8 @@
 
 static uint64_t key_of(uint64_t scope, struct trace_id id)
 {
-    return hash_number(hash_number(scope) + (uint64_t)id.number) ^ map_pointer_key(id.text);
+    return hash_number(hash_number(scope) + (uint64_t)id.number) ^
+           (id.text ? hash_bytes(id.text, strlen(id.text)) : 0);
 }
 
 struct trace trace_new(struct import_job *job)
@@ -79,15 +80,13 @@ uint32_t trace_thread(struct trace *trace, struct trace_id pid, struct trace_id 
 uint32_t trace_async_lane(struct trace *trace, struct trace_id pid, struct trace_id id,
                           struct trace_span *half)
 {
-    static const char name[] = "asynchronous";
     const uint64_t *chain =
-        map_ensure(&trace->chain_by_id, key_of(map_pointer_key(half->category), id),
+        map_ensure(&trace->chain_by_id, key_of(key_of(0, (struct trace_id){0, half->category}), id),
                    trace->chain_by_id.count + 1);
 
     trace->failed |= !chain;
     half->chain = chain ? (uint32_t)*chain : 0;
-    return trace_thread(trace, pid,
-                        (struct trace_id){UNKNOWN, trace_text(trace, name, strlen(name))});
+    return trace_thread(trace, pid, (struct trace_id){UNKNOWN, "asynchronous"});
 }
 
 void trace_name_process(struct trace *trace, struct trace_id pid, const char *name)

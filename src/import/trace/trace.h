@@ -1,6 +1,6 @@
 /*
  * A trace as it is read, from JSON or FXT. Events come in any order, and names often come last, so
- * it is held here and written at the end. Texts must come from trace_text.
+ * it is held here and written at the end. Texts must last until then, as those from trace_text do.
  */
 #ifndef RUNCHART_IMPORT_TRACE_TRACE_H
 #define RUNCHART_IMPORT_TRACE_TRACE_H
