@@ -18,9 +18,10 @@ from typing import Any
 from harness import RUNCHART, machine, print_table, scratch
 
 PARTS = [f"part{letter}" for letter in "abcdefghij"]
-JOB = "for part in part?; do gzip -k -f -n $part; done"
+JOB = "for part in part?; do gzip -c $part; done >/dev/null"
 METRICS = ("cpu", "wall")
 RUNS = 5
+RECORD = [RUNCHART, "record", "-q", "--capture", "ptrace"]  # what an ordinary user gets
 
 
 def make_side(folder: Path, text: bytes, size: int, slow: str = "", extra: int = 0) -> Path:
@@ -36,7 +37,7 @@ def compare(base: Path, new: Path, runs: int, in_blocks: bool) -> Any:
         for side, number in sorted(order) if in_blocks else order:
             (results / side.name).mkdir(exist_ok=True)
             output = results / side.name / f"{number}.runchart"
-            record = [RUNCHART, "record", "-q", "-o", str(output), "--", "sh", "-c", JOB]
+            record = [*RECORD, "-o", str(output), "--", "sh", "-c", JOB]
             subprocess.run(record, cwd=side, check=True)
         limits = [f"--fail-if={metric}>10%" for metric in METRICS]
         command = [RUNCHART, "compare", "--json", base.name, new.name, *limits]
@@ -64,8 +65,8 @@ def main() -> None:
 
     with scratch() as folder:
         base, new = make_side(folder / "base", text, size), folder / "new"
-        trial = compare(base, make_side(new, text, size, PARTS[0], 10 * size), 15, False)
-        extra = round(10 * size * 20 / trial["metrics"]["cpu"]["change_pct"])
+        trial = compare(base, make_side(new, text, size, PARTS[0], 5 * size), 30, False)
+        extra = round(5 * size * 20 / trial["metrics"]["cpu"]["change_pct"])
 
         make_side(new, text, size)
         equal = [compare(base, new, RUNS, args.in_blocks) for _ in range(args.equal)]

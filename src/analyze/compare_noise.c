@@ -9,31 +9,47 @@ static int by_size(const void *a, const void *b)
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
+static struct estimate mean_of(const double *values, size_t count)
+{
+    double sum = 0, squares = 0;
+
+    /* Sums are of distances from the first value, so that equal runs give it exactly. */
+    for (size_t i = 0; i < count; i++)
+        sum += values[i] - values[0];
+    for (size_t i = 0; i < count; i++)
+        squares += pow(values[i] - values[0] - sum / (double)count, 2);
+    return (struct estimate){values[0] + sum / (double)count,
+                             count > 1 ? squares / ((double)count * (double)(count - 1)) : NAN,
+                             count};
+}
+
 struct estimate estimate_of(double *values, size_t count)
 {
-    size_t cut = count / 5, kept = count - 2 * cut;
-    struct estimate estimate = {NAN, NAN, kept};
-    double trimmed = 0, winsorized = 0, squares = 0;
+    struct estimate unknown = {NAN, NAN, count};
 
     for (size_t i = 0; i < count; i++)
         if (isnan(values[i]))
-            return estimate;
+            return unknown;
     if (count == 0)
-        return estimate;
+        return unknown;
     qsort(values, count, sizeof(*values), by_size);
 
-    /* Sums are of distances from the lowest kept value, so that equal runs give it exactly. */
-    double low = values[cut], high = values[count - 1 - cut];
-    for (size_t i = 0; i < count; i++) {
-        winsorized += CLAMP(values[i], low, high) - low;
-        trimmed += i >= cut && i < count - cut ? values[i] - low : 0;
+    struct estimate all = mean_of(values, count);
+    for (size_t spare = count / 5; spare > 0 && all.variance > 0; spare--) {
+        /* Grubbs' test is a t-test of the farthest run against the rest, allowing for the choice.
+         */
+        bool is_low = all.centre - values[0] > values[all.kept - 1] - all.centre;
+        struct estimate farthest = mean_of(is_low ? values : values + all.kept - 1, 1);
+        struct estimate rest = mean_of(values + is_low, all.kept - 1);
+        double p_value =
+            is_low ? estimate_p_value(farthest, rest, 0) : estimate_p_value(rest, farthest, 0);
+
+        if (p_value * 2 * (double)all.kept >= NOISE_SIGNIFICANCE)
+            break;
+        values += is_low;
+        all = rest;
     }
-    for (size_t i = 0; i < count; i++)
-        squares += pow(CLAMP(values[i], low, high) - low - winsorized / (double)count, 2);
-    estimate.centre = low + trimmed / (double)kept;
-    if (kept > 1)
-        estimate.variance = squares / ((double)kept * (double)(kept - 1));
-    return estimate;
+    return all;
 }
 
 /* The regularized incomplete beta function, by its hypergeometric series. */

@@ -1,7 +1,7 @@
 /*
- * Whether two sets of repeats differ by more than their noise: Yuen's t-test on means with a fifth
- * trimmed from each end, which for fewer than five runs is Welch's t-test. Trimming keeps one run
- * that a neighbour or a cold cache disturbed from hiding a change, or faking one.
+ * Whether two sets of repeats differ by more than their noise, by Welch's t-test. Runs that Grubbs'
+ * test finds to be outliers are left out first, so that one which a neighbour or a cold cache
+ * disturbed can neither hide a change nor fake one.
  */
 #ifndef RUNCHART_ANALYZE_COMPARE_NOISE_H
 #define RUNCHART_ANALYZE_COMPARE_NOISE_H
@@ -12,9 +12,9 @@
 #define NOISE_SIGNIFICANCE 0.05
 
 struct estimate {
-    double centre;   /* the trimmed mean */
+    double centre;   /* the mean of the runs that were kept */
     double variance; /* of the centre; NaN for a single run */
-    size_t kept;     /* runs left after trimming */
+    size_t kept;     /* all but the outliers, which are a fifth at most */
 };
 
 /* Sorts the values. With none, or with a NaN among them, the centre is NaN. */

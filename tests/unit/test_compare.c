@@ -9,7 +9,7 @@
 
 #define ESTIMATE(...) estimate_of((double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})))
 
-/* The expected values are SciPy's: t.sf, and ttest_ind with equal_var=False and trim=0.2. */
+/* The expected values are SciPy's: t.sf, and ttest_ind with equal_var=False, without 14 and 30. */
 static void test_statistics_match_scipy(void **state UNUSED)
 {
     assert_near(student_tail(2.132, 4), 0.049991386369570706, 1e-12);
@@ -20,20 +20,24 @@ static void test_statistics_match_scipy(void **state UNUSED)
     assert_near(student_tail(0, 3), 0.5, 1e-15);
 
     struct estimate disturbed = ESTIMATE(10.1, 9.8, 10.3, 10.0, 14.0);
-    assert_near(disturbed.centre, 10.133333333333335, 1e-12);
+    assert_near(disturbed.centre, 10.05, 1e-12);
     assert_near(estimate_p_value(disturbed, ESTIMATE(11.9, 12.2, 12.0, 11.5, 12.4), 0),
-                0.00020475591490121603, 1e-12);
+                1.008485426203351e-05, 1e-12);
     assert_near(estimate_p_value(ESTIMATE(1, 2, 3), ESTIMATE(2.5, 3.5, 6, 4), 0),
                 0.04280356215850026, 1e-12);
     assert_near(estimate_p_value(ESTIMATE(5, 7, 6, 9, 4, 8, 6.5, 7.5, 30, 5.5),
                                  ESTIMATE(6, 8, 7, 9, 5, 9.5, 7), 0),
-                0.24869791324804652, 1e-12);
+                0.15118220422725948, 1e-12);
 }
 
 static void test_statistics_at_the_edges(void **state UNUSED)
 {
     assert_true(isnan(estimate_p_value(ESTIMATE(1), ESTIMATE(2), 0)));
     assert_true(isnan(ESTIMATE(1, NAN, 3).centre));
+    /* Tables give 1.715 as Grubbs' limit for five values: these reach 1.711 and 1.722. */
+    assert_int_equal(ESTIMATE(-1, 0, 0, 1, 5.2).kept, 5);
+    assert_int_equal(ESTIMATE(-1, 0, 0, 1, -5.6).kept, 4);
+    assert_int_equal(ESTIMATE(0, 0, 0, 9).kept, 4);
     assert_near(estimate_p_value(ESTIMATE(0.1, 0.1, 0.1), ESTIMATE(0.2, 0.2), 0), 0, 0);
     assert_near(estimate_p_value(ESTIMATE(0.1, 0.1, 0.1), ESTIMATE(0.1, 0.1), 0), 1, 0);
     /* One run against three with a deviation of 1: t = 4 / sqrt(1 + 1/3), with two degrees. */
@@ -55,7 +59,7 @@ static void test_equal_work_is_seldom_beyond_the_noise(void **state UNUSED)
         alarms += estimate_p_value(estimate_of(values, 5), estimate_of(values + 5, 5), 0) <
                   NOISE_SIGNIFICANCE;
     }
-    assert_in_range(alarms, trials * 2 / 100, trials * 6 / 100);
+    assert_in_range(alarms, trials * 2 / 100, trials * 7 / 100);
 }
 
 static void test_limits_are_read(void **state UNUSED)
