@@ -170,7 +170,10 @@ static void keep_largest(cause_array *causes, size_t top)
     causes->count = top ? MIN(causes->count, top) : causes->count;
 }
 
-/* `first` to `end` are one item's entries. A run that lacks the item spent nothing on it. */
+/*
+ * `first` to `end` are one item's entries. A run that lacks the item spent nothing on it, and one
+ * that has it without the figure is left out.
+ */
 static struct estimate estimate_side(const struct ledger *ledger, const struct entry *first,
                                      const struct entry *end, enum measure measure, enum side side,
                                      double *values)
@@ -182,7 +185,7 @@ static struct estimate estimate_side(const struct ledger *ledger, const struct e
 
         for (; first < end && first->run == run; first++)
             value = combine(measure, value, first->amounts.of[measure]);
-        if (ledger->runs.items[run] == side)
+        if (ledger->runs.items[run] == side && !isnan(value))
             values[count++] = value;
     }
     return estimate_of(values, count);
