@@ -2,7 +2,7 @@
 #ifndef RUNCHART_ANALYZE_PHASES_H
 #define RUNCHART_ANALYZE_PHASES_H
 
-#include "analyze/timeline.h"
+#include "analyze/curve.h"
 
 struct phase {
     const char *name;
@@ -15,11 +15,5 @@ typedef ARRAY(struct phase) phase_array;
 
 /* By start. The caller frees the array, whatever is returned: zero or -ENOMEM. */
 int phases_find(const struct run *run, phase_array *out);
-
-static inline int phases_compute(const struct run *run, const struct timeline *timeline UNUSED,
-                                 phase_array *out)
-{
-    return phases_find(run, out);
-}
 
 #endif

@@ -40,14 +40,32 @@ static double ratio(int64_t part, int64_t whole)
     return whole > 0 ? known_to_double(part) / (double)whole : NAN;
 }
 
-static void task_cell(struct table *table, const struct summary *summary, uint32_t id)
+/* Whether only its pid tells a process from its parent, or from another in the list. */
+static bool has_twin(const struct run *run, const struct top_tasks *top, size_t index)
+{
+    const struct task *task = &run->tasks.items[top->ids[index]];
+
+    for (size_t i = 0; i < top->count; i++) {
+        const struct task *other = &run->tasks.items[top->ids[i]];
+        if (i != index && other->name == task->name && other->argv == task->argv &&
+            other->track == task->track)
+            return true;
+    }
+    return task->flags & TASK_FORKED;
+}
+
+static void task_cell(struct table *table, const struct summary *summary,
+                      const struct top_tasks *top, size_t index)
 {
     const struct run *run = summary->run;
-    uint32_t tree = run_enclosing_track(run, run->tasks.items[id].track, TRACK_TREE);
+    const struct task *task = &run->tasks.items[top->ids[index]];
+    uint32_t tree = run_enclosing_track(run, task->track, TRACK_TREE);
 
     if (summary->ranks.count > 1 && tree != NO_ID && known(run->tracks.items[tree].number))
         buffer_printf(&table->cells, "[%" PRId64 "] ", run->tracks.items[tree].number);
-    labels_append(summary->labels, &table->cells, id);
+    labels_append(summary->labels, &table->cells, top->ids[index]);
+    if (task->kind == TASK_PROCESS && known(task->pid) && has_twin(run, top, index))
+        buffer_printf(&table->cells, " (pid %" PRId64 ")", task->pid);
     table_cell(table, "");
 }
 
@@ -58,7 +76,7 @@ static void fill_failed(struct table *table, const struct summary *summary, size
     SET_TITLES(table, "Failed", "status", "at", "wall");
     for (size_t i = 0; i < MIN(rows, summary->failed.count); i++) {
         const struct task *task = &summary->run->tasks.items[summary->failed.ids[i]];
-        task_cell(table, summary, summary->failed.ids[i]);
+        task_cell(table, summary, &summary->failed, i);
         table_cell(table, status_name(task->exit_code, task->signal).text);
         duration_cell(table, task->end_ns);
         duration_cell(table, task_duration_ns(task));
@@ -349,7 +367,7 @@ static void fill_slowest(struct table *table, const struct summary *summary, siz
     SET_TITLES(table, is_machine ? "Busiest" : "Slowest", "wall", "CPU");
     for (size_t i = 0; summary->totals.task_count > 1 && i < MIN(rows, top->count); i++) {
         const struct task *task = &summary->run->tasks.items[top->ids[i]];
-        task_cell(table, summary, top->ids[i]);
+        task_cell(table, summary, top, i);
         duration_cell(table, task_duration_ns(task));
         duration_cell(table, task->cpu_ns);
     }
@@ -363,7 +381,7 @@ static void fill_largest(struct table *table, const struct summary *summary, siz
     for (size_t i = 0; summary->totals.task_count > 1 && i < MIN(rows, top->count); i++) {
         if (top->values[i] == 0)
             break;
-        task_cell(table, summary, top->ids[i]);
+        task_cell(table, summary, top, i);
         bytes_cell(table, top->values[i]);
     }
 }

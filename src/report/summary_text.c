@@ -117,10 +117,8 @@ static const char *move_line(struct buffer *out, const char *text)
 static void append_side_by_side(struct page *page, const struct table tables[2])
 {
     struct buffer left = {0}, right = {0};
-    size_t room = page->width - PAIR_GAP,
-           wanted[2] = {table_width(&tables[0]), table_width(&tables[1])};
-    size_t left_width = table_append_text(&left, &tables[0],
-                                          room * wanted[0] / (wanted[0] + wanted[1]), page->colour);
+    size_t room = page->width - PAIR_GAP, right_width = MIN(table_width(&tables[1]), room / 2);
+    size_t left_width = table_append_text(&left, &tables[0], room - right_width, page->colour);
 
     table_append_text(&right, &tables[1], room - left_width, page->colour);
     buffer_putc(&page->out, '\n');

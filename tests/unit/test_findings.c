@@ -218,6 +218,19 @@ static void idle_speaks_of_the_disk_only_where_that_is_known(void **state UNUSED
            "a disk.");
 }
 
+static void idle_sees_a_disk_wait_that_only_most_samples_catch(void **state UNUSED)
+{
+    struct sketch sketch = sketch_begin(10);
+    uint32_t blocked = writer_series(sketch.writer, sketch.tree, METRIC_BLOCKED);
+
+    sketch_process(&sketch, NO_ID, "dd", 0, 10, 2);
+    CORES(&sketch, {0.2, 10});
+    for (int tick = 0; tick <= 100; tick++)
+        writer_sample(sketch.writer, blocked, SECONDS(tick / 10.0), tick % 4 != 2);
+    expect(&sketch, FINDING_IDLE, 0, 10, 0,
+           "10.0 s (100% of the run) with almost nothing running, while `dd` waited on a disk.");
+}
+
 static struct sketch job_that_lost_a_worker(int signal, unsigned flags)
 {
     struct sketch sketch = pause_in_a_job();
@@ -472,6 +485,7 @@ int main(void)
         cmocka_unit_test(feeding_a_busy_gpu_is_not_serial),
         cmocka_unit_test(serial_counts_build_steps_where_cores_are_unknown),
         cmocka_unit_test(idle_speaks_of_the_disk_only_where_that_is_known),
+        cmocka_unit_test(idle_sees_a_disk_wait_that_only_most_samples_catch),
         cmocka_unit_test(killed_says_oom_only_with_evidence),
         cmocka_unit_test(memory_peak_names_the_holders_and_the_limit),
         cmocka_unit_test(memory_peak_finds_the_process_that_spiked_unseen),

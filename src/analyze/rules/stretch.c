@@ -7,6 +7,9 @@ enum {
     INTERRUPTION_WEIGHT = 4,
 };
 
+/* A sample catches a process's state at one instant, so it takes several to say anything. */
+#define STATE_MARGIN_NS (350 * NS_PER_MS)
+
 enum pace {
     PACE_UNKNOWN,
     PACE_IDLE,
@@ -20,19 +23,24 @@ struct grid {
     double host_busy_pct[CELLS], iowait_pct[CELLS], gpu_pct[CELLS];
     enum pace pace[CELLS];
     double host_cpus;
+    size_t margin_cells; /* by which `running` and `blocked` are blurred */
 };
 
 struct stretch {
     size_t first, end; /* cells */
 };
 
+/* Each cell gets the mean over itself and `margin_ns` on either side. */
 static int fill_column(const struct run *run, enum track_kind kind, enum metric metric,
-                       double *column)
+                       int64_t margin_ns, double *column)
 {
     struct curve curve = {0};
     int rc = curve_from_tracks(run, kind, metric, &curve);
 
-    cell_means(run, &curve, column, CELLS);
+    for (size_t i = 0; i < CELLS; i++)
+        column[i] = curve_stats(&curve, cell_start_ns(run, i, CELLS) - margin_ns,
+                                cell_start_ns(run, i + 1, CELLS) + margin_ns)
+                        .mean;
     curve_free(&curve);
     return rc;
 }
@@ -66,11 +74,12 @@ static int fill_grid(const struct evidence *evidence, struct grid *grid)
     uint32_t host = run_find_track(run, TRACK_HOST, 0);
 
     cell_means(run, &evidence->timeline->cores, grid->cores, CELLS);
-    if (fill_column(run, owner, METRIC_RUNNING, grid->running) < 0 ||
-        fill_column(run, owner, METRIC_BLOCKED, grid->blocked) < 0 ||
-        fill_column(run, TRACK_HOST, METRIC_HOST_CPU_BUSY, grid->host_busy_pct) < 0 ||
-        fill_column(run, TRACK_HOST, METRIC_HOST_CPU_IOWAIT, grid->iowait_pct) < 0)
+    if (fill_column(run, owner, METRIC_RUNNING, STATE_MARGIN_NS, grid->running) < 0 ||
+        fill_column(run, owner, METRIC_BLOCKED, STATE_MARGIN_NS, grid->blocked) < 0 ||
+        fill_column(run, TRACK_HOST, METRIC_HOST_CPU_BUSY, 0, grid->host_busy_pct) < 0 ||
+        fill_column(run, TRACK_HOST, METRIC_HOST_CPU_IOWAIT, 0, grid->iowait_pct) < 0)
         return -ENOMEM;
+    grid->margin_cells = (size_t)(STATE_MARGIN_NS * CELLS / evidence->totals->duration_ns);
     grid->host_cpus = host == NO_ID ? NAN : run_fact_number(run, host, FACT_CPUS);
     return fill_gpu_column(evidence, grid->gpu_pct);
 }
@@ -88,10 +97,13 @@ static double mean_of(const double *column, struct stretch stretch)
 
 static struct load load_of(const struct grid *grid, struct stretch stretch)
 {
+    size_t margin = MIN(grid->margin_cells, (stretch.end - stretch.first - 1) / 2);
+    struct stretch inner = {stretch.first + margin, stretch.end - margin};
+
     return (struct load){
         .cores = mean_of(grid->cores, stretch),
-        .running = mean_of(grid->running, stretch),
-        .blocked = mean_of(grid->blocked, stretch),
+        .running = mean_of(grid->running, inner),
+        .blocked = mean_of(grid->blocked, inner),
         .host_busy_pct = mean_of(grid->host_busy_pct, stretch),
         .iowait_cores = mean_of(grid->iowait_pct, stretch) / 100 * grid->host_cpus,
         .gpu_pct = mean_of(grid->gpu_pct, stretch),
@@ -106,7 +118,7 @@ static enum pace pace_of(const struct load *load, enum timeline_source source)
         return PACE_ON_GPU;
     /* Processes that compete for a full machine are parallel, however little CPU they get. */
     bool is_crowded = source == TIMELINE_TREE && load->host_busy_pct >= 85;
-    if (load->cores > 1.3 || (is_crowded && load->running >= 1.75))
+    if (load->cores > 1.3 || (is_crowded && load->running >= 1.75 && load->cores > 0.02))
         return PACE_PARALLEL;
     if (is_crowded && load->running >= 0.75 && load->cores > 0.02)
         return PACE_SERIAL;

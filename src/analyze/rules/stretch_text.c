@@ -50,6 +50,20 @@ struct family {
     int64_t count; /* of those that have a part */
 };
 
+static void say_pair(struct buffer *text, const struct evidence *evidence, const uint32_t ids[2])
+{
+    const struct task *tasks = evidence->run->tasks.items;
+    bool are_alike =
+        tasks[ids[0]].name == tasks[ids[1]].name && tasks[ids[0]].argv == tasks[ids[1]].argv;
+
+    buffer_puts(text, are_alike ? ", mostly in two runs of " : ", mostly in ");
+    say_task(text, evidence, ids[0]);
+    if (!are_alike) {
+        buffer_puts(text, " and ");
+        say_task(text, evidence, ids[1]);
+    }
+}
+
 /* Names the tasks that did most of the work, or else their nearest common ancestor. */
 static void say_workers(struct buffer *text, const struct evidence *evidence,
                         struct finding *finding, const struct family *families, struct family all)
@@ -58,13 +72,13 @@ static void say_workers(struct buffer *text, const struct evidence *evidence,
     double first = (double)top->values[0], second = top->count > 1 ? (double)top->values[1] : 0;
     uint32_t ancestor = (uint32_t)evidence->run->tasks.count;
 
-    if (first + second >= 0.7 * all.part) {
-        buffer_puts(text, first >= 0.7 * all.part ? ", in " : ", mostly in ");
+    if (first >= 0.7 * all.part) {
+        buffer_puts(text, ", in ");
         say_task(text, evidence, top->ids[0]);
-        if (first < 0.7 * all.part) {
-            buffer_puts(text, " and ");
-            say_task(text, evidence, top->ids[1]);
-        }
+        return;
+    }
+    if (first + second >= 0.7 * all.part) {
+        say_pair(text, evidence, top->ids);
         return;
     }
     while (ancestor-- > 0 && families[ancestor].part < 0.8 * all.part)
@@ -76,8 +90,10 @@ static void say_workers(struct buffer *text, const struct evidence *evidence,
         buffer_puts(text, " under ");
         say_task(text, evidence, ancestor);
     }
-    buffer_puts(text, ", led by ");
-    say_task(text, evidence, top->ids[0]);
+    if (ancestor != top->ids[0]) {
+        buffer_puts(text, ", led by ");
+        say_task(text, evidence, top->ids[0]);
+    }
     if (ancestor != NO_ID)
         put_first(finding, ancestor);
 }
