@@ -249,3 +249,12 @@ def test_a_run_with_a_timeline_gets_one_on_request():
     refusal = run("report", ninja_log(steps(2)), "--flame", "-o", "no.svg", status=2)
     assert "--profile" in refusal.stderr
     assert not Path("no.svg").exists()
+
+
+def test_a_real_failure_is_named_and_marked():
+    script = "sh -c 'kill -KILL $$'; exit 3"
+    run("record", "-q", "--report", "out.svg", "--", "sh", "-c", script, status=3)
+    lines = texts("out.svg")
+    assert lines[lines.index("outcome") - 1] == "exit 3"
+    assert "SIGKILL" in lines
+    assert any("killed by SIGKILL" in line for line in lines)
