@@ -217,11 +217,13 @@ def test_a_profilers_cpu_time_is_left_out(stand_in):
 
 
 def test_a_profiler_does_not_outlive_a_killed_recorder(stand_in):
-    stand_in("perf", "acknowledge(); announce(); time.sleep(600)")
-    command = [RUNCHART, "record", "--profile=perf", "--", "cat"]
+    stand_in("perf", "acknowledge(); announce(); time.sleep(90)")
+    command = [RUNCHART, "record", "--profile=perf", "--", "sh", "-c", ": > started; exec cat"]
     deadline = time.monotonic() + 60
     with subprocess.Popen(command, stdin=subprocess.PIPE) as recorder:
-        while not profiler_is_alive() and time.monotonic() < deadline:
+        while (
+            not (profiler_is_alive() and Path("started").exists()) and time.monotonic() < deadline
+        ):
             time.sleep(0.01)
         recorder.kill()
     assert Path("profiler.pid").exists()

@@ -47,6 +47,41 @@ static void take_messages(void *context)
         tool->ready_ns = clock_now_ns();
 }
 
+#ifdef RUNCHART_POSIX
+/* Its standard input ends when the recorder does. */
+static int kill_after_recorder(void *context)
+{
+    const struct tool *tool = context;
+    char byte;
+
+    return read(STDIN_FILENO, &byte, 1) == 0 && kill(-tool->helper.pid, SIGKILL) < 0;
+}
+
+static int start_undertaker(struct tool *tool, struct error *err)
+{
+    int ends[2];
+
+    if (helper_pipe(ends) < 0)
+        return error_system(err, "cannot make a pipe");
+    struct helper_spec spec = {.main = kill_after_recorder,
+                               .context = tool,
+                               .fds = {ends[0]},
+                               .fd_count = 1,
+                               .outlives = true};
+    int rc = helper_start(&tool->undertaker, &spec, err);
+
+    close(ends[0]);
+    tool->lifeline_fd = ends[1];
+    return rc;
+}
+#endif
+
+static void dismiss_undertaker(struct tool *tool)
+{
+    helper_stop(&tool->undertaker, 0, 0);
+    file_close(&tool->lifeline_fd);
+}
+
 static int spawn(struct tool *tool, const struct tool_spec *spec, int message_fd, struct error *err)
 {
     struct variables environment = {0};
@@ -67,6 +102,10 @@ static int spawn(struct tool *tool, const struct tool_spec *spec, int message_fd
         rc = helper_start(&tool->helper, &helper, err);
     }
     variables_free(&environment);
+#ifdef RUNCHART_POSIX
+    if (rc == 0)
+        rc = start_undertaker(tool, err);
+#endif
     return rc;
 }
 
@@ -79,6 +118,7 @@ int tool_start(struct tool *tool, const struct tool_spec *spec, struct error *er
         return error_system(err, "cannot start %s", spec->argv[0]);
     *tool = (struct tool){.name = text_base_name(spec->argv[0]),
                           .loop = spec->loop,
+                          .lifeline_fd = -1,
                           .is_open = true,
                           .is_listening = true,
                           .message_fd = ends[0]};
@@ -103,6 +143,9 @@ bool tool_wait(struct tool *tool, int fd, int64_t timeout_ns)
         poll(fds, COUNT_OF(fds), pause_ms);
         bool done = fds[0].revents || helper_wait(&tool->helper, 0);
         take_messages(tool);
+        /* From now on its pid may be another process's. */
+        if (tool->helper.exited)
+            dismiss_undertaker(tool);
         if (done || clock_now_ns() >= deadline_ns)
             return done;
     }
@@ -191,6 +234,7 @@ void tool_close(struct tool *tool)
 {
     if (!tool->is_open)
         return;
+    dismiss_undertaker(tool);
     helper_stop(&tool->helper, 0, 0);
     stop_listening(tool);
     buffer_free(&tool->messages);

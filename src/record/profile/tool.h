@@ -9,6 +9,8 @@
 /* A zeroed one has not started. It must stay at one address until tool_close. */
 struct tool {
     struct helper helper;
+    struct helper undertaker; /* kills it if the recorder dies, where the kernel cannot */
+    int lifeline_fd;
     const char *name;
     struct loop *loop;
     bool is_open, is_listening;
