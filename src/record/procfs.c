@@ -159,12 +159,16 @@ bool procfs_rollup(int proc, pid_t pid, struct proc_rollup *out)
 
     if (procfs_read(proc, pid, "smaps_rollup", text, sizeof(text)) <= 0)
         return false;
-    out->pss_bytes = kibibytes(text, "Pss:");
+    int64_t pss_bytes = kibibytes(text, "Pss:");
     out->private_bytes =
         known_sum(kibibytes(text, "Private_Clean:"), kibibytes(text, "Private_Dirty:"));
     out->anonymous_bytes = kibibytes(text, "Anonymous:");
     out->file_bytes = amount_less(kibibytes(text, "Rss:"), out->anonymous_bytes);
-    return known(out->pss_bytes) && known(out->anonymous_bytes) && known(out->file_bytes);
+    /* Before Linux 5.3 the two kinds are not told apart. */
+    out->anonymous_pss_bytes =
+        known_or(kibibytes(text, "Pss_Anon:"), MIN(pss_bytes, out->anonymous_bytes));
+    out->file_pss_bytes = amount_less(pss_bytes, out->anonymous_pss_bytes);
+    return known(pss_bytes) && known(out->anonymous_bytes) && known(out->file_bytes);
 }
 
 bool procfs_io(int proc, pid_t pid, bool main_thread, struct usage *out)

@@ -44,7 +44,9 @@ struct proc_status {
 };
 
 struct proc_rollup {
-    int64_t pss_bytes, private_bytes, anonymous_bytes, file_bytes;
+    int64_t anonymous_bytes, file_bytes; /* resident; shared memory counts as a file */
+    int64_t anonymous_pss_bytes, file_pss_bytes;
+    int64_t private_bytes;
 };
 
 ssize_t procfs_read(int proc, pid_t pid, const char *file, char *text, size_t capacity);

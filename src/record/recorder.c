@@ -69,8 +69,10 @@ static void on_exec_result(void *context)
 
     loop_unwatch(&recorder->session.loop, recorder->launch.report_fd);
     recorder->result->exec_error = -launch_result(&recorder->launch);
-    if (recorder->result->exec_error == 0)
-        keep_file(recorder);
+    if (recorder->result->exec_error != 0)
+        return;
+    keep_file(recorder);
+    sources_launched(&recorder->sources);
 }
 
 static int hold_command(struct recorder *recorder, struct error *err)
@@ -278,6 +280,8 @@ static void finish(struct recorder *recorder)
     session->end_ns = ends_with_command ? recorder->children.end_ns : clock_now_ns();
     tick(recorder, session->end_ns);
     close_tier(&recorder->children);
+    if (recorder->result->exec_error != 0)
+        return;
     sources_stop(&recorder->sources);
     recorder->result->outcome = describe_end(session, &recorder->children, &recorder->ticker);
     writer_outcome(session->out, &recorder->result->outcome);

@@ -10,6 +10,8 @@
 
 #include "base/array.h"
 
+#define WORD_ENDS " \t\n'\";&|"
+
 struct span {
     const char *at, *end;
 };
@@ -17,8 +19,10 @@ struct span {
 struct scan {
     struct buffer *out;
     struct span argument;
-    const char *copied; /* up to here */
-    bool takes_user;    /* the program has -u USER:PASSWORD */
+    const char *copied;  /* up to here */
+    bool in_script;      /* the argument follows -c */
+    bool takes_user;     /* the program has -u USER:PASSWORD */
+    bool takes_password; /* its next -p has a password */
 };
 
 static size_t length_of(struct span span)
@@ -168,39 +172,62 @@ static bool is_user_option(const struct scan *scan, struct span word)
            (equals(word, "-u") || equals(word, "--user") || equals(word, "--proxy-user"));
 }
 
+/* Whether the argument after this one is a secret. */
+static bool is_secret_option(struct scan *scan, struct span word)
+{
+    if (scan->takes_password && equals(word, "-p")) {
+        scan->takes_password = false;
+        return true;
+    }
+    return *word.at == '-' && names_a_secret(word) &&
+           !(length_of(word) > 5 && strncmp(word.at, "--no-", 5) == 0);
+}
+
+/* A name, then = or :, as in an option, an assignment, a header or a JSON object. */
+static const char *mask_named_value(struct scan *scan, struct span name)
+{
+    const char *end = scan->argument.end;
+    const char *sign = skip_over(name.end + is_one_of(*name.end, "'\""), end, " \t");
+
+    if (sign + 1 >= end || !is_one_of(*sign, "=:") || (sign[1] == *sign && *sign == ':'))
+        return name.end;
+    const char *value = skip_over(sign + 1, end, " \t");
+    if (*sign == ':')
+        return isdigit((unsigned char)sign[1]) && sign == name.end
+                   ? name.end /* a host and port */
+                   : mask_value(scan, value, "\n'\"}");
+    /* An argument of its own has the value to its end, blanks and all; in a script it is a word. */
+    if (name.at == scan->argument.at && sign == name.end && !scan->in_script)
+        return mask(scan, sign + 1, end);
+    return mask_value(scan, sign == name.end ? sign + 1 : value, WORD_ENDS);
+}
+
 /* Masks whatever the word announces, and returns where to go on. */
 static const char *scan_after(struct scan *scan, struct span word)
 {
-    static const char word_ends[] = " \t\n'\";&|";
     const char *end = scan->argument.end, *next = word.end;
 
     if (end - next >= 3 && memcmp(next, "://", 3) == 0)
         return mask_url(scan, word, next + 3);
     if (looks_like_a_token(word))
         return mask(scan, word.at, word.end);
+    if (scan->takes_password && length_of(word) > 2 && strncmp(word.at, "-p", 2) == 0) {
+        scan->takes_password = false;
+        return mask_value(scan, word.at + 2, word.at == scan->argument.at ? "" : WORD_ENDS);
+    }
     scan->takes_user |= equals(word, "curl");
+    scan->takes_password |=
+        equals(word, "mysql") || equals(word, "mysqldump") || equals(word, "sshpass");
     if (next == end || !is_one_of(*next, "=: \t'\""))
         return next;
-    const char *after_blanks = skip_over(next, end, " \t");
-    if (is_user_option(scan, word))
-        return mask_user(scan, *next == '=' ? next + 1 : after_blanks, " \t\n");
-    if (equals(word, "bearer") && after_blanks > next)
-        return mask_value(scan, after_blanks, word_ends);
-    if (!names_a_secret(word))
-        return next;
 
-    /* An option's value is the rest of its argument, blanks and all; in a script it is a word. */
-    bool whole = word.at == scan->argument.at;
-    if (*next == '=')
-        return whole ? mask(scan, next + 1, end) : mask_value(scan, next + 1, word_ends);
-    next += is_one_of(*next, "'\"");
-    if (next + 1 < end && *next == ':' &&
-        (next > word.end || next[1] == ' ' || whole || is_one_of(word.at[-1], "'\"")) &&
-        next[1] != ':' && !isdigit((unsigned char)next[1]))
-        return mask_value(scan, skip_over(next + 1, end, " \t"), "\n'\"}");
-    if (*word.at == '-' && after_blanks > word.end && after_blanks < end && *after_blanks != '-')
-        return mask_value(scan, after_blanks, word_ends);
-    return word.end;
+    const char *later = skip_over(next, end, " \t");
+    if (is_user_option(scan, word))
+        return mask_user(scan, *next == '=' ? next + 1 : later, " \t\n");
+    if (later > next && later < end && !is_one_of(*later, "-=") &&
+        (equals(word, "bearer") || is_secret_option(scan, word)))
+        return mask_value(scan, later, WORD_ENDS);
+    return names_a_secret(word) ? mask_named_value(scan, word) : next;
 }
 
 static void scan_argument(struct scan *scan, struct span previous)
@@ -210,10 +237,10 @@ static void scan_argument(struct scan *scan, struct span previous)
                         skip_to(previous.at, previous.end, "= ") == previous.end;
     const char *at = argument.at;
 
+    scan->in_script = after_option && previous.end[-1] == 'c' && length_of(previous) <= 4;
     if (after_option && is_user_option(scan, previous))
         at = mask_user(scan, at, "");
-    else if (after_option && names_a_secret(previous) && at < argument.end && *at != '-' &&
-             strncmp(previous.at, "--no-", MIN(length_of(previous), 5)) != 0)
+    else if (after_option && at < argument.end && *at != '-' && is_secret_option(scan, previous))
         at = mask(scan, at, argument.end);
 
     while (at < argument.end) {

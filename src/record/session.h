@@ -89,6 +89,9 @@ struct source {
     /* session->pid exists and is in the tree; a command is held just before its exec. */
     int (*attach)(void *state, struct error *err);
 
+    /* The command's exec has succeeded. */
+    void (*launched)(void *state);
+
     /* At the start, then at each interval, after the processes were sampled. */
     void (*tick)(void *state, int64_t now_ns);
 

@@ -40,6 +40,13 @@ int sources_attach(struct sources *sources, struct error *err)
     return rc;
 }
 
+void sources_launched(struct sources *sources)
+{
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->items[i].source->launched)
+            sources->items[i].source->launched(sources->items[i].state);
+}
+
 void sources_tick(struct sources *sources, int64_t now_ns)
 {
     for (size_t i = 0; i < sources->count; i++)

@@ -19,6 +19,7 @@ struct sources {
 
 int sources_open(struct sources *sources, struct session *session, struct error *err);
 int sources_attach(struct sources *sources, struct error *err);
+void sources_launched(struct sources *sources);
 void sources_tick(struct sources *sources, int64_t now_ns);
 void sources_process(void *sources, enum process_event event, struct process *process);
 

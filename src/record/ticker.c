@@ -18,7 +18,10 @@ struct ticker ticker_start(int64_t start_ns, int64_t interval_ns)
 int64_t ticker_stamp(const struct ticker *ticker, int64_t now_ns)
 {
     int64_t grain_ns = ticker->interval_ns >= 50 * NS_PER_MS ? 100 * NS_PER_US : NS_PER_US;
+    int64_t late_ns = (now_ns - ticker->start_ns) % ticker->interval_ns;
 
+    if (late_ns < ticker->interval_ns / 100)
+        return now_ns - late_ns;
     return ticker->start_ns + (now_ns - ticker->start_ns + grain_ns / 2) / grain_ns * grain_ns;
 }
 

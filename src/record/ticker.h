@@ -15,7 +15,8 @@ struct ticker {
 
 struct ticker ticker_start(int64_t start_ns, int64_t interval_ns);
 
-/* The time to stamp a tick's readings with: rounded finely, which makes them far smaller to store.
+/* The time to stamp a tick's readings with: within 1% of an interval of now, and round, so as to be
+ * small to store.
  */
 int64_t ticker_stamp(const struct ticker *ticker, int64_t now_ns);
 

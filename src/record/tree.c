@@ -114,6 +114,8 @@ void tree_recount(struct tree *tree, struct process *process)
     struct usage share = usage_max(usage_sum(tree_own_usage(process), account->children),
                                    usage_less(account->gross, account->gross_before));
 
+    if (account->absorbed)
+        share = (struct usage){0};
     tree->total = usage_sum(usage_less(tree->total, account->counted), share);
     account->counted = share;
 }
@@ -272,7 +274,9 @@ void tree_exec(struct tree *tree, struct process *process, const struct process_
 
     if (!forked || (known(process->inherited_bytes) && !process->shares_memory))
         tree_note_peak(tree, process, exec->old_peak_rss_bytes, UNKNOWN);
-    set_invocation(tree, process, invocation_new(exec, mask, &tree->masked_arguments));
+    /* The command's own arguments are known, whatever a tier lost. */
+    if (exec->argv || !forked || process->pid != tree->session->pid)
+        set_invocation(tree, process, invocation_new(exec, mask, &tree->masked_arguments));
 
     /* Until its first exec, a process's memory is its parent's. */
     if (forked)
@@ -344,6 +348,27 @@ static void forget(struct tree *tree, struct process *process)
     free(process);
 }
 
+/* Children that it reaped before their end was noticed are in its figures, and must count once. */
+static void settle_reaped_children(struct tree *tree, struct process *process, bool has_totals)
+{
+    struct process_end end = PROCESS_END_UNKNOWN;
+
+    end.time_ns = process->end_ns;
+    end.estimated = true;
+    for (struct process *child = process->first_child, *next; child && tree->real_proc;
+         child = next) {
+        next = child->next_sibling;
+        if (known(process_cpu_ns(child->pid)))
+            continue;
+        if (!child->followed) {
+            tree_end(tree, child, &end);
+        } else if (has_totals) {
+            child->account.absorbed = true;
+            tree_recount(tree, child);
+        }
+    }
+}
+
 void tree_end(struct tree *tree, struct process *process, const struct process_end *end)
 {
     struct process *parent = process->parent;
@@ -352,6 +377,7 @@ void tree_end(struct tree *tree, struct process *process, const struct process_e
     process->end_ns = MAX(end_ns, process->start_ns);
     process->wait_status = end->wait_status;
     process->flags |= TASK_FINISHED;
+    settle_reaped_children(tree, process, known(end->inclusive.cpu_ns));
     tree_note_peak(tree, process, end->peak_rss_bytes, end->file_rss_bytes);
     settle_account(process, end);
     tree_recount(tree, process);

@@ -27,7 +27,8 @@ struct account {
     struct usage gross; /* as last read: all threads, and the children that it reaped */
     struct usage own_before, gross_before; /* the parts of those from before the recording */
     struct usage children;                 /* of its known descendants that have ended */
-    struct usage counted;                  /* its present share of the tree's total */
+    bool absorbed;        /* was reaped by a parent whose final figures are in the total */
+    struct usage counted; /* its present share of the tree's total */
 };
 
 struct process {

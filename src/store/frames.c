@@ -134,12 +134,8 @@ static int at_intact_frame(struct frame_reader *reader, struct error *err)
     int rc = fill(reader, FRAME_HEADER_BYTES + size, err);
     if (rc <= 0)
         return rc;
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    return 1;
-#else
     const unsigned char *frame = unused_bytes(reader);
     return little_endian_get(frame + FRAME_CHECKSUM_AT, 4) == frame_checksum(frame, size);
-#endif
 }
 
 static bool unpack(struct frame_reader *reader, const void *payload, size_t size)

@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/text.h"
 
 enum {
     CACHE_LIMIT = 4096
@@ -89,7 +90,9 @@ static enum aside_reason check_file(int proc, const char *link, const struct sta
         (changes_identity(file) || fgetxattr(fd, "security.capability", NULL, 0) > 0))
         reason = ASIDE_PRIVILEGED;
     else
-        reason = name && is_known_tracer(name + 1) ? ASIDE_TRACER : check_symbols(fd);
+        reason = check_symbols(fd);
+    if (!reason && name && is_known_tracer(name + 1))
+        reason = ASIDE_TRACER;
     close(fd);
     return reason;
 }
@@ -129,6 +132,15 @@ enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t
         map_put(&cache->reasons, key, reason);
     }
     return !reason && preloads_sanitizer(&cache->environment, proc, pid) ? ASIDE_SANITIZER : reason;
+}
+
+bool aside_is_needless(const char *argv, size_t size)
+{
+    size_t first = strnlen(argv, size) + 1;
+
+    /* Of runchart's own commands, only these two start a tracer. */
+    return first < size && strcmp(text_base_name(argv), "runchart") == 0 && argv[first] != '-' &&
+           strcmp(argv + first, "record") != 0 && strcmp(argv + first, "env") != 0;
 }
 
 bool aside_is_sealed(const char *program)

@@ -24,6 +24,9 @@ struct aside_cache {
 /* For a process that is stopped at the end of its exec. */
 enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid);
 
+/* Whether a tracer's arguments show that it will trace nothing this time. */
+bool aside_is_needless(const char *argv, size_t size);
+
 /* Whether the program is both privileged and unreadable, so that it could not be started again. */
 bool aside_is_sealed(const char *program);
 void aside_cache_free(struct aside_cache *cache);

@@ -2,6 +2,7 @@
  * The ptrace tier: stops each process at its fork, exec and exit, and at nothing else that can be
  * avoided. While one is stopped the run waits, so work is put after the resume where it can be.
  */
+#include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -226,9 +227,12 @@ static void on_exec(struct tracer *tracer, struct tracee *tracee)
 {
     struct process *process = tree_find(tracer->tree, tracee->pid);
     unsigned long former = 0;
+    siginfo_t taken;
 
     /* A thread that execs takes over the process's id, and its own vanishes without a word. */
-    if (process && process->threaded) {
+    if (!process || process->threaded) {
+        /* The kernel refuses requests under the new id until this stop has been collected. */
+        waitid(P_PID, (id_t)tracee->tid, &taken, WSTOPPED | WNOHANG | __WALL);
         if (ptrace(PTRACE_GETEVENTMSG, tracee->tid, 0, &former) == 0 &&
             (pid_t)former != tracee->tid)
             forget(tracer, (pid_t)former);
@@ -239,6 +243,9 @@ static void on_exec(struct tracer *tracer, struct tracee *tracee)
         tree_exec(tracer->tree, process, &(struct process_exec){"", NULL, 0, false, UNKNOWN});
 
     enum aside_reason reason = aside_check_process(&tracer->programs, tracer->proc, tracee->tid);
+    if (reason == ASIDE_TRACER && process && process->invocation &&
+        aside_is_needless(process->invocation->argv, process->invocation->argv_size))
+        reason = ASIDE_NONE;
     if (reason == ASIDE_TRACER)
         step_aside(tracer, tracee, STEPPED_ASIDE("which can trace processes itself"));
     else if (reason == ASIDE_SANITIZER)
@@ -425,6 +432,27 @@ static void ptrace_close(void *state)
     free(tracer);
 }
 
+/*
+ * With every core busy, a stopped process would wait until the recorder's turn came. From Linux
+ * 6.12 a thread that asks for short turns gets them sooner, and no more CPU time than before.
+ */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } settings = {0};
+
+    if (syscall(SYS_sched_getattr, 0, &settings, sizeof(settings), 0) < 0 ||
+        settings.policy != SCHED_OTHER)
+        return;
+    settings.slice_ns = 100 * NS_PER_US;
+    syscall(SYS_sched_setattr, 0, &settings, 0);
+}
+
 static int ptrace_open(struct session *session, void **state, struct error *err)
 {
     struct process *command = tree_find(session->tree, session->pid);
@@ -449,6 +477,7 @@ static int ptrace_open(struct session *session, void **state, struct error *err)
         return rc;
     }
     command->followed = command->children_followed = true;
+    ask_for_short_slices();
     *state = tracer;
     return 0;
 }

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/units.h"
 #include "record/sampler/sampler.h"
 
@@ -47,29 +49,36 @@ static struct footprint *footprint_of(const struct process *process)
                : NULL;
 }
 
-/*
- * Its PSS, carried forward to the given anonymous size. New anonymous pages are private. New file
- * pages may be the very ones that its siblings are mapping, so file_rise keeps them apart.
- */
-static int64_t carried(const struct footprint *footprint, int64_t anonymous_bytes)
+/* Its share of anonymous memory at that size: pages that are new since its PSS was read are its
+ * own. */
+static int64_t anonymous_share(const struct footprint *footprint, int64_t anonymous_bytes)
 {
     const struct proc_rollup *base = &footprint->base;
-    int64_t file_bytes = MIN(footprint->file_bytes, base->file_bytes);
-    int64_t bytes = base->pss_bytes + anonymous_bytes - base->anonymous_bytes;
+    int64_t bytes = base->anonymous_pss_bytes + anonymous_bytes - base->anonymous_bytes;
 
-    /* Of the file pages that it dropped, it can have had no more than PSS has beyond anonymous. */
-    bytes -= MIN(base->file_bytes - file_bytes, MAX(base->pss_bytes - base->anonymous_bytes, 0));
-    return CLAMP(bytes, 0, anonymous_bytes + file_bytes);
+    return CLAMP(bytes, 0, anonymous_bytes);
 }
 
-static int64_t file_rise(const struct footprint *footprint)
+/* New file pages are left out, since they may be the very ones that another has counted. */
+static int64_t file_share(const struct footprint *footprint)
 {
-    return MAX(footprint->file_bytes - footprint->base.file_bytes, 0);
+    return MIN(footprint->base.file_pss_bytes, footprint->file_bytes);
+}
+
+static int64_t with_files(const struct footprint *footprint, int64_t anonymous_bytes)
+{
+    return anonymous_bytes + file_share(footprint) +
+           MAX(footprint->file_bytes - footprint->base.file_bytes, 0);
+}
+
+static int64_t share_at_mark(const struct footprint *footprint)
+{
+    return anonymous_share(footprint, MAX(footprint->high_water_bytes - footprint->file_bytes, 0));
 }
 
 int64_t footprint_bytes(const struct footprint *footprint)
 {
-    return footprint->generation ? footprint->counted_bytes + file_rise(footprint) : UNKNOWN;
+    return footprint->generation ? with_files(footprint, footprint->counted_bytes) : UNKNOWN;
 }
 
 int64_t footprint_rss_bytes(const struct footprint *footprint)
@@ -92,38 +101,88 @@ static struct footprint first_footprint(struct memory *memory, const struct proc
         inherited = MIN(parent.anonymous_bytes, anonymous_bytes);
     footprint.base.anonymous_bytes = footprint.high_water_bytes = known_or(inherited, 0);
     if (!process->parent)
-        footprint.base.pss_bytes = footprint.base.anonymous_bytes;
+        footprint.base.anonymous_pss_bytes = footprint.base.anonymous_bytes;
     footprint.shares_anonymous = true;
     return footprint;
 }
 
-void memory_update(struct memory *memory, struct process *process, const struct proc_status *status)
+/* Pages that it shared stay with its relatives, whose shares would be too low until next read. */
+static void bequeath(const struct process *process, const struct footprint *footprint)
+{
+    const struct proc_rollup *base = &footprint->base;
+    int64_t bytes = amount_less(base->anonymous_pss_bytes, base->private_bytes);
+    struct footprint *heir = NULL;
+
+    for (struct process *child = process->first_child; child && !heir; child = child->next_sibling)
+        heir = child->flags & TASK_FORKED ? footprint_of(child) : NULL;
+    if (heir && heir->base.anonymous_pss_bytes == 0)
+        bytes = footprint->counted_bytes;
+    if (!heir)
+        heir = footprint_of(process->parent);
+    if (heir && heir->shares_anonymous)
+        heir->base.anonymous_pss_bytes =
+            MIN(heir->base.anonymous_pss_bytes + bytes, heir->base.anonymous_bytes);
+}
+
+static void release(struct memory *memory, const struct process *process,
+                    struct footprint *footprint)
+{
+    if (footprint->shares_anonymous) {
+        bequeath(process, footprint);
+        memory->round_spoiled |=
+            footprint->anonymous_bytes >= SMALL_BYTES && !process->shares_memory;
+    }
+    memory->anonymous_bytes -= footprint->counted_bytes;
+    memory->file_pss_bytes -= file_share(footprint);
+    footprint->anonymous_bytes = footprint->file_bytes = footprint->counted_bytes = 0;
+    footprint->base = (struct proc_rollup){0};
+}
+
+/* A first thread that has exited shows no memory, though the others may go on for hours. */
+static bool read_sizes(int proc, const struct process *process, struct proc_status *status)
+{
+    pid_array threads = {0};
+    char folder[32];
+    bool read = procfs_status(proc, process->pid, status);
+
+    if (read && !known(status->anonymous_bytes) && process->threaded) {
+        snprintf(folder, sizeof(folder), "%d/task", process->pid);
+        if (procfs_list(proc, folder, &threads) && threads.count > 1)
+            procfs_status(proc, threads.items[threads.count - 1], status);
+        ARRAY_FREE(&threads);
+    }
+    return read && known(status->anonymous_bytes);
+}
+
+void memory_read(struct memory *memory, struct process *process)
 {
     struct footprint *footprint = &process->sampled->memory;
     const struct session *session = memory->tree->session;
+    struct proc_status status;
 
-    if (!known(status->anonymous_bytes) || process->shares_memory)
+    if (process->shares_memory)
         return;
-    int64_t rss_bytes = status->anonymous_bytes + known_or(status->file_bytes, 0);
-    int64_t high_water_bytes = MAX(status->peak_rss_bytes, rss_bytes);
+    if (!read_sizes(memory->tree->proc, process, &status)) {
+        release(memory, process, footprint);
+        return;
+    }
+    int64_t rss_bytes = status.anonymous_bytes + known_or(status.file_bytes, 0);
+    int64_t high_water_bytes = MAX(status.peak_rss_bytes, rss_bytes);
     if (footprint->generation == 0) {
-        *footprint = first_footprint(memory, process, status->anonymous_bytes);
+        *footprint = first_footprint(memory, process, status.anonymous_bytes);
         /* A mark from before the recording is not this run's. */
-        if (session->options->target != RECORD_COMMAND && process->start_ns < session->start_ns &&
-            !known(process->peak_rss_bytes))
+        if (process->start_ns < session->start_ns && !known(process->peak_rss_bytes))
             footprint->high_water_bytes = high_water_bytes;
     }
-    footprint->anonymous_bytes = status->anonymous_bytes;
-    footprint->file_bytes = known_or(status->file_bytes, 0);
+    footprint->anonymous_bytes = status.anonymous_bytes;
+    footprint->file_bytes = known_or(status.file_bytes, 0);
     process->peak_rss_bytes = MAX(process->peak_rss_bytes, rss_bytes);
     if (high_water_bytes > footprint->high_water_bytes) {
         footprint->high_water_bytes = high_water_bytes;
+        footprint->spiked = high_water_bytes > rss_bytes;
         process->peak_rss_bytes = MAX(process->peak_rss_bytes, high_water_bytes);
-        if (high_water_bytes > rss_bytes)
-            footprint->spike_bytes = carried(footprint, high_water_bytes - footprint->file_bytes);
     }
-    if (footprint->shares_anonymous && (process->flags & TASK_FORKED) &&
-        footprint_of(process->parent))
+    if ((process->flags & TASK_FORKED) && footprint_of(process->parent))
         footprint_of(process->parent)->shares_anonymous = true;
 }
 
@@ -151,72 +210,87 @@ static bool consider_peak(struct memory *memory, int64_t time_ns, int64_t bytes,
     return higher || bytes - memory->written_bytes > MAX(memory->written_bytes / 50, SMALL_BYTES);
 }
 
+/* The tree when one process was at its high-water mark, and the others held `others_bytes`. */
+static void count_spike(struct memory *memory, struct process *process,
+                        const struct footprint *footprint, int64_t others_bytes, int64_t time_ns)
+{
+    int64_t own_bytes = share_at_mark(footprint);
+    int64_t bytes =
+        MAX(others_bytes, 0) + own_bytes + MAX(memory->file_pss_bytes, footprint->file_bytes);
+
+    /* One process's pages are all different, whoever else has them. */
+    bytes = MAX(bytes, footprint->high_water_bytes);
+    if (!consider_peak(memory, time_ns, bytes, false))
+        return;
+    write_point(memory, time_ns, bytes);
+    if (process->sampled)
+        traces_write_memory(memory->tree, process, memory->written_ns,
+                            with_files(footprint, own_bytes));
+}
+
 struct sums {
-    int64_t now_bytes;  /* without file_rise_bytes */
-    int64_t held_bytes; /* what each had both at the last sample and now, so presumably between */
-    int64_t file_rise_bytes, rss_bytes;
-    struct process *spiked; /* the one with the largest unseen rise */
-    int64_t spike_bytes, spike_excess_bytes;
+    int64_t total_bytes, rss_bytes;
+    int64_t
+        held_bytes; /* anonymous; what each had at the last sample and now, so presumably between */
 };
 
-static struct sums sum_up(struct memory *memory)
+static int64_t held_share(const struct footprint *footprint)
+{
+    return MIN(anonymous_share(footprint, footprint->anonymous_bytes), footprint->counted_bytes);
+}
+
+static struct sums sum_up(struct memory *memory, int64_t now_ns)
 {
     struct sums sums = {0};
+    struct process *spiker = NULL;
+    int64_t largest_file_bytes = 0, spiker_held_bytes = 0, largest_rise_bytes = 0;
 
+    memory->anonymous_bytes = memory->file_pss_bytes = 0;
     ARRAY_EACH(process, &memory->tree->live) {
         struct footprint *footprint = footprint_of(*process);
         if (!footprint)
             continue;
-        int64_t bytes = carried(footprint, footprint->anonymous_bytes);
-        int64_t held_bytes = MIN(bytes, footprint->counted_bytes);
-
-        if (footprint->spike_bytes - held_bytes > sums.spike_excess_bytes) {
-            sums.spiked = *process;
-            sums.spike_bytes = footprint->spike_bytes + file_rise(footprint);
-            sums.spike_excess_bytes = footprint->spike_bytes - held_bytes;
+        int64_t held_bytes = held_share(footprint);
+        if (footprint->spiked && share_at_mark(footprint) - held_bytes > largest_rise_bytes) {
+            spiker = *process;
+            spiker_held_bytes = held_bytes;
+            largest_rise_bytes = share_at_mark(footprint) - held_bytes;
         }
-        sums.now_bytes += bytes;
+        footprint->spiked = false;
+        footprint->counted_bytes = anonymous_share(footprint, footprint->anonymous_bytes);
+        memory->anonymous_bytes += footprint->counted_bytes;
+        memory->file_pss_bytes += file_share(footprint);
+        largest_file_bytes = MAX(largest_file_bytes, footprint->file_bytes);
         sums.held_bytes += held_bytes;
-        sums.file_rise_bytes = MAX(sums.file_rise_bytes, file_rise(footprint));
         sums.rss_bytes += footprint_rss_bytes(footprint);
-        footprint->counted_bytes = bytes;
-        footprint->spike_bytes = 0;
     }
-    memory->file_rise_bytes = sums.file_rise_bytes;
-    memory->total_bytes = sums.now_bytes + sums.file_rise_bytes;
+    sums.total_bytes = memory->anonymous_bytes + MAX(memory->file_pss_bytes, largest_file_bytes);
+    /* When a spike came is not known, so it is put just before the sample that found it. */
+    if (spiker)
+        count_spike(memory, spiker, footprint_of(spiker), sums.held_bytes - spiker_held_bytes,
+                    now_ns - 100 * NS_PER_US);
     return sums;
-}
-
-/* When a spike came is not known, so it is put just before the sample that found it. */
-static void count_spike(struct memory *memory, const struct sums *sums, int64_t now_ns)
-{
-    int64_t bytes = sums->held_bytes + sums->spike_excess_bytes + sums->file_rise_bytes;
-    int64_t time_ns = now_ns - 100 * NS_PER_US;
-
-    if (!sums->spiked || bytes <= memory->total_bytes ||
-        !consider_peak(memory, time_ns, bytes, false))
-        return;
-    write_point(memory, time_ns, bytes);
-    traces_write_memory(memory->tree, sums->spiked, memory->written_ns, sums->spike_bytes);
 }
 
 /* PSS readings only add up if they are of one moment, so a round is applied whole or not at all. */
 static void apply_round(struct memory *memory)
 {
+    int64_t tolerance_bytes = MAX(memory->written_bytes / 100, SMALL_BYTES);
+
     memory->pss_budget.balance_ns -= memory->reader.cost_ns;
-    memory->changed |= memory->round_spoiled;
+    if (memory->round_spoiled || memory->reader.drift_bytes > tolerance_bytes) {
+        memory->changed = true;
+        return;
+    }
     ARRAY_EACH(request, &memory->reader.requests) {
         struct footprint *footprint = footprint_of(tree_find(memory->tree, request->pid));
-        if (memory->round_spoiled || !request->answered || !footprint ||
-            footprint->generation != request->generation)
+        if (!request->answered || !footprint || footprint->generation != request->generation)
             continue;
-        /* The earlier figures are restated, so that a new share does not look like a change. */
-        int64_t before = carried(footprint, footprint->anonymous_bytes);
+        /* The last sample is restated, so that a new share does not look like a change. */
+        int64_t before = anonymous_share(footprint, footprint->anonymous_bytes);
         footprint->base = request->rollup;
-        int64_t correction = carried(footprint, footprint->anonymous_bytes) - before;
+        int64_t correction = anonymous_share(footprint, footprint->anonymous_bytes) - before;
         footprint->counted_bytes = MAX(footprint->counted_bytes + correction, 0);
-        if (footprint->spike_bytes > 0)
-            footprint->spike_bytes += correction;
     }
 }
 
@@ -226,17 +300,14 @@ static void start_round(struct memory *memory, int64_t now_ns)
 
     reader->requests.count = 0;
     ARRAY_EACH(process, &memory->tree->live) {
-        struct footprint *footprint = footprint_of(*process);
-        if (!footprint)
+        const struct footprint *footprint = footprint_of(*process);
+        /* Memory that is nearly all its own needs no walk, which would hold up its page faults. */
+        if (!footprint || (!footprint->shares_anonymous &&
+                           footprint->file_bytes <= footprint->anonymous_bytes / 100))
             continue;
-        int64_t rss_bytes = footprint_rss_bytes(footprint);
-        /* Memory that is all its own needs no walk, which would also hold up its page faults. */
-        if (!footprint->shares_anonymous && footprint->file_bytes <= rss_bytes / 100)
-            footprint->base = (struct proc_rollup){rss_bytes, rss_bytes, footprint->anonymous_bytes,
-                                                   footprint->file_bytes};
-        else if (!ARRAY_PUSH(&reader->requests,
-                             (struct pss_request){.pid = (*process)->pid,
-                                                  .generation = footprint->generation}))
+        struct pss_request request = {(*process)->pid, footprint->generation,
+                                      footprint->file_bytes};
+        if (!ARRAY_PUSH(&reader->requests, request))
             return;
     }
     memory->changed = memory->round_spoiled = false;
@@ -251,11 +322,10 @@ void memory_sample(struct memory *memory, int64_t now_ns)
 
     if (pss_reader_collect(&memory->reader))
         apply_round(memory);
-    struct sums sums = sum_up(memory);
-    count_spike(memory, &sums, now_ns);
+    struct sums sums = sum_up(memory, now_ns);
     if (memory->generations > 0)
-        consider_peak(memory, now_ns, memory->total_bytes, true);
-    write_point(memory, now_ns, memory->total_bytes);
+        consider_peak(memory, now_ns, sums.total_bytes, true);
+    write_point(memory, now_ns, sums.total_bytes);
     writer_sample(session->out, memory->rss_series, now_ns, (double)sums.rss_bytes);
 
     if (!memory->reader.busy && !memory->pss_refused && !known(session->end_ns) &&
@@ -264,76 +334,54 @@ void memory_sample(struct memory *memory, int64_t now_ns)
         start_round(memory, now_ns);
 }
 
-/* Reads again every process that has run since the last tick. */
-static void refresh(struct memory *memory)
+/* Samples again what has run since the last tick. Returns what the others held meanwhile. */
+static int64_t sample_beside(struct memory *memory, struct process *leaving, int64_t time_ns)
 {
     struct tree *tree = memory->tree;
-    struct proc_status status;
 
     ARRAY_EACH(entry, &tree->live) {
         struct process *process = *entry;
-        if (process->peak_noted || !tree->real_proc ||
+        if (process->peak_noted || known(process->end_ns) ||
             (process->sampled && process->sampled->clock_ns == process_cpu_ns(process->pid)))
             continue;
         if (!process->sampled)
             process->sampled = calloc(1, sizeof(*process->sampled));
-        if (process->sampled && procfs_status(tree->proc, process->pid, &status))
-            memory_update(memory, process, &status);
+        if (process->sampled)
+            memory_read(memory, process);
     }
+    /* Its ancestors have most likely been waiting for it, with what they have now. */
+    for (struct process *above = leaving->parent; above; above = above->parent)
+        if (footprint_of(above))
+            footprint_of(above)->counted_bytes = INT64_MAX;
+
+    int64_t own_bytes = footprint_of(leaving) ? held_share(footprint_of(leaving)) : 0;
+    struct sums sums = sum_up(memory, time_ns);
+    if (!known(leaving->end_ns) && consider_peak(memory, time_ns, sums.total_bytes, true))
+        write_point(memory, time_ns, sums.total_bytes);
+    return sums.held_bytes - own_bytes;
 }
 
 void memory_note_peak(struct memory *memory, struct process *process, int64_t peak_rss_bytes,
                       int64_t file_rss_bytes)
 {
-    struct footprint *footprint = footprint_of(process), last;
+    const struct footprint *sampled = footprint_of(process);
     int64_t now_ns = clock_now_ns(), time_ns = known_or(process->end_ns, now_ns);
 
-    if (process->shares_memory || (footprint && peak_rss_bytes <= footprint->high_water_bytes))
+    if (process->shares_memory || (sampled && peak_rss_bytes <= sampled->high_water_bytes))
         return;
-    last = footprint ? *footprint : first_footprint(memory, process, peak_rss_bytes);
+    struct footprint last = sampled ? *sampled : first_footprint(memory, process, peak_rss_bytes);
+    int64_t others_bytes = memory->anonymous_bytes - last.counted_bytes;
+    last.high_water_bytes = peak_rss_bytes;
     last.file_bytes = MIN(known_or(file_rss_bytes, last.file_bytes), peak_rss_bytes);
-    int64_t own_bytes = carried(&last, peak_rss_bytes - last.file_bytes);
-    int64_t others_bytes = memory->total_bytes - memory->file_rise_bytes - last.counted_bytes;
 
     /* The last tick may be too old to say what the others hold beside something this large. */
-    if (own_bytes >= SMALL_BYTES &&
+    if (share_at_mark(&last) >= SMALL_BYTES && memory->tree->real_proc &&
         budget_allows(&memory->extra_budget, EXTRA_ALLOWANCE_NS, now_ns)) {
         int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        refresh(memory);
-        struct sums sums = sum_up(memory);
-        count_spike(memory, &sums, time_ns);
-        if (!known(process->end_ns) && consider_peak(memory, time_ns, memory->total_bytes, true))
-            write_point(memory, time_ns, memory->total_bytes);
-        footprint = footprint_of(process);
-        others_bytes =
-            sums.held_bytes - (footprint ? MIN(footprint->counted_bytes, last.counted_bytes) : 0);
+        others_bytes = sample_beside(memory, process, time_ns);
         memory->extra_budget.balance_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
     }
-    int64_t bytes =
-        MAX(others_bytes, 0) + own_bytes + MAX(memory->file_rise_bytes, file_rise(&last));
-    if (!consider_peak(memory, time_ns, bytes, false))
-        return;
-    write_point(memory, time_ns, bytes);
-    if (process->sampled)
-        traces_write_memory(memory->tree, process, memory->written_ns,
-                            own_bytes + file_rise(&last));
-}
-
-/* Pages that it shared stay with its relatives, whose shares would be too low until next read. */
-static void bequeath(struct process *process, const struct footprint *footprint)
-{
-    struct footprint *heir = NULL;
-    int64_t bytes = amount_less(footprint->base.pss_bytes, footprint->base.private_bytes);
-
-    for (struct process *child = process->first_child; child && !heir; child = child->next_sibling)
-        heir = child->flags & TASK_FORKED ? footprint_of(child) : NULL;
-    if (heir && heir->base.pss_bytes == 0)
-        bytes = MIN(footprint->counted_bytes, heir->base.anonymous_bytes);
-    if (!heir)
-        heir = footprint_of(process->parent);
-    if (heir && heir->shares_anonymous)
-        heir->base.pss_bytes =
-            MIN(heir->base.pss_bytes + bytes, heir->base.anonymous_bytes + heir->base.file_bytes);
+    count_spike(memory, process, &last, others_bytes, time_ns);
 }
 
 void memory_follow(struct memory *memory, enum process_event event, struct process *process)
@@ -342,15 +390,11 @@ void memory_follow(struct memory *memory, enum process_event event, struct proce
         footprint_of(event == PROCESS_STARTED ? process->parent : process);
 
     memory->changed = true;
-    if (!footprint)
-        return;
-    if (!process->shares_memory && footprint->anonymous_bytes >= SMALL_BYTES &&
-        (event == PROCESS_STARTED || footprint->shares_anonymous))
-        memory->round_spoiled = true;
-    if (event == PROCESS_STARTED)
-        return;
-    if (footprint->shares_anonymous)
-        bequeath(process, footprint);
-    memory->total_bytes -= footprint->counted_bytes;
-    *footprint = (struct footprint){0};
+    if (footprint && event == PROCESS_STARTED) {
+        memory->round_spoiled |=
+            footprint->anonymous_bytes >= SMALL_BYTES && !process->shares_memory;
+    } else if (footprint) {
+        release(memory, process, footprint);
+        *footprint = (struct footprint){0};
+    }
 }

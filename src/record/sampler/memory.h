@@ -13,8 +13,8 @@ struct footprint {
     uint64_t generation; /* 0 until it is first read; changes with its program */
     int64_t anonymous_bytes, file_bytes, high_water_bytes; /* as last read */
     struct proc_rollup base; /* its last PSS reading, from which changes are carried */
-    int64_t counted_bytes;   /* its part of the last sample */
-    int64_t spike_bytes;     /* what it held at a high-water mark that no sample saw, or 0 */
+    int64_t counted_bytes;   /* its share of anonymous memory at the last sample */
+    bool spiked;             /* the high-water mark is new, and no sample saw it */
     bool shares_anonymous;   /* with a parent or child, since a fork */
 };
 
@@ -26,8 +26,8 @@ struct budget {
 struct memory {
     struct tree *tree;
     uint32_t series, rss_series;
-    int64_t total_bytes;     /* of the last sample, less the processes that have ended since */
-    int64_t file_rise_bytes; /* the part of that for file pages mapped since the PSS readings */
+    int64_t anonymous_bytes; /* of the last sample, less the processes that have ended since */
+    int64_t file_pss_bytes;  /* likewise */
     int64_t sampled_peak_bytes;
     int64_t written_ns, written_bytes; /* the series' last point */
     uint64_t generations;
@@ -42,11 +42,10 @@ struct memory {
 void memory_init(struct memory *memory, struct tree *tree);
 void memory_free(struct memory *memory);
 
-/* Takes in a new reading of one process, which must have a `sampled`. */
-void memory_update(struct memory *memory, struct process *process,
-                   const struct proc_status *status);
+/* Reads the sizes of one process, which must have a `sampled`. */
+void memory_read(struct memory *memory, struct process *process);
 
-/* At each tick, after the updates: sums up, and writes the tree's series. */
+/* At each tick, after the reads: sums up, and writes the tree's series. */
 void memory_sample(struct memory *memory, int64_t now_ns);
 
 /* For tree_note_peak: counts a high-water mark that would otherwise vanish with the program. */

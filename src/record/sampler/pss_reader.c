@@ -1,5 +1,23 @@
 #include "record/sampler/pss_reader.h"
 
+#include "base/units.h"
+
+/* Pages that one process maps or drops move the shares of those that were read before it. */
+static int64_t drift(const struct pss_reader *reader, const struct pss_request *request)
+{
+    const struct proc_rollup *rollup = &request->rollup;
+    struct proc_status status;
+
+    if (!request->answered)
+        return 0;
+    if (rollup->anonymous_bytes + rollup->file_bytes < 4 * MIB)
+        return llabs(rollup->file_bytes - request->file_bytes);
+    if (!procfs_status(reader->proc, request->pid, &status) || !known(status.file_bytes))
+        return amount_less(rollup->anonymous_pss_bytes + rollup->file_pss_bytes,
+                           rollup->private_bytes);
+    return llabs(status.file_bytes - request->file_bytes);
+}
+
 static void *read_round(void *context)
 {
     struct pss_reader *reader = context;
@@ -7,6 +25,9 @@ static void *read_round(void *context)
     ARRAY_EACH(request, &reader->requests)
         request->answered =
             !reader->cancelled && procfs_rollup(reader->proc, request->pid, &request->rollup);
+    reader->drift_bytes = 0;
+    ARRAY_EACH(request, &reader->requests)
+        reader->drift_bytes += drift(reader, request);
     reader->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     reader->done = true;
     return NULL;

@@ -9,6 +9,7 @@
 struct pss_request {
     pid_t pid;
     uint64_t generation; /* the caller's, to tell whether the answer still applies */
+    int64_t file_bytes;  /* resident when the round began */
     bool answered;
     struct proc_rollup rollup;
 };
@@ -20,7 +21,8 @@ struct pss_reader {
     pthread_t thread;
     bool busy;
     _Atomic bool done, cancelled;
-    int64_t cost_ns; /* the CPU time that the last round took */
+    int64_t drift_bytes; /* by how much what they may share changed during the round */
+    int64_t cost_ns;     /* the CPU time that the last round took */
 };
 
 /* Starts a round over the requests. False if no thread could be had. */

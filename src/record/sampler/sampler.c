@@ -103,7 +103,7 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
 {
     struct sampled *sampled = process->sampled;
     struct tree *tree = sampler->tree;
-    struct proc_status status;
+
     struct proc_stat stat;
 
     bool readable = procfs_stat(tree->proc, process->pid, &stat);
@@ -129,8 +129,7 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
     }
     check_exec(sampler, process, &stat);
     tree_recount(tree, process);
-    if (procfs_status(tree->proc, process->pid, &status))
-        memory_update(&sampler->memory, process, &status);
+    memory_read(&sampler->memory, process);
 
     int64_t used_ns = amount_less(process->account.own.cpu_ns, earlier_ns);
     int64_t previous_ns = MAX(sampled->looked_at_ns, process->start_ns);
@@ -162,21 +161,21 @@ static bool may_skip(const struct sampler *sampler, const struct process *proces
 /* Returns the process that follows it, which may be a child that was only now found. */
 static struct process *visit(struct sampler *sampler, struct process *process, int64_t now_ns)
 {
-    struct process *next = process->next;
+    struct process *previous = process->previous;
 
     if (!process->sampled)
         process->sampled = calloc(1, sizeof(*process->sampled));
     struct sampled *sampled = process->sampled;
     sampler->unclaimed_seen |= !process->children_followed;
     if (!sampled || may_skip(sampler, process, now_ns))
-        return next;
+        return process->next;
 
     /* A process whose CPU clock stands still has changed nothing, and costs one system call. */
     int64_t clock_ns = sampler->tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN;
     bool idle = known(clock_ns) && clock_ns == sampled->clock_ns && sampled->state != 'R' &&
                 now_ns < sampled->refresh_ns;
     if (!idle && !read_process(sampler, process, clock_ns, now_ns))
-        return next;
+        return previous ? previous->next : sampler->tree->first;
     sampled->looked_at_ns = now_ns;
     return process->next;
 }

@@ -1,0 +1,233 @@
+"""The host, the cgroup and the identity of processes, read from folders that stand in for /proc."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from harness import MIB, SANITIZED, program, record, run, summary
+from recording import (
+    WORKLOAD,
+    facts,
+    finished_summary,
+    read_line,
+    recorder,
+    series,
+    so_far,
+    started,
+    wait_until,
+)
+
+FAKE = {"RUNCHART_PROC_ROOT": "proc", "RUNCHART_SYS_ROOT": "sys"}
+
+
+def put(path, text):
+    """Overwrites in place with one write, since the recorder keeps some files open."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT)
+    os.write(descriptor, text.encode().ljust(os.fstat(descriptor).st_size))
+    os.close(descriptor)
+
+
+def put_process(pid, name, start_ticks, cpu_ticks=0):
+    fields = ["S", 0, *[0] * 9, cpu_ticks, *[0] * 5, 1, 0, start_ticks, 4096, 1, *[0] * 28]
+    put(f"proc/{pid}/cmdline", f"{name}\0")
+    put(f"proc/{pid}/comm", f"{name}\n")
+    put(f"proc/{pid}/stat", f"{pid} ({name}) {' '.join(map(str, fields))}\n")
+
+
+def record_fake(change, *target, until=lambda result: True):
+    """Records the folders, changes them once the recording has begun, and gives the summary."""
+    flags = [*(target or ["--system"]), "--capture", "poll", "-i", "50ms"]
+    with recorder(*flags, env={**os.environ, **FAKE}) as process:
+        wait_until(so_far)
+        change()
+        wait_until(lambda: until(so_far()))
+        process.send_signal(signal.SIGINT)
+        return finished_summary(process)
+
+
+def test_a_reused_pid_is_another_process():
+    put_process(42, "old", start_ticks=100, cpu_ticks=500)
+    result = record_fake(lambda: put_process(42, "new", start_ticks=200, cpu_ticks=30))
+    seen = [(task["name"], task["finished"], task["cpu_s"]) for task in result["tasks"]]
+    assert seen == [("old", True, 0), ("new", False, 0.3)]
+
+
+def test_a_new_boot_time_changes_no_identity():
+    put_process(42, "steady", start_ticks=100)
+    put("proc/stat", "cpu  1 0 1 1\nbtime 1700000000\n")
+    result = record_fake(lambda: put("proc/stat", "cpu  2 0 1 1\nbtime 1700003600\n"))
+    assert [task["name"] for task in result["tasks"]] == ["steady"]
+
+
+@pytest.mark.once
+@pytest.mark.skipif(SANITIZED, reason="ASan must be the first library that is loaded")
+def test_a_step_of_the_wall_clock_changes_no_duration():
+    shim = {"LD_PRELOAD": program("libclock_step.so"), "CLOCK_STEP_FILE": os.path.abspath("step")}
+    script = "date +%s; touch step; date +%s; sleep 0.2"
+    before, after = run(
+        "-q", "-o", "run.runchart", "--", "sh", "-c", script, env=shim
+    ).stdout.split()
+    assert int(after) - int(before) >= 3600
+    result = summary("run.runchart")
+    assert 0.2 <= result["duration_s"] < 60
+    assert all(task["duration_s"] < 60 for task in result["tasks"])
+
+
+def diskstats(sectors, columns):
+    names = ["nvme0n1", "nvme0n1p1", "dm-0", "md0", "loop0", "nvme0c0n1", "cciss/c0d0"]
+    numbers = [1, 0, sectors, 0, 1, 0, 2 * sectors, 0, 0, 5, 0] + [99] * (columns - 14)
+    return "".join(
+        f" 259  {i} {name} {' '.join(map(str, numbers))}\n" for i, name in enumerate(names)
+    )
+
+
+@pytest.mark.parametrize("columns", [14, 18, 20, 22])
+def test_each_disk_byte_is_counted_once(columns):
+    for entry in ["nvme0n1/nvme0n1p1/partition", "dm-0/slaves/nvme0n1p1", "md0/dev", "loop0/dev"]:
+        put(f"sys/block/{entry}", "1\n")
+    put("sys/block/nvme0c0n1/hidden", "1\n")
+    put("sys/block/cciss!c0d0/dev", "104:0\n")
+    put("proc/diskstats", diskstats(1000, columns))
+    host = record_fake(lambda: put("proc/diskstats", diskstats(3048, columns)))["host"]
+    assert (host["disk_read_bytes"], host["disk_write_bytes"]) == (2 * MIB, 4 * MIB)
+
+
+def put_host(step):
+    put(
+        "proc/stat",
+        f"cpu  {step * 20} {step * 5} {step * 10} {step * 40} {step * 15} 0 {step * 5} {step * 5} 9 0\ncpu0 1\ncpu1 1\ncpu2 1\n",
+    )
+    put(
+        "proc/meminfo",
+        "MemTotal: 4096 kB\nMemAvailable: 1024 kB\nSwapTotal: 9 kB\nSwapFree: 7 kB\n",
+    )
+    put("proc/pressure/io", f"some avg10=0.00 avg60=0.00 avg300=0.00 total={step * 10**9}\n")
+    lines = [
+        f"{name}:{step * 1000} 1 0 0 0 0 0 0 {step * 300} 1\n" for name in ("lo", "eth0", "br0")
+    ]
+    put("proc/net/dev", "Inter-|   Receive\n face |bytes\n" + "".join(lines))
+
+
+def test_the_host_s_readings():
+    put("sys/class/net/eth0/device", "")
+    put_host(1)
+    result = record_fake(lambda: put_host(2))
+    last = {
+        name: series(name, "host")[-1][1]
+        for name in [
+            "host_cpu_busy",
+            "host_cpu_iowait",
+            "host_cpu_steal",
+            "host_memory_used",
+            "host_swap_used",
+            "net_received",
+            "net_sent",
+        ]
+    }
+    assert list(last.values()) == [40, 15, 5, 3 * MIB, 2048, 1000, 300]
+    assert max(value for _, value in series("pressure_io", "host")) == 100
+    assert result["host"]["cpus"] == 3
+
+
+def test_what_the_host_does_not_say_is_unknown():
+    os.mkdir("proc")
+    host = record_fake(lambda: None)["host"]
+    assert [host[key] for key in ("cpus", "cpu_busy_pct", "disk_read_bytes")] == [None] * 3
+
+
+V2 = {
+    "proc/42/cgroup": "0::/job/step\n",
+    "sys/fs/cgroup/job/memory.max": "536870912\n",
+    "sys/fs/cgroup/job/cpu.max": "50000 100000\n",
+    "sys/fs/cgroup/job/step/memory.max": "max\n",
+    "sys/fs/cgroup/job/step/cpu.max": "400000 100000\n",
+}
+V1_IN_A_CONTAINER = {
+    "proc/42/cgroup": "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n0::/\n",
+    "sys/fs/cgroup/memory/memory.limit_in_bytes": "536870912\n",
+    "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000\n",
+    "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "cpu_stat", "throttled", "events"),
+    [
+        (V2, "job/cpu.stat", "throttled_usec 7000", "job/step/memory.events"),
+        (V1_IN_A_CONTAINER, "cpu/cpu.stat", "throttled_time 7000000", "memory/memory.oom_control"),
+    ],
+)
+def test_the_effective_limits_are_recorded(files, cpu_stat, throttled, events):
+    def change():
+        put(f"sys/fs/cgroup/{cpu_stat}", f"nr_periods 9\nnr_throttled 5\n{throttled}\n")
+        put(f"sys/fs/cgroup/{events}", "oom_kill_disable 0\noom_kill 4\n")
+        shutil.rmtree("proc/42")
+
+    put_process(42, "job", start_ticks=100)
+    for path, text in files.items():
+        put(path, text)
+    put(f"sys/fs/cgroup/{cpu_stat}", f"nr_periods 1\nnr_throttled 1\n{throttled.split()[0]} 0\n")
+    put(f"sys/fs/cgroup/{events}", "oom_kill_disable 0\noom_kill 3\n")
+    with recorder("--pid", 42, "--capture", "poll", env={**os.environ, **FAKE}) as process:
+        wait_until(so_far)
+        change()
+        finished_summary(process)
+    known = facts()
+    assert (known["cpu_limit"], known["memory_limit_bytes"]) == ("0.5", str(512 * MIB))
+    assert series("cgroup_throttled_periods")[-1][1] == 4
+    assert series("cgroup_throttled_time")[-1][1] == 7e6
+    assert series("oom_kills")[-1][1] == 1
+
+
+def test_ticks_do_not_drift():
+    record("sleep", "1", flags=["-i", "50ms"])
+    offsets = sorted(time % 0.05 for time, _ in series("processes")[-11:-1])
+    # Lateness is never carried over, so the later ticks are still on the grid.
+    assert offsets[2] < 0.004
+
+
+@pytest.mark.once
+def test_detailed_memory_readings_keep_to_a_budget():
+    record(WORKLOAD, "share", 400, 1500, flags=["-i", "10ms", "--capture", "poll"])
+    result = summary("run.runchart")
+    # Unbudgeted, 2 GB of page tables a tick would take a whole core.
+    assert result["recorder_cpu_s"] < 0.25 * result["duration_s"]
+    assert len(series("memory")) > 50
+
+
+def test_a_running_tree_counts_only_from_then_on():
+    script = f"{WORKLOAD} burn 300; {WORKLOAD} spike 80 0; echo ready; read line; {WORKLOAD} burn 200; read line; exit 6"
+    with started("sh", "-c", script) as target:
+        read_line(target.stdout)
+        with recorder("--pid", target.pid, "-i", "10ms") as process:
+            wait_until(so_far)
+            assert "TracerPid:\t0" in Path(f"/proc/{target.pid}/status").read_text()
+            target.stdin.write(b"\n")
+            target.stdin.flush()
+            wait_until(lambda: any(task["finished"] for task in so_far()["tasks"]))
+            target.stdin.close()
+            result = finished_summary(process)
+        assert target.wait(30) == 6
+    assert result["cpu_s"] == pytest.approx(0.2, abs=0.035)
+    assert result["peak_memory_bytes"] < 20 * MIB
+    assert result["tasks"][0]["start_s"] < -0.25
+    assert result["tasks"][0]["finished"]
+
+
+def test_a_duration_ends_the_recording_and_not_the_process():
+    with started("sleep", "60") as target:
+        run("record", "-q", "-o", "run.runchart", "--pid", target.pid, "--duration", "200ms")
+        assert target.poll() is None
+    result = summary("run.runchart")
+    assert result["complete"] and result["duration_s"] >= 0.2
+    assert result["unfinished_count"] == 1
+
+
+def test_attaching_refuses_what_it_cannot_do():
+    assert "no running process" in run("record", "--pid", 2**30, status=125).stderr
+    done = run("record", "--pid", os.getpid(), "--capture", "ptrace", status=125)
+    assert "stops processes" in done.stderr
+    assert os.listdir() == []
