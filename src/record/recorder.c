@@ -132,6 +132,11 @@ static int prepare(struct recorder *recorder, struct error *err)
     struct children *children = &recorder->children;
     struct rank rank = rank_from_environment();
 
+#ifdef RUNCHART_POSIX
+    if (!starts_command(recorder))
+        return error_set(err, -ENOTSUP,
+                         "this build of runchart can only record a command that it starts");
+#endif
     int rc = signals_open(&recorder->signals, session, err);
     if (rc == 0)
         rc = destination_open(&recorder->destination, session->options, &rank, err);

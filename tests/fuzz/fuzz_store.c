@@ -2,6 +2,7 @@
  * Reads the input as a recording, and again as the contents of one intact frame, which gets a
  * fuzzer past the compression. Whatever opens must also summarize.
  */
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
