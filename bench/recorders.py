@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import RUNCHART, scratch
+from harness import RUNCHART, program, scratch
 
 TIERS = ("bpf", "ptrace", "passive", "poll")
 
@@ -48,7 +48,7 @@ def tier(name: str) -> Recorder:
 
 
 def counted_by_resource_monitor(out: Path) -> int:
-    text = out.with_suffix(".summary").read_text()
+    text = Path(f"{out}.summary").read_text()
     return int(re.findall(r'"total_processes":\s*\[\s*(\d+)', text)[0])
 
 
@@ -72,6 +72,7 @@ PEERS = (
         distinct(r"^\d\S* +(?:[AP]M +)?\d+ +(?![12] )(\d+) "),
         program="pidstat",
     ),
+    Recorder("ptrace_floor", lambda _, work: [program("bare_tracer"), *work], lambda _: None),
     Recorder("time", lambda out, work: ["time", "-v", "-o", str(out), *work], lambda _: None),
 )
 
@@ -82,11 +83,12 @@ def available(names: Sequence[str]) -> list[Recorder]:
     for recorder in (*map(tier, TIERS), *PEERS):
         if recorder.name not in names:
             continue
-        if recorder in PEERS and not shutil.which(recorder.name):
-            print(f"Leaving out {recorder.name}: it is not installed", file=sys.stderr)
-            continue
         with scratch() as folder:
-            trial = subprocess.run(recorder.wrap(folder / "out", ["true"]), capture_output=True)
+            argv = recorder.wrap(folder / "out", ["true"])
+            if not shutil.which(recorder.program or argv[0]):
+                print(f"Leaving out {recorder.name}: it is not installed", file=sys.stderr)
+                continue
+            trial = subprocess.run(argv, capture_output=True)
         if trial.returncode == 0:
             working.append(recorder)
         else:

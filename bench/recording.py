@@ -53,7 +53,7 @@ class Plan:
     folder: Path
 
     def output(self, recorder: Recorder) -> Path:
-        return self.folder / recorder.name
+        return self.folder / f"{recorder.name}.out"
 
 
 def every_tier(limit: float) -> dict[str, float]:
@@ -70,7 +70,7 @@ def stress(mode: str, count: int) -> list[str]:
 
 def time_all(plan: Plan, work: Sequence[str], rounds: int) -> dict[str, list[Cost]]:
     def run(recorder: Recorder) -> Cost:
-        for old in plan.folder.glob(f"{recorder.name}*"):
+        for old in plan.folder.glob(f"{recorder.name}.*"):
             old.unlink()
         return measure(*recorder.wrap(plan.output(recorder), work))
 

@@ -2,15 +2,52 @@
 
 #include "model/codec.h"
 
+/*
+ * Ticks are regular, so a time is stored as the change of the step. A change of zero is followed by
+ * one byte that counts the further points with that step, and those store no time at all.
+ */
+static void put_time(struct readings *readings, int64_t change_ns)
+{
+    struct buffer *packed = &readings->packed;
+
+    if (change_ns == 0 && readings->repeats_back > 0) {
+        unsigned char *repeats =
+            (unsigned char *)packed->data + packed->size - readings->repeats_back;
+
+        if (*repeats < UINT8_MAX) {
+            ++*repeats;
+            return;
+        }
+    }
+    codec_put_time(packed, change_ns);
+    if (change_ns == 0)
+        buffer_putc(packed, 0);
+    readings->repeats_back = change_ns == 0 && !packed->failed;
+}
+
+static int64_t get_time(struct readings_cursor *cursor)
+{
+    if (cursor->repeats_left > 0) {
+        cursor->repeats_left--;
+        return 0;
+    }
+    int64_t change_ns = codec_get_time(&cursor->in);
+    if (change_ns == 0 && cursor->in.at != cursor->in.end)
+        cursor->repeats_left = *cursor->in.at++;
+    return change_ns;
+}
+
 bool readings_append(struct readings *readings, struct point point)
 {
     struct readings_state *tail = &readings->tail;
     int64_t packed_ns = codec_subtract(point.time_ns, readings->shift_ns);
     int64_t step_ns = codec_subtract(packed_ns, tail->time_ns);
 
-    /* Ticks are regular, so the change of the step is smaller than the step. */
-    codec_put_time(&readings->packed, codec_subtract(step_ns, tail->step_ns));
+    put_time(readings, codec_subtract(step_ns, tail->step_ns));
+    size_t value_at = readings->packed.size;
     codec_put_value(&readings->packed, &tail->base, point.value);
+    if (readings->repeats_back > 0)
+        readings->repeats_back += readings->packed.size - value_at;
     tail->time_ns = packed_ns;
     tail->step_ns = step_ns;
 
@@ -34,7 +71,7 @@ bool readings_next(struct readings_cursor *cursor, struct point *point)
 
     if (cursor->in.at == cursor->in.end)
         return false;
-    state->step_ns = codec_add(state->step_ns, codec_get_time(&cursor->in));
+    state->step_ns = codec_add(state->step_ns, get_time(cursor));
     state->time_ns = codec_add(state->time_ns, state->step_ns);
     point->time_ns = state->time_ns;
     point->value = codec_get_value(&cursor->in, &state->base);

@@ -17,11 +17,13 @@ struct readings {
     int64_t shift_ns;          /* added to the packed times */
     struct readings_state tail;
     bool unsorted;
+    uint16_t repeats_back; /* how far before the end the open count of repeats lies, or 0 */
 };
 
 struct readings_cursor {
     struct byte_reader in;
     struct readings_state state;
+    unsigned repeats_left;
 };
 
 typedef ARRAY(struct point) point_array;
