@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Recording and reading at full size: are the counts exact, and what do time and memory follow?
 
-Without arguments it runs every part, which takes about twenty minutes. It exits with 1 if a count
+Without arguments it runs every part, which takes about ten minutes. It exits with 1 if a count
 is wrong.
 """
 
@@ -39,7 +39,7 @@ class Scale:
         rows = []
         for tier in self.tiers:
             for count in (self.sized(100_000), self.sized(1_000_000)):
-                cost = measure(*tier.wrap(self.file, [program("stress"), "forks", str(count)]))
+                cost = measure(*tier.wrap(self.file, [program("stress"), "vforks", str(count)]))
                 sizes = [f"{size / MB:.1f}" for size in (cost.peak_bytes, self.file.stat().st_size)]
                 rows.append([tier.name, self.counted(count + 1), f"{cost.wall_s:.1f}", *sizes])
         print_table(["Tier", "Tasks", "Seconds", "Recorder MB", "File MB"], rows, "Short processes")

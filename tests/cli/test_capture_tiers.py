@@ -11,30 +11,23 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, RUNCHART, program, record, run, summary
+from recording import finished_summary, read_line, recorder, tasks_named
 from tiers import holding, in_namespace, need
 
 STRESS = program("stress")
 each_tier = pytest.mark.parametrize("tier", ["bpf", "passive"])
 
 
-def named(result, name):
-    return [task for task in result["tasks"] if task["name"] == name]
-
-
 @contextmanager
 def attached(*flags):
     """A recorder, from when it listens until it has ended."""
     reader, writer = os.pipe()
-    argv = [RUNCHART, "record", "-q", "-o", "run.runchart", "--ready-fd", str(writer), *flags]
-    with subprocess.Popen(argv, pass_fds=[writer]) as recorder:
+    with recorder("--ready-fd", writer, *flags, pass_fds=[writer]) as child:
         os.close(writer)
-        try:
-            assert os.read(reader, 1)
-            yield recorder
-            assert recorder.wait(60) == 0
-        finally:
-            os.close(reader)
-            recorder.kill()
+        read_line(reader)
+        os.close(reader)
+        yield
+        assert finished_summary(child)["complete"]
 
 
 @each_tier
@@ -75,7 +68,7 @@ def test_times_are_right_in_a_time_namespace(tier):
     argv = [RUNCHART, "record", "-q", "--capture", tier, "-o", "run.runchart", "--"]
     subprocess.run([*shifted, *argv, "sh", "-c", "sleep 0.05; sleep 0.05; true"], check=True)
     result = summary("run.runchart")
-    first, second = named(result, "sleep")
+    first, second = tasks_named(result, "sleep")
     assert first["duration_s"] >= 0.05 and second["start_s"] >= first["start_s"] + 0.05
     assert second["start_s"] + 0.05 <= result["duration_s"] < 100
 
@@ -89,7 +82,7 @@ def test_a_full_ring_is_a_counted_gap(tier):
     count = 4000 if tier == "passive" else 3500 * max(2, os.cpu_count() + os.cpu_count() % 2)
     script = f"""
         kill -STOP $PPID
-        taskset -c {min(os.sched_getaffinity(0))} {STRESS} forks {count}
+        taskset -c {min(os.sched_getaffinity(0))} {STRESS} vforks {count}
         sh -c 'touch born; until [ -e done ]; do :; done' survivor &
         until [ -e born ]; do :; done
         kill -CONT $PPID
@@ -101,7 +94,7 @@ def test_a_full_ring_is_a_counted_gap(tier):
     run("export", "run.runchart", "--as", "sqlite", "-o", "run.db")
     with closing(sqlite3.connect("run.db")) as database:
         (lost,) = database.execute("SELECT sum(lost_count) FROM gaps").fetchone()
-    missing = count + 1 - len(named(result, "stress"))
+    missing = count + 1 - len(tasks_named(result, "stress"))
     assert missing > 0
     assert abs(lost - 2 * missing) <= 20  # a fork and an exit each
 
@@ -111,7 +104,9 @@ def test_bpf_keeps_long_arguments():
     sizes = [100, 1000, 4000, 30_000, 100_000]
     script = "; ".join(f'/bin/true "$(printf %{size}s)"' for size in sizes)
     result = record("sh", "-c", script + "; true", flags=["--capture", "bpf"])
-    assert [task["argv"][1] for task in named(result, "true")] == [" " * size for size in sizes]
+    assert [task["argv"][1] for task in tasks_named(result, "true")] == [
+        " " * size for size in sizes
+    ]
 
 
 @each_tier
@@ -149,9 +144,9 @@ def test_passive_sees_the_descendants_of_what_ptrace_steps_aside_from():
     need("ptrace", "passive")
     tracer = ["strace", "-o", "/dev/null", "-e", "trace=none"]
     result = record(*tracer, STRESS, "storm", "100", flags=["--capture", "ptrace"])
-    assert len(named(result, "true")) == 100
-    assert {task["parent_id"] for task in named(result, "true")} == {
-        named(result, "stress")[0]["id"]
+    assert len(tasks_named(result, "true")) == 100
+    assert {task["parent_id"] for task in tasks_named(result, "true")} == {
+        tasks_named(result, "stress")[0]["id"]
     }
 
 
@@ -205,4 +200,7 @@ def test_the_boot_unit_records_all_of_its_namespace_and_nothing_else():
         sorted(task["name"] for task in result["tasks"])
         == ["sh", "sleep", "stress"] + ["true"] * 50
     )
-    assert named(result, "stress")[0]["start_s"] - named(result, "sleep")[0]["start_s"] >= 0.48
+    assert (
+        tasks_named(result, "stress")[0]["start_s"] - tasks_named(result, "sleep")[0]["start_s"]
+        >= 0.48
+    )

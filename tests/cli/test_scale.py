@@ -7,16 +7,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import MIB, RUNCHART, program, run, summary
-from tiers import holding, in_namespace, need, wait_until
+from harness import MIB, RUNCHART, program, summary
+from recording import so_far, wait_until
+from tiers import holding, in_namespace, need
 
 STRESS = program("stress")
 complete_tiers = pytest.mark.parametrize("tier", ["bpf", "ptrace", "passive"])
 
 
-def recorder(tier, *flags):
+def recording_with(tier):
     need(tier)
-    return [RUNCHART, "record", "-q", "--capture", tier, "-o", "run.runchart", *flags, "--"]
+    return [RUNCHART, "record", "-q", "--capture", tier, "-o", "run.runchart", "--"]
 
 
 def counts():
@@ -24,16 +25,11 @@ def counts():
     return result["task_count"], result["unfinished_count"]
 
 
-def tasks_so_far():
-    done = run("summary", "--json", "run.runchart", status=None)
-    return summary("run.runchart")["task_count"] if done.returncode == 0 else 0
-
-
 @pytest.mark.once
 @pytest.mark.parametrize("tier", ["bpf", "ptrace", "passive", "poll"])
 def test_more_live_processes_than_descriptors(tier):
-    with holding("prlimit", "--nofile=128:128", *recorder(tier), STRESS, "sleepers", 400):
-        wait_until(lambda: tasks_so_far() == 401)
+    with holding("prlimit", "--nofile=128:128", *recording_with(tier), STRESS, "sleepers", 400):
+        wait_until(lambda: (so_far() or {}).get("task_count") == 401)
         growing = summary("run.runchart")
     assert (growing["complete"], growing["unfinished_count"]) == (False, 401)
     assert counts() == (401, 0)
@@ -41,14 +37,14 @@ def test_more_live_processes_than_descriptors(tier):
 
 @complete_tiers
 def test_threads_are_not_tasks(tier):
-    with holding(*recorder(tier), STRESS, "threads", 500):
+    with holding(*recording_with(tier), STRESS, "threads", 500):
         pass
     assert counts() == (1, 0)
 
 
 @complete_tiers
 def test_a_deep_chain_keeps_every_link(tier):
-    with holding(*recorder(tier), STRESS, "chain", 200):
+    with holding(*recording_with(tier), STRESS, "chain", 200):
         pass
     tasks = summary("run.runchart")["tasks"]
     assert [task["parent_id"] for task in tasks] == [None] + [task["id"] for task in tasks[:200]]
@@ -60,7 +56,7 @@ def test_pids_that_wrap_are_new_processes(tier):
     script = (
         f"for i in 1 2 3 4 5; do echo 500 >/proc/sys/kernel/ns_last_pid; {STRESS} forks 20; done"
     )
-    in_namespace(f"{' '.join(recorder(tier))} sh -ec '{script}; true'")
+    in_namespace(f"{' '.join(recording_with(tier))} sh -ec '{script}; true'")
     tasks = summary("run.runchart")["tasks"]
     assert len(tasks) == 1 + 5 * 21
     assert len({task["pid"] for task in tasks}) < 30
@@ -75,7 +71,7 @@ def test_a_stalled_output_does_not_stall_the_command():
     fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
     noise = os.urandom(20_000).hex()
     script = f"sleep 1.2; {STRESS} storm 100; touch finished"
-    argv = [*recorder("ptrace"), "sh", "-c", script, noise]
+    argv = [*recording_with("ptrace"), "sh", "-c", script, noise]
     with subprocess.Popen(argv) as child, open(pipe, "rb") as output:
         wait_until(Path("finished").exists)
         assert child.poll() is None

@@ -1,51 +1,27 @@
-"""For tests of the capture tiers: which work here, and ways to hold a recording still."""
+"""For tests of the capture tiers: ways to hold a command still, and to set it apart."""
 
-import functools
 import subprocess
-import time
 from contextlib import contextmanager
 
 import pytest
-from harness import run
+from recording import capture, read_line, started
 
 NAMESPACE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 
 
-@functools.cache
-def refusal(tier):
-    """Why the system refuses the tier, or None. Any other failure is the test's to meet."""
-    done = run("record", "-q", "--capture", tier, "-o", "/dev/null", "--", "true", status=None)
-    excuses = (
-        "not permitted",
-        "refused",
-        "does not have",
-        "no type information",
-        "not implemented",
-    )
-    return done.stderr.strip() if any(excuse in done.stderr for excuse in excuses) else None
-
-
 def need(*tiers):
     for tier in tiers:
-        if refusal(tier):
-            pytest.skip(refusal(tier))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        capture(tier)
 
 
 @contextmanager
 def holding(*argv):
     """Runs a command that prints "ready", and then waits until its input is closed."""
-    words = [str(word) for word in argv]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        assert child.stdout.readline() == b"ready\n"
+    with started(*argv) as child:
+        assert read_line(child.stdout) == "ready"
         yield child
-    assert child.returncode == 0
+        child.stdin.close()
+        assert child.wait(60) == 0, child.stderr.read()
 
 
 def in_namespace(script):

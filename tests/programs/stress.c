@@ -68,7 +68,7 @@ static void storm(long count)
         run("/bin/true", "storm", i);
 }
 
-/* The shortest processes there can be: each exits at once, with its number modulo 100. */
+/* Each exits at once, with its number modulo 100. */
 static void forks(long count)
 {
     for (long i = 0; i < count; i++) {
@@ -77,6 +77,18 @@ static void forks(long count)
         if (pid == 0)
             _exit((int)(i % 100));
         check(pid > 0 && waitpid(pid, NULL, 0) == pid, "fork");
+    }
+}
+
+/* The shortest processes there can be. */
+static void vforks(long count)
+{
+    for (volatile long i = 0; i < count; i++) {
+        pid_t pid = vfork();
+
+        if (pid == 0)
+            _exit(0);
+        check(pid > 0 && waitpid(pid, NULL, 0) == pid, "vfork");
     }
 }
 
@@ -191,9 +203,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(long count);
-    } modes[] = {{"storm", storm},       {"forks", forks}, {"spin", spin},
-                 {"pingpong", pingpong}, {"churn", churn}, {"sleepers", sleepers},
-                 {"threads", threads},   {"chain", chain}, {"resident", resident}};
+    } modes[] = {{"storm", storm},       {"forks", forks},       {"vforks", vforks},
+                 {"spin", spin},         {"pingpong", pingpong}, {"churn", churn},
+                 {"sleepers", sleepers}, {"threads", threads},   {"chain", chain},
+                 {"resident", resident}};
 
     own_path = argv[0];
     for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(modes[0]); i++) {
@@ -202,7 +215,6 @@ int main(int argc, char **argv)
             return 0;
         }
     }
-    fputs("usage: stress storm|forks|spin|pingpong|churn|sleepers|threads|chain|resident N\n",
-          stderr);
+    fputs("usage: stress MODE COUNT\n", stderr);
     return 2;
 }
