@@ -150,7 +150,7 @@ function findingRows(run) {
       name,
       start,
       end: end ?? start,
-      colour: 1,
+      colour: kind === "killed" ? 6 : 1,
       choose: () => goToFinding(run, index),
     };
     const row = rows.find((others) =>

@@ -40,7 +40,7 @@ function chartRow(run, panel) {
   const values = valueRange(panel);
   const isPlain = panel.lines.length === 1 && panel.lines[0].name === panel.title;
   const legend = el("div", "legend", ...(isPlain ? [] : panel.lines.map(lineName)));
-  const names = el("div", "names", el("b", "", clipped(panel.title)), legend);
+  const names = el("div", "names", el("b", "", panel.title), legend);
   const scale = el(
     "div",
     "scale",

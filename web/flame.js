@@ -74,11 +74,13 @@ export function pathTo(box) {
 /** The colours of the modules with the most samples. Their functions differ in shade. @param {Profile} profile */
 export function moduleHues({ module, frame, samples }) {
   const hues = [1, 0, 2, 3, 5, 4, 7, 6];
+  const isNamed = module.some((id) => id >= 0);
   const counts = new Map(Array.from(module, (id) => [id, 0]));
   samples.stack.forEach((stack, i) => {
     const id = module[frame[stack]];
     counts.set(id, (counts.get(id) ?? 0) + samples.count[i]);
   });
+  if (isNamed) counts.delete(-1);
   const ranked = [...counts].sort((a, b) => b[1] - a[1]).slice(0, hues.length);
   return new Map(ranked.map(([id], place) => [id, hues[place]]));
 }

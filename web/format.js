@@ -93,7 +93,7 @@ export function formatValue(value, { unit, perSecond }) {
   const rate = perSecond ? "/s" : "";
   if (unit === "bytes") return formatBytes(value) + rate;
   if (unit === "nanoseconds") return formatDuration(value) + rate;
-  const number = formatNumber(value);
+  const number = formatNumber(unit === "percent" ? Math.round(value * 100) / 100 : value);
   if (unit === "cores") return number === "1" ? "1 core" : `${number} cores`;
   return number + (SUFFIXES[unit] ?? "") + rate;
 }

@@ -31,6 +31,11 @@ function showFlame(samples) {
       byId("flame-legend").append(
         el("span", "key", swatch(`var(--bar-${index})`), clipped(texts.get(module))),
       );
+  if (
+    profile.module.some((module) => module >= 0) &&
+    profile.module.some((module) => !hues.has(module))
+  )
+    byId("flame-legend").append(el("span", "key", swatch(`var(--bar-${BAR_COLOURS})`), "others"));
   // The graph never gets shorter, so that what is below it stays put.
   let levels = 0;
   const draw = whenVisible(scroller, () => {

@@ -6,6 +6,7 @@ import { state, update, watch } from "./state.js";
 
 const ROWS_AT_FIRST = 15;
 const MORE_ROWS = 100;
+const COLUMN_WIDTH = 120;
 
 /** A percentage on a bar of that length. @param {number} part @param {number} whole */
 export function shareBar(part, whole) {
@@ -109,7 +110,9 @@ export function showTable(holder, spec) {
     if (shown.length < ids.length) foot.append(button("link", showMore, "Show more"));
     const controls = () => [...holder.querySelectorAll("button, tbody tr")];
     const focused = controls().findIndex((control) => control === document.activeElement);
-    holder.replaceChildren(el("table", "sortable", el("thead", "", headRow(spec)), body), foot);
+    const table = el("table", "sortable", el("thead", "", headRow(spec)), body);
+    table.style.minWidth = `${(spec.columns.length + 1) * COLUMN_WIDTH}px`;
+    holder.replaceChildren(table, foot);
     const successor = controls()[focused];
     if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
   }
