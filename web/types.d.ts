@@ -72,7 +72,8 @@ interface Finding {
   text: string;
   start: number | null;
   end: number | null;
-  tasks: number[];
+  /** The task most involved, or -1. */
+  task: number;
 }
 
 interface Meta {

@@ -54,14 +54,14 @@ export function goToTask(run, task) {
 
 /** @param {Run} run @param {number} index */
 export function goToFinding(run, index) {
-  const { start, end, tasks } = run.findings[index];
+  const { start, end, task } = run.findings[index];
   /** @type {Span} */
   const span = [start ?? run.span[0], end ?? start ?? run.span[1]];
   zoomTo(run, span);
   update({
     finding: index,
     range: span[1] > span[0] ? span : null,
-    task: tasks[0] ?? -1,
+    task,
     reveal: state.reveal + 1,
   });
 }

@@ -143,6 +143,7 @@ static int write_report(const struct run *run, struct report_format format, stru
     struct error err;
 
     picture.format = format.picture;
+    picture.input_name = is_standard_stream(job->inputs[0]) ? NULL : short_name(job->inputs[0]);
     picture.annotate = settings->annotate.items;
     picture.annotate_count = settings->annotate.count;
     picture.allowed = may_write;
@@ -150,7 +151,7 @@ static int write_report(const struct run *run, struct report_format format, stru
     picture.warn = warn;
     picture.context = job;
 
-    int rc = format.is_page ? page_write(run, settings->output, &err)
+    int rc = format.is_page ? page_write(run, picture.input_name, settings->output, &err)
                             : picture_write(run, &picture, settings->output, &err);
     if (rc != 0)
         return cli_fail("%s", err.message);
@@ -173,8 +174,6 @@ static int report(struct settings *settings, char **inputs, size_t count)
     if (status == STATUS_OK)
         status = input_load(&report_command, &settings->input, inputs, count, &run);
     if (status == STATUS_OK) {
-        if (!run_fact(run, NO_ID, FACT_TITLE) && !is_standard_stream(inputs[0]))
-            writer_fact(&run->writer, NO_ID, FACT_TITLE, "%s", short_name(inputs[0]));
         input_print_warnings(run);
         status = write_report(run, format, &job);
     }

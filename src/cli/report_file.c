@@ -59,7 +59,7 @@ int report_file_write(const struct run *run, const char *path, struct error *err
     if (rc != 0)
         return rc;
     if (format.is_page)
-        return page_write(run, path, err);
+        return page_write(run, NULL, path, err);
 
     struct picture_options options = {.format = format.picture, .min_duration_ns = UNKNOWN};
     return picture_write(run, &options, path, err);

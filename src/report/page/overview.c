@@ -214,10 +214,7 @@ static void put_findings(struct page *page)
         page_text(page, "text", finding->text);
         json_int(json, "start", finding->start_ns);
         json_int(json, "end", finding->end_ns);
-        json_begin_array(json, "tasks");
-        for (size_t i = 0; i < finding->tasks.count; i++)
-            json_int(json, NULL, finding->tasks.ids[i]);
-        json_end_array(json);
+        json_int(json, "task", finding->tasks.count ? (int64_t)finding->tasks.ids[0] : -1);
         json_end_object(json);
     }
     json_end_array(json);

@@ -101,13 +101,15 @@ static void put_data(struct page *page)
     page_put_block(page, "texts", &texts);
 }
 
-static void fill_template(struct page *page)
+static void fill_template(struct page *page, const char *input_name)
 {
     const char *rest = (const char *)page_template;
     const char *title = run_fact(page->run, NO_ID, FACT_TITLE);
     struct buffer markup = {0};
 
-    text_append_markup(&markup, title && *title ? title : "Untitled run");
+    if (!title || !*title)
+        title = input_name ? input_name : "Untitled run";
+    text_append_markup(&markup, title);
     for (const char *slot; (slot = strstr(rest, "<!--"));) {
         fwrite(rest, 1, (size_t)(slot - rest), page->out);
         if (text_starts_with(slot, TITLE_SLOT))
@@ -121,7 +123,7 @@ static void fill_template(struct page *page)
     buffer_free(&markup);
 }
 
-int page_write(const struct run *run, const char *path, struct error *err)
+int page_write(const struct run *run, const char *input_name, const char *path, struct error *err)
 {
     struct summary *summary = NULL;
     struct output output = {0};
@@ -132,7 +134,7 @@ int page_write(const struct run *run, const char *path, struct error *err)
     if (rc == 0) {
         struct page page = {run, summary, output.stream, .many_hosts = run_has_many_hosts(run)};
 
-        fill_template(&page);
+        fill_template(&page, input_name);
         rc = page.failed ? error_no_memory(err) : output_commit(&output, err);
     }
     output_discard(&output);

@@ -4,7 +4,10 @@
 
 #include "model/run.h"
 
-/* Writes the page to `path` ("-" is standard output). On failure an existing file is unchanged. */
-int page_write(const struct run *run, const char *path, struct error *err);
+/*
+ * Writes the page to `path` ("-" is standard output). On failure an existing file is unchanged.
+ * `input_name`, which may be NULL, is the title of a run that has none.
+ */
+int page_write(const struct run *run, const char *input_name, const char *path, struct error *err);
 
 #endif

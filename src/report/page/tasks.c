@@ -114,6 +114,18 @@ static void add_groups(struct page *page, struct column *column)
     map_free(&groups);
 }
 
+/* Most tasks share their name with others, so `kinds` remembers each program's. */
+static uint32_t kind_text(struct page *page, struct map *kinds, const struct task *task)
+{
+    bool is_by_name = task->kind == TASK_PROCESS && !task->category;
+    const uint64_t *seen = is_by_name ? map_find(kinds, map_pointer_key(task->name)) : NULL;
+    uint32_t id = seen ? (uint32_t)*seen : text_table_add(&page->texts, kind_of(task));
+
+    if (is_by_name && !seen)
+        page->failed |= !map_put(kinds, map_pointer_key(task->name), id);
+    return id;
+}
+
 static void add_figures(struct page *page, struct column *columns, const struct task *task)
 {
     const char *program = task->kind == TASK_BUILD_STEP && task->group ? task->group : task->name;
@@ -132,7 +144,6 @@ static void add_figures(struct page *page, struct column *columns, const struct 
         text_table_add(&page->texts, task->signal ? signal_name(task->signal).text : NULL));
     column_add(&columns[COLUMN_FLAGS], flags_of(task));
     column_add_id(&columns[COLUMN_PROGRAM], text_table_add(&page->texts, program));
-    column_add_id(&columns[COLUMN_KIND], text_table_add(&page->texts, kind_of(task)));
 }
 
 static void add_labels_and_commands(struct page *page, struct column *columns)
@@ -164,6 +175,7 @@ void page_put_tasks(struct page *page)
                                               COLUMN_PARENT,   COLUMN_LABEL, COLUMN_COMMAND};
     struct column columns[COLUMN_COUNT] = {{0}};
     struct buffer block = {0};
+    struct map kinds = {0};
     enum task_kind kind = page->summary->totals.main_kind;
 
     for (size_t i = 0; i < COUNT_OF(rising); i++)
@@ -174,8 +186,11 @@ void page_put_tasks(struct page *page)
                                         : "span");
     add_order(page, &columns[COLUMN_BY_START]);
     add_groups(page, &columns[COLUMN_GROUP]);
-    ARRAY_EACH(task, &page->run->tasks)
+    ARRAY_EACH(task, &page->run->tasks) {
         add_figures(page, columns, task);
+        column_add_id(&columns[COLUMN_KIND], kind_text(page, &kinds, task));
+    }
+    map_free(&kinds);
     add_labels_and_commands(page, columns);
     block_put_columns(&block, columns, COLUMN_COUNT);
     page_put_block(page, "tasks", &block);
