@@ -102,11 +102,13 @@ def main() -> None:
                     f"{paths['large'].stat().st_size / MB:.1f}",
                     f"{wall_s(large).median:.2f}",
                     f"{peak_mb(large):.0f}",
+                    f"{paths['large'].stat().st_size / paths['small'].stat().st_size:.1f}",
                     f"{wall_s(large).median / wall_s(small).median:.1f}",
                     f"{peak_mb(large) / peak_mb(small):.1f}",
                 ]
             )
-    header = ["Format", "File, MB", "Time, s", "Memory, MB", "Time growth", "Memory growth"]
+    header = ["Format", "File, MB", "Time, s", "Memory, MB"]
+    header += ["File growth", "Time growth", "Memory growth"]
     print_table(header, rows, f"{10 * count:,} stacks against {count:,}; {machine()}")
 
 
