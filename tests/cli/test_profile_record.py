@@ -247,6 +247,14 @@ def test_builtin_waits_for_a_jit_map_that_is_written_at_exit():
     assert next(iter(top(summary("jit.runchart")))) == "compiled late"
 
 
+@pytest.mark.parametrize("profiler", ["builtin", "perf", "pprof"])
+def test_a_missing_command_is_the_only_error(profiler):
+    need(profiler)
+    done = run("record", f"--profile={profiler}", "--", "./missing", status=127)
+    assert len(done.stderr.splitlines()) == 1
+    assert os.listdir() == []
+
+
 @contextlib.contextmanager
 def started(*command, **options):
     with subprocess.Popen(command, start_new_session=True, **options) as process:

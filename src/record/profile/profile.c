@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "record/profile/kept_output.h"
@@ -204,6 +205,12 @@ static void tick(void *state, int64_t now_ns)
         warn_if(profiling, profiling->profiler->tick(profiling, now_ns, &cause), &cause);
 }
 
+/* A profiler that waits for the exec need not wait for a tick as well. */
+static void launched(void *state)
+{
+    tick(state, clock_now_ns());
+}
+
 static void follow_process(void *state, enum process_event event, struct process *process)
 {
     struct profiling *profiling = state;
@@ -241,6 +248,7 @@ const struct source profile_source = {
     .name = "profile",
     .open = open_profiling,
     .attach = attach,
+    .launched = launched,
     .tick = tick,
     .process = follow_process,
     .stop = stop,
