@@ -47,7 +47,7 @@ struct store {
     struct batch *queue, **queue_end;
     size_t queued_bytes;
     struct gap dropped;
-    bool closing;
+    bool serving, closing;
     _Atomic int failure;
 };
 
@@ -285,6 +285,8 @@ static void *serve(void *context)
     int64_t flush_ns = clock_now_ns() + FIRST_FLUSH_NS;
 
     pthread_mutex_lock(&store->lock);
+    store->serving = true;
+    pthread_cond_broadcast(&store->changed);
     while (!store->closing) {
         if (!store->queue)
             wait_until(store, flush_ns);
@@ -326,6 +328,12 @@ static int start_thread(struct store *store)
     pthread_sigmask(SIG_SETMASK, &all, &saved);
     int code = pthread_create(&store->thread, NULL, serve, store);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
+
+    /* A thread that is starting holds a sanitizer's locks, which a forked helper would inherit. */
+    pthread_mutex_lock(&store->lock);
+    while (code == 0 && !store->serving)
+        pthread_cond_wait(&store->changed, &store->lock);
+    pthread_mutex_unlock(&store->lock);
     return -code;
 }
 
