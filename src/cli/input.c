@@ -26,6 +26,8 @@ const struct cli_option input_options[] = {
      "the decimal mark, for numbers such as 1,234"},
     {"max-size", 0, OPTION_SIZE, FIELD(import.limits.size_bytes), "SIZE",
      "limit on an input's size after decompression (8GiB)"},
+    {"max-ratio", 0, OPTION_INT, FIELD(import.limits.ratio), "N",
+     "limit on how many times its size a large input unpacks to (500)"},
     {"max-line", 0, OPTION_SIZE, FIELD(import.limits.line_bytes), "SIZE",
      "limit on a line's length (16MiB)"},
     {"max-items", 0, OPTION_INT, FIELD(import.limits.items), "N",
@@ -67,6 +69,29 @@ static int parse_time(const struct command *command, const char *option, const c
     return STATUS_OK;
 }
 
+static bool follows(const struct outcome *later, const struct outcome *earlier)
+{
+    return known(later->wall_clock_ns) && known(earlier->wall_clock_ns) &&
+           later->wall_clock_ns - earlier->wall_clock_ns >= earlier->end_ns;
+}
+
+/* GPU logs that name no machine and never overlap are one log, rotated: their GPUs are the same. */
+static void link_rotated_logs(const struct imported *imported)
+{
+    ARRAY_EACH(run, &imported->runs) {
+        if (strcmp(run_fact(*run, NO_ID, FACT_FORMAT), "nvidia-smi") != 0 ||
+            *(*run)->tracks.items[0].name)
+            return;
+        for (struct run *const *other = imported->runs.items; other < run; other++)
+            if (!follows(&(*run)->outcome, &(*other)->outcome) &&
+                !follows(&(*other)->outcome, &(*run)->outcome))
+                return;
+    }
+    ARRAY_EACH(run, &imported->runs)
+        writer_fact(&(*run)->writer, run_find_track(*run, TRACK_HOST, 0), FACT_BOOT_ID,
+                    "not stated");
+}
+
 /* The joined run takes the format of the first. */
 static int join_runs(const struct imported *imported, struct run *joined, struct error *err)
 {
@@ -75,6 +100,7 @@ static int join_runs(const struct imported *imported, struct run *joined, struct
 
     if (!inputs)
         return error_no_memory(err);
+    link_rotated_logs(imported);
     for (size_t i = 0; i < count; i++)
         inputs[i] = (struct merge_input){imported->names.items[i], imported->runs.items[i]};
     int rc = merge_runs(&(struct merge_plan){inputs, count}, &joined->writer, err);

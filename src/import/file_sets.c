@@ -10,6 +10,7 @@ struct file_set {
     void *state;
     struct run *run;
     int64_t start_ns;
+    bool cut;
 };
 
 static size_t parent_length(const char *path, size_t length)
@@ -43,16 +44,39 @@ static struct file_set *find_set(struct file_sets *sets, struct recognition file
     return map_put(&sets->by_folder, key, last) ? &sets->sets.items[last] : NULL;
 }
 
+/* What is wrong with one build's files is of no concern if another build is chosen. */
+static void move_warnings(struct import_job *job, size_t first, struct run *run)
+{
+    enum {
+        MOST_WARNINGS = 20
+    };
+
+    for (size_t i = first; i < job->warnings.count; i++) {
+        writer_warn(&run->writer, "%s",
+                    run->warnings.count < MOST_WARNINGS ? job->warnings.items[i]
+                                                        : "More files have such faults.");
+        free(job->warnings.items[i]);
+    }
+    job->warnings.count = first;
+}
+
 int file_sets_add(struct file_sets *sets, struct recognition file, struct input *in,
                   struct error *err)
 {
     struct file_set *set = find_set(sets, file, in);
+    struct import_job *job = in->job;
 
     if (!set)
         return error_no_memory(err);
-    in->job->filling = set->run;
+    size_t warning_count = job->warnings.count;
+    bool was_cut = job->cut;
+
+    job->filling = set->run;
     int rc = file.importer->set->add(set->state, file.kind, in, set->run, err);
-    in->job->filling = NULL;
+    job->filling = NULL;
+    set->cut |= job->cut;
+    job->cut = was_cut;
+    move_warnings(job, warning_count, set->run);
     return rc;
 }
 
@@ -97,7 +121,9 @@ int file_sets_finish(struct file_sets *sets, const struct importer *importer,
     if (*choices[index].folder && !run_fact(*out, NO_ID, FACT_TITLE))
         writer_fact(&(*out)->writer, NO_ID, FACT_TITLE, "%s %s", importer->name,
                     text_base_name(choices[index].folder));
-    return importer->set->finish(choices[index].state, *out, err);
+    rc = importer->set->finish(choices[index].state, *out, err);
+    (*out)->outcome.flags |= choices[index].cut ? OUTCOME_INCOMPLETE : 0;
+    return rc;
 }
 
 void file_sets_release(struct file_sets *sets)

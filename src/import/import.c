@@ -16,7 +16,6 @@ struct session {
     struct imported *out;
     struct imported guessed; /* from the current folder or archive */
     size_t unknown_count;    /* likewise: files in no known format */
-    bool loose_cut;
 };
 
 static bool has_data(const struct run *run)
@@ -111,7 +110,6 @@ static int visit(void *context, struct input *in, struct error *err)
                            text.in, err);
     else if (rc == 0)
         rc = read_single(session, importer, text.in, err);
-    session->loose_cut |= importer->set && in->is_operand && session->job.cut;
     text_input_release(&text);
     return rc;
 }
@@ -175,9 +173,15 @@ static int refuse_nothing(struct session *session, const char *name, struct erro
 {
     struct import_job *job = &session->job;
 
-    if (job->warnings.count > 0)
-        return error_set(err, -EINVAL, "%s: nothing in it can be used. %s", name,
-                         job->warnings.items[0]);
+    if (job->warnings.count > 0) {
+        struct buffer causes = {0};
+
+        for (size_t i = 0; i < MIN(job->warnings.count, 3); i++)
+            buffer_printf(&causes, " %s", job->warnings.items[i]);
+        error_describe(err, "nothing in %s can be used.%s", name, buffer_text(&causes));
+        buffer_free(&causes);
+        return -EINVAL;
+    }
     if (session->unknown_count == 0)
         return error_set(err, -EINVAL, "%s: it holds no files with data", name);
     return error_set(err, -EINVAL, "%s: none of its files is in a known format (%zu were tried)",
@@ -188,11 +192,8 @@ static int close_session(struct session *session, const char *name, int rc, stru
 {
     struct import_job *job = &session->job;
     struct imported *out = session->out;
-    size_t first_run = out->runs.count;
 
-    job->cut = session->loose_cut;
     rc = close_sets(session, &session->named_sets, name, rc, err);
-    flag_if_cut(session, first_run);
     if (rc == 0 && out->runs.count == 0)
         rc = refuse_nothing(session, name, err);
     if (rc == 0 && job->settings.run > 1 && !job->chose_run)

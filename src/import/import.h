@@ -10,6 +10,7 @@ struct importer;
 /* Passing one gives -EFBIG. Zero stands for the default. */
 struct import_limits {
     int64_t size_bytes; /* of the data of one path, after decompression */
+    int64_t ratio;      /* of that to its stored size, once it is large */
     int64_t line_bytes; /* of a line, or of a text or number in JSON */
     int64_t items;      /* tasks, events, tracks, series, stacks and files together */
     int64_t depth;      /* of JSON, XML and folders */

@@ -17,6 +17,7 @@ void job_init(struct import_job *job, const struct import_settings *settings)
 
     struct import_limits *limits = &job->settings.limits;
     limits->size_bytes = limits->size_bytes ? limits->size_bytes : 8 * GIB;
+    limits->ratio = limits->ratio ? limits->ratio : 500;
     limits->line_bytes = limits->line_bytes ? limits->line_bytes : 16 * MIB;
     limits->items = limits->items ? limits->items : 50000000;
     limits->depth = limits->depth ? limits->depth : 256;
@@ -75,8 +76,13 @@ int job_count(struct import_job *job, int64_t more_items, struct error *err)
 
 int job_check_size(const struct import_job *job, int64_t size_bytes, struct error *err)
 {
-    int64_t limit = job->settings.limits.size_bytes;
+    int64_t limit = job->settings.limits.size_bytes, ratio = job->settings.limits.ratio;
 
+    /* This stops a decompression bomb in seconds, where the limit on size would take minutes. */
+    if (size_bytes > 128 * MIB && job->stored_bytes > 0 && size_bytes / job->stored_bytes > ratio)
+        return error_set(
+            err, -EFBIG,
+            "it unpacks to over %" PRId64 " times its size; --max-ratio raises the limit", ratio);
     if (size_bytes <= limit)
         return 0;
     return error_set(err, -EFBIG, "more than %s of data; --max-size raises the limit",

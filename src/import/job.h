@@ -6,6 +6,7 @@
 
 struct import_job {
     struct import_settings settings; /* with every limit filled in */
+    int64_t stored_bytes;            /* read so far of the current path, before decompression */
     int64_t items;                   /* counted by importers, or held by finished runs */
     const struct run *filling;       /* the run that is being written, or NULL */
     bool cut;                        /* some data of the current path is missing */

@@ -67,14 +67,15 @@ int recognize_refuse(struct input *in, struct error *err)
     const char *head;
     ssize_t size = input_peek(in, 32, &head, err);
 
-    if (size <= 0)
-        return error_set(err, -EINVAL,
-                         in->job->cut ? "it is cut off before any data" : "it is empty");
+    if (size <= 0 && !in->job->cut)
+        return error_set(err, -EINVAL, "it is empty");
     for (size_t i = 0; i < COUNT_OF(near_misses); i++) {
         size_t length = strlen(near_misses[i].start);
         if ((size_t)size >= length && memcmp(head, near_misses[i].start, length) == 0)
             return error_set(err, -EINVAL, "%s", near_misses[i].advice);
     }
+    if (in->job->cut)
+        return error_set(err, -EINVAL, "it is cut off before its format can be told");
     if (in->job->settings.format)
         return error_set(err, -EINVAL, "offset 0: not the start of a %s file",
                          in->job->settings.format);

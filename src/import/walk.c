@@ -96,9 +96,9 @@ static ssize_t read_file(void *context, void *bytes, size_t size, struct error *
     while (got < 0 && errno == EINTR);
     if (got < 0)
         return error_system(err, "cannot read it");
-    walk->done_bytes += got;
+    walk->job->stored_bytes += got;
     if (settings->progress)
-        settings->progress(settings->progress_context, walk->operand, walk->done_bytes,
+        settings->progress(settings->progress_context, walk->operand, walk->job->stored_bytes,
                            walk->total_bytes);
     return got;
 }
@@ -193,7 +193,7 @@ int walk_path(struct walk *walk, const char *path, struct error *err)
     bool is_stdin = strcmp(path, "-") == 0;
 
     walk->operand = is_stdin ? "standard input" : path;
-    walk->done_bytes = walk->contents_bytes = 0;
+    walk->job->stored_bytes = walk->contents_bytes = 0;
     walk->total_bytes = UNKNOWN;
     walk->error_named = false;
     return is_stdin ? walk_file(walk, STDIN_FILENO, walk->operand, true, err)

@@ -14,8 +14,8 @@ struct walk {
     int64_t nesting;
     bool error_named; /* the error on its way out already begins with a name */
     const char *operand;
-    int64_t done_bytes, total_bytes; /* of the operand, as it is stored */
-    int64_t contents_bytes;          /* of the files in it that have been visited */
+    int64_t total_bytes;    /* of the operand, as it is stored */
+    int64_t contents_bytes; /* of the files in it that have been visited */
 };
 
 /* Errors name the file. One in a member becomes a warning, unless it is a limit. */

@@ -70,6 +70,15 @@ def test_a_time_cut_in_its_digits_is_not_believed():
     assert (summary("b")["complete"], summary("b")["duration_s"]) == (False, 2)
 
 
+def test_a_cut_file_of_another_build_does_not_count():
+    task("root/1", "a-1-r0", "do_fetch", 0)
+    task("root/2", "a-1-r0", "do_fetch", 5, 6)
+    with open("root/1/a-1-r0/do_fetch", "a") as file:
+        file.write("a-1-r0: do_fetch\nElapsed ti")
+    assert (summary("root")["complete"], len(summary("root")["warnings"])) == (True, 1)
+    assert "do_fetch is cut off" in summary("root", "--run", "1")["warnings"][0]
+
+
 def test_system_logs():
     task("b", "a-1-r0", "do_fetch", 0, 4)
     system_log("reduced_proc_stat.log", (1, "0.1 0.1 0"), (1, "0.0 0.0 0.0"), (4, "0.9 0.1 0"))

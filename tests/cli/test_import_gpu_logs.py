@@ -154,6 +154,15 @@ def test_daylight_saving_is_undone(times):
     assert read("timestamp, utilization.gpu [%]\n" + rows)["duration_s"] == 2
 
 
+def test_a_rotated_log_is_of_the_same_gpus():
+    Path("log.1").write_text(table(lambda time: str(time + datetime.timedelta(seconds=4))))
+    assert figures(read(table(), "log.1"))[:3] == (8, 40, 12250 * MIB)
+
+
+def test_prose_about_gpus_is_not_a_log():
+    assert "known format" in refusal("Notes\ngpu, memory, power\n" + "are all of interest\n" * 20)
+
+
 def test_dmon():
     names = "# gpu   pwr  temp    sm   mem    fb\n# Idx     W     C     %     %    MB\n"
     result = read(

@@ -187,6 +187,13 @@ def test_a_bomb_is_refused_by_default(start, filler, flag):
     assert flag in refusal(gzip.compress(start) + gzip.compress(filler * 2**20) * 4000)
 
 
+def test_an_archive_of_zeros_is_refused_by_its_ratio():
+    member = tarfile.TarInfo("zeros")
+    member.size = 4000 * 2**20
+    bomb = gzip.compress(member.tobuf()) + gzip.compress(bytes(2**20)) * 4000
+    assert "--max-ratio" in refusal(bomb)
+
+
 def test_progress_shows_on_a_terminal_and_an_interrupt_stops_it():
     terminal, child_end = pty.openpty()
     with subprocess.Popen(

@@ -21,8 +21,9 @@ static const struct {
 } headings[] = {
     {FIELD_UTILIZATION, " utilizationgpu utilization utilisation util utilgpu usage load sm smutil "
                         "smutilization busy use "},
-    {FIELD_MEMORY_USED, " memoryused memused usedmemory usedmem fb fbused memoryusage memusage "
-                        "vramused vram memory mem "},
+    {FIELD_MEMORY_USED,
+     " memoryused memused usedmemory usedgpumemory usedmem fb fbused memoryusage memusage "
+     "vramused vram memory mem "},
     {FIELD_MEMORY_ACTIVITY, " utilizationmemory memoryutilization memutilization memoryutil "
                             "memutil utilmem utilmemory mem "},
     {FIELD_MEMORY_TOTAL, " memorytotal memtotal totalmemory totalmem vramtotal "},

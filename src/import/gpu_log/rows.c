@@ -12,6 +12,7 @@
 
 enum {
     MOST_LINES_BEFORE_HEADER = 200,
+    MOST_LINES_BEFORE_ROW = 12,
     LONGEST_HEADER = 32 * 1024,
     WRITE_BUFFER_BYTES = 4096, /* a logger that is killed leaves a multiple of this */
 };
@@ -45,6 +46,36 @@ static bool looks_like_row(const char *line)
             text_ends_with(line, " %"));
 }
 
+/* Copies the line at *cursor, and moves past it. */
+static const char *take_line(const char **cursor, struct buffer *line)
+{
+    size_t length = strcspn(*cursor, "\n");
+
+    buffer_clear(line);
+    buffer_append(line, *cursor, length);
+    *cursor += length + ((*cursor)[length] != '\0');
+    return buffer_text(line);
+}
+
+/* Words in prose or code can look like a header, but no row of numbers follows them. */
+static bool rows_follow(const struct header *header, const char *text, struct cells *cells,
+                        struct buffer *line)
+{
+    for (int count = 0; count < MOST_LINES_BEFORE_ROW; count++) {
+        struct cell_number number;
+
+        if (!*text)
+            return count <= 2;
+        if (!cells_split(cells, take_line(&text, line), header->separator))
+            continue;
+        for (size_t i = 0; i < MIN(cells->texts.count, header->columns.count); i++)
+            if (header->columns.items[i].field < FIELD_READING_COUNT && *cells->texts.items[i] &&
+                cell_read_number(cells->texts.items[i], 'd', &number) != CELL_OTHER)
+                return true;
+    }
+    return false;
+}
+
 static bool recognizes(const void *head, size_t size UNUSED)
 {
     struct header header = {0};
@@ -54,16 +85,12 @@ static bool recognizes(const void *head, size_t size UNUSED)
     bool found = false;
 
     for (int count = 0; !found && *at && count < MOST_LINES_BEFORE_HEADER; count++) {
-        size_t length = strcspn(at, "\n");
+        bool near_top = count < 5;
 
-        buffer_clear(&line);
-        buffer_append(&line, at, length);
-        header_read(&header, &cells, buffer_text(&line));
-        /* Further down, one matching word is more likely a line of prose or of a profile. */
-        found = (is_header(&header) &&
-                 (header.known_count >= 2 || (count < 5 && header.columns.count <= 3))) ||
-                (count < 5 && looks_like_row(buffer_text(&line)));
-        at += length + (at[length] != '\0');
+        header_read(&header, &cells, take_line(&at, &line));
+        found = (near_top && looks_like_row(buffer_text(&line))) ||
+                (is_header(&header) && (header.known_count >= 2 || near_top) &&
+                 rows_follow(&header, at, &cells, &line));
     }
     ARRAY_FREE(&header.columns);
     cells_release(&cells);

@@ -174,7 +174,7 @@ static int read_trace(struct input *in, struct run_writer *out, struct error *er
     struct chrome_reader reader = {
         .batch = {.json = {.on_token = on_token, .on_pause = read_in_slices}, .job = in->job},
         .in = in,
-        .slicing_offset = CHROME_SLICE_BYTES / 4,
+        .slicing_offset = CHROME_SLICE_BYTES / 8,
         .trace = trace_new(in->job),
         .out = out,
         .err = err,

@@ -31,7 +31,7 @@ void chrome_batch_release(struct chrome_batch *batch);
 
 enum {
     CHROME_MOST_THREADS = 8,
-    CHROME_SLICE_BYTES = 1 << 20,
+    CHROME_SLICE_BYTES = 2 << 20,
 };
 
 /*
