@@ -12,6 +12,7 @@ import tempfile
 from ._program import RunchartError, find_program
 
 _PATIENCE_S = 10.0
+_FEED_BYTES = 1 << 16
 _MAX_FOLDER_BYTES = 70  # leaves room in the hundred or so bytes that a socket's path may have
 
 
@@ -61,8 +62,10 @@ class Recorder:
         """The lines that have come from the feed of src/record/gpu/feed.h since the last call."""
         received = self._partial_line
         with contextlib.suppress(OSError):
-            while more := self._feed.recv(1 << 16):
+            while more := self._feed.recv(_FEED_BYTES):
                 received += more
+                if len(more) < _FEED_BYTES:
+                    break
         *lines, self._partial_line = received.split(b"\n")
         return [line.decode(errors="replace") for line in lines]
 

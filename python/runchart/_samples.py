@@ -41,8 +41,9 @@ class _AllocatorSeries:
         self.metric = metric
         self.sizes = array("d")
         self.peak = _allocator.PeakWatch()
+        self._sent = math.nan
 
-    def add(self, time_ns: int, usages: list[_allocator.Usage] | None) -> None:
+    def add(self, time_ns: int, usages: list[_allocator.Usage] | None, is_last: bool) -> None:
         if usages is None:
             self.sizes.append(math.nan)
             self.peak.miss()
@@ -50,9 +51,14 @@ class _AllocatorSeries:
             self.sizes.append(sum(usage.current for usage in usages))
             # When the spike came is not known, so it is drawn just before the sample.
             if spike := self.peak.observe(usages):
-                marks.send("metric", self.metric, float(spike), time_ns - 1000)
-        if usages != []:
-            marks.send("metric", self.metric, self.sizes[-1], time_ns)
+                self._send(float(spike), time_ns - 1000)
+        # Each system call makes the program's thread hand over the GIL, so repeats are left out.
+        if usages != [] and (self.sizes[-1] != self._sent or is_last):
+            self._send(self.sizes[-1], time_ns)
+
+    def _send(self, size: float, time_ns: int) -> None:
+        marks.send("metric", self.metric, size, time_ns)
+        self._sent = size
 
 
 class Samples:
@@ -69,12 +75,13 @@ class Samples:
         self._torch_index: int | None = None
         self._torch_address = ("", "")
 
-    def take(self) -> None:
+    def take(self, *, is_last: bool = False) -> None:
         time_ns = now_ns()
         devices = _allocator.read_devices()
         self._times_ns.append(time_ns)
-        self._allocated.add(time_ns, None if devices is None else [d.allocated for d in devices])
-        self._reserved.add(time_ns, None if devices is None else [d.reserved for d in devices])
+        for kind, series in enumerate((self._allocated, self._reserved)):
+            usages = None if devices is None else [device[kind] for device in devices]
+            series.add(time_ns, usages, is_last)
         for index, device in enumerate(devices or []):
             if device.reserved.current > self._most_reserved:
                 self._most_reserved = device.reserved.current

@@ -127,7 +127,7 @@ class ResourceTracker:
             # Bounded, as a signal handler may have interrupted the holder of the samples' lock.
             thread.join(timeout=2)
             with self._lock:
-                self._samples.take()
+                self._samples.take(is_last=True)
             if self._recorder:
                 self._stop_recorder(self._recorder)
 
