@@ -37,6 +37,9 @@ struct gpu_backend {
     /* False saves starting the helper. It must not touch a driver. May be NULL. */
     bool (*may_exist)(void);
 
+    /* Loads what `open` needs, without entering a driver. Fails as `open` does. May be NULL. */
+    int (*load)(struct error *err);
+
     /* The number of cards, or a negative errno: -ENODEV if the machine just has none. */
     int (*open)(void **state, struct error *err);
 

@@ -181,4 +181,5 @@ static bool drm_may_exist(void)
     return found;
 }
 
-const struct gpu_backend drm_backend = {"AMD or Intel", drm_may_exist, drm_open, drm_read};
+const struct gpu_backend drm_backend = {
+    .name = "AMD or Intel", .may_exist = drm_may_exist, .open = drm_open, .read = drm_read};

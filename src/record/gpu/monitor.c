@@ -17,6 +17,7 @@ static const struct gpu_backend *const backends[] = {&nvml_backend, &drm_backend
 struct driver {
     struct gpu_monitor *monitor;
     struct gpu_link link;
+    bool loaded;  /* so it exists, which a helper that is merely slow to run does not show */
     bool opened;  /* its number of cards is known */
     bool overdue; /* in telling it */
 };
@@ -150,6 +151,9 @@ static void take_report(struct driver *driver, const struct gpu_report *report)
     struct device *device = find_device(driver, report->card, report->instance);
 
     switch (report->kind) {
+    case GPU_REPORT_LOADED:
+        driver->loaded = true;
+        break;
     case GPU_REPORT_OPENED:
         driver->opened = true;
         for (int card = 0; card < report->opened.result; card++)
@@ -224,7 +228,7 @@ static void expire_drivers(struct gpu_monitor *monitor, bool blames)
             continue;
         receive(driver);
         driver->overdue = true;
-        if (blames && !driver->opened)
+        if (blames && driver->loaded && !driver->opened)
             blame(driver, true, "did not answer", "");
         take_reports(monitor);
     }

@@ -311,26 +311,34 @@ static void nvml_read(void *state, int index, const struct gpu_question *questio
     read_device(&nvml->api, &card->whole, GPU_WHOLE, question->wants_processes && !divided, answer);
 }
 
+/* A process has one NVML. */
+static struct nvml library;
+
+static int nvml_load(struct error *err)
+{
+    return nv_load(&library.api, err);
+}
+
 static int nvml_open(void **state, struct error *err)
 {
-    static struct nvml nvml;
     unsigned count = 0;
-    int rc = nv_load(&nvml.api, err);
+    int rc = nv_init(&library.api, err);
 
     if (rc < 0)
         return rc;
-    int code = nvml.api.count(&count);
+    int code = library.api.count(&count);
     if (code != NV_SUCCESS)
         return error_set(err, -EIO, "%s", nv_describe(code).text);
     if (count == 0)
         return error_set(err, -ENODEV, "the driver finds no GPU");
-    if (NV_CALL(&nvml.api, driver, nvml.driver, sizeof(nvml.driver)) != NV_SUCCESS)
-        nvml.driver[0] = '\0';
+    if (NV_CALL(&library.api, driver, library.driver, sizeof(library.driver)) != NV_SUCCESS)
+        library.driver[0] = '\0';
 
     count = MIN(count, GPU_MAX_CARDS);
-    nvml.cards = calloc(count, sizeof(*nvml.cards));
-    *state = &nvml;
-    return nvml.cards ? (int)count : error_no_memory(err);
+    library.cards = calloc(count, sizeof(*library.cards));
+    *state = &library;
+    return library.cards ? (int)count : error_no_memory(err);
 }
 
-const struct gpu_backend nvml_backend = {.name = "NVIDIA", .open = nvml_open, .read = nvml_read};
+const struct gpu_backend nvml_backend = {
+    .name = "NVIDIA", .load = nvml_load, .open = nvml_open, .read = nvml_read};

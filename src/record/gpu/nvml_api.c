@@ -72,8 +72,13 @@ int nv_load(struct nv_api *api, struct error *err)
         api->process_lists[i] = find_process_list(library, kinds[i]);
     if (!api->init || !api->count || !api->handle)
         return error_set(err, -ENOSYS, "%s lacks basic functions", library_names[0]);
+    return 0;
+}
 
+int nv_init(const struct nv_api *api, struct error *err)
+{
     int code = api->init();
+
     if (code == NV_SUCCESS)
         return 0;
     bool absent = code == NV_ERROR_DRIVER_NOT_LOADED || code == NV_ERROR_LIBRARY_NOT_FOUND ||

@@ -128,8 +128,9 @@ struct nv_api {
 #define NV_CALL(api, member, ...) \
     ((api)->member ? (api)->member(__VA_ARGS__) : NV_ERROR_FUNCTION_NOT_FOUND)
 
-/* Loads and initializes the library. -ENODEV if there is no library, driver or GPU. */
+/* These give -ENODEV if there is no library, or no driver or GPU. */
 int nv_load(struct nv_api *api, struct error *err);
+int nv_init(const struct nv_api *api, struct error *err);
 
 /* What a code means, in words of our own: the toolkit's stub answers with a banner. */
 struct nv_text {

@@ -150,21 +150,39 @@ static void *work(void *context)
     _exit(1);
 }
 
+static void announce(struct server *server, const struct gpu_report *report)
+{
+    pthread_mutex_lock(&server->lock);
+    buffer_append(&server->outbox, report, sizeof(*report));
+    flush(server);
+    pthread_mutex_unlock(&server->lock);
+}
+
+static int open_backend(struct server *server, struct error *err)
+{
+    int rc = server->backend->load ? server->backend->load(err) : 0;
+
+    if (rc < 0)
+        return rc;
+    announce(server, &(struct gpu_report){GPU_REPORT_LOADED});
+    return server->backend->open(&server->state, err);
+}
+
 static void *open_and_work(void *context)
 {
     struct server *server = context;
     struct gpu_report report = {GPU_REPORT_OPENED};
     struct error err = {""};
-    int count = server->backend->open(&server->state, &err);
+    int count = open_backend(server, &err);
 
     report.opened.result = MIN(count, GPU_MAX_CARDS);
     snprintf(report.opened.reason, sizeof(report.opened.reason), "%s", err.message);
 
-    pthread_mutex_lock(&server->lock);
-    buffer_append(&server->outbox, &report, sizeof(report));
-    flush(server);
+    announce(server, &report);
     if (count <= 0)
         _exit(0);
+
+    pthread_mutex_lock(&server->lock);
     server->card_count = report.opened.result;
     server->progress_ns = clock_now_ns();
     pthread_mutex_unlock(&server->lock);

@@ -16,7 +16,8 @@ struct gpu_request {
 };
 
 enum gpu_report_kind {
-    GPU_REPORT_OPENED, /* always the first */
+    GPU_REPORT_LOADED, /* there is a driver, which is now being opened */
+    GPU_REPORT_OPENED, /* always comes before the rest */
     GPU_REPORT_IDENTITY,
     GPU_REPORT_PROCESS,
     GPU_REPORT_READING,
