@@ -317,7 +317,7 @@ static const struct cli_option options[] = {
 const struct command env_command = {
     .name = "env",
     .order = 100,
-    .summary = "Describe this machine, for whoever has to repeat a benchmark",
+    .summary = "describe this machine, for whoever has to repeat a benchmark",
     .usage = "[--json] [--python EXE]",
     .about = "Prints the OS, CPU, memory, cgroup limits, GPUs and driver, the versions of\n"
              "Python, PyTorch, CUDA and cuDNN, and settings that bear on performance. It also\n"

@@ -256,7 +256,7 @@ static const struct cli_option options[] = {
 const struct command gpu_log_command = {
     .name = "gpu-log",
     .order = 110,
-    .summary = "Log every GPU to a CSV file, as an nvidia-smi loop would",
+    .summary = "log every GPU to a CSV file, as an nvidia-smi loop would",
     .usage = "[OUTPUT [INTERVAL]]",
     .about = "Writes one row for each GPU at each tick, until it gets INT or TERM. OUTPUT is\n"
              "reports/gpu_stats_YYYYMMDD_HHMMSS.csv by default, and - is standard output.\n"
