@@ -163,6 +163,10 @@ def test_prose_about_gpus_is_not_a_log():
     assert "known format" in refusal("Notes\ngpu, memory, power\n" + "are all of interest\n" * 20)
 
 
+def test_words_between_a_date_and_the_header():
+    assert figures(read("Fri Mar 14 23:59:57 2025\nstarting\n" + table())) == EXPECTED
+
+
 def test_dmon():
     names = "# gpu   pwr  temp    sm   mem    fb\n# Idx     W     C     %     %    MB\n"
     result = read(

@@ -245,7 +245,8 @@ bool header_read_units(struct header *header, struct cells *cells, const char *l
 {
     bool found = false;
 
-    if (strpbrk(line, "0123456789") || !cells_split(cells, line, header->separator))
+    if (header->columns.count == 0 || strpbrk(line, "0123456789") ||
+        !cells_split(cells, line, header->separator))
         return false;
     for (size_t i = 0; i < MIN(cells->texts.count, header->columns.count); i++) {
         struct column *column = &header->columns.items[i];
