@@ -22,7 +22,7 @@ static double select_rank(double *values, size_t count, size_t rank)
 {
     size_t low = 0, high = count;
 
-    for (;;) {
+    while (low + 1 < high) {
         double pivot = values[low + hash_number(low ^ high << 20) % (high - low)];
         size_t less = low, greater = high;
         for (size_t i = low; i < greater;) {
@@ -38,6 +38,7 @@ static double select_rank(double *values, size_t count, size_t rank)
         low = rank < less ? low : greater;
         high = rank < less ? less : high;
     }
+    return values[rank];
 }
 
 /* Interpolates between the two nearest ranks. */
@@ -66,7 +67,7 @@ static double weight_of(const point_array *points, size_t i, enum hold hold)
 int distribution_of(const point_array *points, enum hold hold, struct distribution *out)
 {
     static const double percents[] = {5, 25, 50, 75, 95, 0, 100};
-    double *values = malloc((points->count + 1) * sizeof(*values));
+    double *values = calloc(points->count + 1, sizeof(*values));
     double sum = 0, weighted_sum = 0, weights = 0;
 
     if (!values)

@@ -69,7 +69,7 @@ static int rank_kernels(const struct run *run, struct gpu_totals *gpu)
             continue;
         const uint64_t *index = map_ensure(&indices, map_pointer_key(task->name), totals.count);
         if (!index ||
-            (*index == totals.count && !ARRAY_PUSH(&totals, (struct kernel_total){task->name}))) {
+            (*index >= totals.count && !ARRAY_PUSH(&totals, (struct kernel_total){task->name}))) {
             rc = -ENOMEM;
             break;
         }

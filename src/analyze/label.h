@@ -18,6 +18,6 @@ struct labels *labels_new(const struct run *run);
 void labels_free(struct labels *labels);
 
 /* As task_label, but prefers an argument in which the program's other processes differ. */
-void labels_append(const struct labels *labels, struct buffer *out, uint32_t task);
+void labels_append(const struct labels *labels, struct buffer *out, uint32_t id);
 
 #endif

@@ -31,7 +31,7 @@ int timeline_concurrency(const struct run *run, struct curve *out);
  * The CPU time that a task used between two times: from its series, or else its total spread
  * evenly over its life. NaN if it is not known.
  */
-double task_cpu_between(const struct run *run, uint32_t task, int64_t from_ns, int64_t to_ns);
+double task_cpu_between(const struct run *run, uint32_t id, int64_t from_ns, int64_t to_ns);
 
 static inline int64_t task_overlap_ns(const struct task *task, int64_t from_ns, int64_t to_ns)
 {

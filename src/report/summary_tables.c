@@ -112,9 +112,10 @@ static void fill_phases(struct table *table, const struct summary *summary, size
     ARRAY_EACH(phase, &summary->phases) {
         const uint64_t *index = map_ensure(&indices, map_pointer_key(phase->name), totals.count);
         struct phase_total blank = {*phase, 0, 0, UNKNOWN, UNKNOWN, totals.count};
-        table->cells.failed |= !index || (*index == totals.count && !ARRAY_PUSH(&totals, blank));
-        if (!index || table->cells.failed)
+        if (!index || (*index >= totals.count && !ARRAY_PUSH(&totals, blank))) {
+            table->cells.failed = true;
             break;
+        }
         struct phase_total *total = &totals.items[*index];
         total->count++;
         total->wall_ns = known_sum(total->wall_ns, phase->end_ns - phase->start_ns);

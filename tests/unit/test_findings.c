@@ -6,7 +6,9 @@
 
 static const struct finding *find(struct sketch *sketch, enum finding_kind kind)
 {
-    ARRAY_EACH(finding, &sketch_summarize(sketch)->findings)
+    const struct summary *summary = sketch_summarize(sketch);
+
+    ARRAY_EACH(finding, &summary->findings)
         if (finding->kind == kind)
             return finding;
     return NULL;
