@@ -49,8 +49,9 @@ def failed(result: Any, metric: str) -> bool:
 
 
 def blamed(result: Any, metric: str) -> str:
+    """The input of the task that a failed limit names first."""
     tasks = [cause for cause in result["metrics"][metric]["causes"] if cause["kind"] == "task"]
-    return str(tasks[0]["name"]) if failed(result, metric) else ""
+    return str(tasks[0]["name"].split()[-1]) if failed(result, metric) else ""
 
 
 def main() -> None:
@@ -81,7 +82,7 @@ def main() -> None:
             f"{sum(failed(result, metric) for result in equal)} of {len(equal)}",
             f"{statistics.median(r['metrics'][metric]['change_pct'] for _, r in planted):+.1f}%",
             f"{sum(failed(result, metric) for _, result in planted)} of {len(planted)}",
-            f"{sum(blamed(r, metric) == f'gzip {slow}' for slow, r in planted)} of {len(planted)}",
+            f"{sum(blamed(r, metric) == slow for slow, r in planted)} of {len(planted)}",
         ]
         for metric in METRICS
     ]
