@@ -22,7 +22,7 @@ from harness import (
 )
 from import_inputs import pytorch_trace, text_writer
 
-SPANS_IN_200_MB = 470_000
+SPANS_IN_200_MB = 490_000
 LOAD = "import json, os, sys; trace = json.load(open(sys.argv[1])); os._exit(0)"
 
 
