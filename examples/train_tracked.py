@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import runchart
-import torch  # type: ignore[import]
+import torch
 
 SIDE = 32
 EPOCHS = 3

@@ -6,6 +6,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -111,10 +112,11 @@ class SystemEnvironment:
     @staticmethod
     def get_nvidia_smi_info() -> str:
         """What nvidia-smi prints, or a sentence on why there is nothing."""
-        try:
-            status, output = _output_of(["nvidia-smi"], _SMI_LIMIT_S)
-        except FileNotFoundError:
+        program = shutil.which("nvidia-smi")
+        if not program:
             return "nvidia-smi was not found, so there is no NVIDIA driver or it is not on PATH."
+        try:
+            status, output = _output_of([program], _SMI_LIMIT_S)
         except subprocess.TimeoutExpired:
             return f"nvidia-smi did not answer within {_SMI_LIMIT_S} seconds."
         except OSError as error:

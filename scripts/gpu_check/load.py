@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import runchart
-import torch  # type: ignore[import]
+import torch
 
 MIB = 1024 * 1024
 HELD_MIB = 512
