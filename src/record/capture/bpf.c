@@ -211,14 +211,18 @@ static void close_tier(void *state)
 static int begin(struct bpf_tier *tier, struct error *err)
 {
     struct session *session = tier->session;
+    struct probe_options options = {session->options->target == RECORD_SYSTEM, on_event, tier};
+    int rc = probe_open(&options, &tier->probe, err);
 
+    if (rc < 0)
+        return rc;
     if (loop_watch(&session->loop, probe_fd(tier->probe), read_events, tier) < 0)
         return error_no_memory(err);
     if (session->options->target != RECORD_COMMAND) {
         tier->claiming = claim_step(session->tree, claim, tier);
         return 0;
     }
-    int rc = probe_watch(tier->probe, session->pid, err);
+    rc = probe_watch(tier->probe, session->pid, err);
     if (rc == 0)
         claim_set(tree_find(session->tree, session->pid), true);
     return rc;
@@ -234,16 +238,12 @@ static int open_tier(struct session *session, void **state, struct error *err)
     tier->clock_offset_ns = kernel_clock_offset_ns();
     tier->page_bytes = sysconf(_SC_PAGESIZE);
 
-    struct probe_options options = {session->options->target == RECORD_SYSTEM, on_event, tier};
-    int rc = probe_open(&options, &tier->probe, err);
+    int rc = begin(tier, err);
     if (rc == 0)
-        rc = begin(tier, err);
-    if (rc < 0) {
+        *state = tier;
+    else
         close_tier(tier);
-        return rc;
-    }
-    *state = tier;
-    return 0;
+    return rc;
 }
 
 const struct capture bpf_capture = {

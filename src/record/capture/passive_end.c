@@ -79,6 +79,7 @@ static void read_remains(int proc, const struct process *process, const struct p
         end->peak_rss_bytes = status.peak_rss_bytes;
         end->file_rss_bytes = status.file_bytes;
     }
+    end->estimated |= !known(end->peak_rss_bytes) && known(process->peak_rss_bytes);
 }
 
 bool passive_read_end(int proc, const struct process *process, int pidfd, struct process_end *end)
