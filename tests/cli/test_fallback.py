@@ -1,6 +1,7 @@
 """`auto` probes each tier, and moves on when a seccomp filter refuses its system call."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -23,7 +24,10 @@ CALLS = {"bpf": "bpf", "ptrace": "ptrace", "passive": "perf_event_open"}
 
 def denying(calls, *args):
     argv = [program("deny"), *calls, "--", RUNCHART, *args]
-    return subprocess.run(argv, capture_output=True, text=True, timeout=120)
+    env = dict(os.environ)
+    if "ptrace" in calls:  # which LeakSanitizer itself needs
+        env["ASAN_OPTIONS"] += ":detect_leaks=0"
+    return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=120)
 
 
 @pytest.mark.parametrize(("calls", "tier"), FALLBACKS, ids=lambda value: str(value))

@@ -136,6 +136,8 @@ static void on_thread_exit(struct passive_tier *tier, const struct feed_event *e
     struct process_end end;
     if (process && passive_read_end(tree_proc(tree), process, member->pidfd, &end)) {
         end.time_ns = event->time_ns;
+        if (process->account.own.cpu_ns == 0) /* sampled before it first ran, which says nothing */
+            process->account.own.cpu_ns = UNKNOWN;
         tree_end(tree, process, &end);
     } else if (process) {
         /* The sampler takes it from here, and its children too unless it is ending. */
