@@ -1,6 +1,7 @@
 #include "record/signals.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #ifndef RUNCHART_POSIX
 #include <sys/prctl.h>
@@ -155,7 +156,8 @@ int signals_open(struct signals *signals, struct session *session, struct error 
 {
     sigset_t set = taken_signals(session);
 
-    *signals = (struct signals){.session = session, .fd = open_arrivals(&set), .witness.fd = -1};
+    *signals = (struct signals){
+        .session = session, .fd = open_arrivals(&set), .witness.fd = -1, .terminal = -1};
     if (signals->fd < 0)
         return error_system(err, "cannot take over the signals");
     sigaddset(&set, SIGPIPE);
@@ -165,11 +167,45 @@ int signals_open(struct signals *signals, struct session *session, struct error 
                                                                               : 0;
 }
 
+/* Only the leader of a job has it to lend, and not if the rest of a pipeline may need it. */
+static int open_terminal_to_lend(void)
+{
+    struct stat file;
+
+    for (int fd = 0; fd < 3; fd++)
+        if (fstat(fd, &file) == 0 && S_ISFIFO(file.st_mode))
+            return -1;
+    return getpgrp() == getpid() ? open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
+}
+
+/*
+ * Alone, the command would have led the job, so making a group of its own, as timeout(1) does,
+ * would not have put it in the background.
+ */
+static void lend_terminal(struct signals *signals, int64_t now_ns)
+{
+    pid_t command = signals->command;
+
+    if (signals->terminal < 0 || command == 0 || now_ns < signals->lend_due_ns)
+        return;
+    signals->lend_due_ns = now_ns + STOP_DELAY_NS;
+    if (getpgid(command) != command || tcgetpgrp(signals->terminal) != getpgrp() ||
+        tcsetpgrp(signals->terminal, command) < 0)
+        return;
+    signals->borrower = command;
+    /* It may have tried to read already, and been stopped for it. */
+    kill(-command, SIGCONT);
+    signals->session->stop_signal = 0;
+    signals->due_ns[SIGCONT] = 0;
+    witness_saw(&signals->witness, SIGCONT);
+}
+
 void signals_follow(struct signals *signals, pid_t command)
 {
     sigset_t set = taken_signals(signals->session);
 
     signals->command = command;
+    signals->terminal = open_terminal_to_lend();
     witness_start(&signals->witness, signals->session->options->command);
     catch_signals(&set);
 }
@@ -189,7 +225,7 @@ static void pass_on(struct signals *signals, int number)
     /* A command that made a group of its own would, alone, have led the group that was meant. */
     if (to_group && group == signals->command && getpgrp() == getpid())
         kill(-group, number);
-    else if (!to_group)
+    else if (!to_group || group != getpgrp())
         kill(signals->command, number);
 }
 
@@ -235,6 +271,8 @@ int64_t signals_serve(struct signals *signals, int64_t now_ns)
 {
     int64_t next_ns = INT64_MAX;
 
+    lend_terminal(signals, now_ns);
+
     for (size_t i = 0; i < COUNT_OF(passed_signals); i++) {
         int number = passed_signals[i];
         if (signals->due_ns[number] != 0 && signals->due_ns[number] <= now_ns)
@@ -253,6 +291,9 @@ void signals_close(struct signals *signals, const sigset_t *mask)
 
     if (!signals->session || signals->fd < 0)
         return;
+    if (signals->borrower != 0 && tcgetpgrp(signals->terminal) == signals->borrower)
+        tcsetpgrp(signals->terminal, getpgrp());
+    file_close(&signals->terminal);
     witness_stop(&signals->witness);
     read_all_arrivals(signals);
     loop_unwatch(&signals->session->loop, signals->fd);

@@ -15,6 +15,9 @@ struct signals {
     bool child_changed; /* set on SIGCHLD; the recorder clears it */
     int64_t due_ns[32]; /* by signal: when to pass it on, or 0 */
     bool from_terminal[32];
+    int terminal; /* for a command that makes a process group of its own; or -1 */
+    pid_t borrower;
+    int64_t lend_due_ns;
     int64_t stop_asked_ns; /* when the job was last told to stop */
     int64_t stop_due_ns;   /* when to stop as the command has, or 0 */
 };

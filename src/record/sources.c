@@ -54,9 +54,8 @@ void sources_tick(struct sources *sources, int64_t now_ns)
             sources->items[i].source->tick(sources->items[i].state, now_ns);
 }
 
-void sources_process(void *context, enum process_event event, struct process *process)
+void sources_process(struct sources *sources, enum process_event event, struct process *process)
 {
-    const struct sources *sources = context;
 
     for (size_t i = 0; i < sources->count; i++)
         if (sources->items[i].source->process)

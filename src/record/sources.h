@@ -21,7 +21,7 @@ int sources_open(struct sources *sources, struct session *session, struct error 
 int sources_attach(struct sources *sources, struct error *err);
 void sources_launched(struct sources *sources);
 void sources_tick(struct sources *sources, int64_t now_ns);
-void sources_process(void *sources, enum process_event event, struct process *process);
+void sources_process(struct sources *sources, enum process_event event, struct process *process);
 
 /* These go through the list backwards. */
 void sources_stop(struct sources *sources);

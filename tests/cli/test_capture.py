@@ -251,3 +251,10 @@ def test_a_long_name_is_whole(tier):
     os.symlink(WORKLOAD, "a-program-with-a-long-name")
     result = record("sh", "-c", "./a-program-with-a-long-name exit 0; true", flags=capture(tier))
     assert result["tasks"][1]["name"] == "a-program-with-a-long-name"
+
+
+@exact_tiers
+def test_a_fork_that_is_cut_short_leaves_no_phantom(tier):
+    result = record(WORKLOAD, "interrupted-forks", 200, flags=[*capture(tier), "--wait-all"])
+    assert result["task_count"] > 200
+    assert result["unfinished_count"] == 0

@@ -19,6 +19,7 @@ from recording import (
     finished_summary,
     read_line,
     recorder,
+    started,
     tasks_named,
     wait_until,
 )
@@ -153,6 +154,26 @@ def test_ctrl_c_ctrl_z_and_fg_work_as_without_runchart(tier, extra):
         terminal.type("\n")
         assert terminal.expect("status") == ["status 4"]
     assert summary("run.runchart")["complete"]
+
+
+@traced_or_not
+def test_a_command_with_a_group_of_its_own_keeps_the_terminal(tier):
+    with Terminal() as terminal:
+        command = "timeout 60 sh -c 'echo ready; read line; echo got $line'"
+        terminal.type(f"{RUNCHART} record -q {' '.join(capture(tier))} {command}; echo status $?\n")
+        terminal.expect("ready")
+        terminal.type("it\n")
+        assert terminal.expect("status") == ["got it", "status 0"]
+
+
+def test_a_signal_to_the_group_reaches_a_command_that_left_it():
+    command = f"{RUNCHART} record -q setsid {WORKLOAD} count-signals; echo over"
+    with started("sh", "-c", f"trap : USR1; {command}") as process:
+        read_line(process.stdout)
+        os.killpg(process.pid, signal.SIGUSR1)
+        assert int(read_line(process.stdout)) == signal.SIGUSR1
+        process.stdin.close()
+        assert read_line(process.stdout) == "over"
 
 
 def state_of(pid):

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -333,16 +334,44 @@ static int signal_storm(char **args)
     return 0;
 }
 
-/* Fails if a child's exit, whose signal it ignores, interrupts a wait. */
+/* Waits MS for a timer, and fails if a child's exit, whose signal it ignores, interrupts that. */
 static int quiet_wait(char **args)
 {
-    struct epoll_event event;
+    struct itimerspec due = {.it_value.tv_nsec = number(args[0]) * 1000000};
+    struct epoll_event event = {.events = EPOLLIN};
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0), poller = epoll_create1(0);
 
     if (forked() == 0) {
         pause_ms(number(args[0]) / 4);
         _exit(0);
     }
-    return epoll_wait(epoll_create1(0), &event, 1, (int)number(args[0])) == 0 ? 0 : 1;
+    timerfd_settime(timer, 0, &due, NULL);
+    epoll_ctl(poller, EPOLL_CTL_ADD, timer, &event);
+    return epoll_wait(poller, &event, 1, -1) == 1 ? 0 : 1;
+}
+
+static void *fork_for_ever(void *nothing)
+{
+    for (;;)
+        if (fork() == 0)
+            _exit(0);
+    return nothing;
+}
+
+/* N times, starts a process whose threads fork, and has it exit in the middle of that. */
+static int interrupted_forks(char **args)
+{
+    pthread_t thread;
+
+    for (long i = 0; i < number(args[0]); i++) {
+        if (forked() == 0) {
+            pthread_create(&thread, NULL, fork_for_ever, NULL);
+            usleep(i % 10 * 100);
+            _exit(1);
+        }
+        wait_for_all();
+    }
+    return 0;
 }
 
 /* Takes NAME, and lives MS. */
@@ -397,6 +426,7 @@ static const struct {
     {"count-signals", count_signals},
     {"signal-storm", signal_storm},
     {"quiet-wait", quiet_wait},
+    {"interrupted-forks", interrupted_forks},
     {"name", take_name},
     {"state", state},
 };

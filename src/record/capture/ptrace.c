@@ -39,7 +39,7 @@ struct tracee {
     bool leaving; /* is detached at its next stop */
     bool had_children;
     struct burst signals, thread_ends;
-    struct resumed_wait wait;
+
     int64_t peak_rss_bytes, file_rss_bytes;
 };
 
@@ -201,8 +201,12 @@ static void on_new_child(struct tracer *tracer, struct tracee *creator, int even
 {
     unsigned long message = 0;
     pid_t pid = creator->pid;
+    siginfo_t stop;
 
-    ptrace(PTRACE_GETEVENTMSG, creator->tid, 0, &message);
+    /* Killed meanwhile, it has moved on to its exit stop, whose message is no pid. */
+    if (ptrace(PTRACE_GETEVENTMSG, creator->tid, 0, &message) < 0 ||
+        ptrace(PTRACE_GETSIGINFO, creator->tid, 0, &stop) < 0 || stop.si_code >> 8 != event)
+        return;
     pid_t child = (pid_t)message;
     bool thread =
         event == PTRACE_EVENT_CLONE && (syscall(SYS_tgkill, pid, child, 0) == 0 || errno == EPERM);
@@ -293,7 +297,7 @@ static void on_signal(struct tracer *tracer, struct tracee *tracee, int signal)
     struct tracee *leader = find(tracer, tracee->pid);
 
     if (!stops_processes(signal) && signal != SIGCONT)
-        tracee_resume_wait(tracee->tid, &tracee->wait);
+        tracee_resume_wait(tracee->tid);
     /* Each SIGCHLD comes with a child's several stops, so they are no storm of their own. */
     if (signal != SIGCHLD && leader && !leader->leaving &&
         count_in_burst(&leader->signals, 1) > SIGNAL_BURST) {
@@ -333,7 +337,7 @@ static void on_stop(struct tracer *tracer, pid_t tid, int code)
         ptrace(PTRACE_LISTEN, tid, 0, 0);
     } else {
         if (tracer->closing && !job_stopped)
-            tracee_resume_wait(tid, &tracee->wait);
+            tracee_resume_wait(tid);
         resume(tracer, tracee, 0);
     }
 }

@@ -13,13 +13,13 @@
 #include <sys/user.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "record/procfs.h"
 
 enum {
     CODE_SEGMENT_64 = 0x33,
     RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
+    EPOLL_PWAIT2 = 441,           /* which older headers lack */
     PATH_BYTES = 4096,
 };
 
@@ -107,37 +107,31 @@ bool tracee_repeat_exec(int proc, pid_t pid)
            ptrace(PTRACE_SETREGS, pid, 0, &registers) == 0;
 }
 
-/* A resumed wait starts its time limit afresh, so a stream of signals could put it off for ever. */
-static bool is_overdue(pid_t thread, int64_t limit_ns, struct resumed_wait *latest)
+/* A wait with a time limit would start it afresh, while a caller that gets EINTR knows the rest. */
+static bool waits_without_limit(const struct user_regs_struct *registers)
 {
-    int64_t now_ns = clock_now_ns();
-
-    if (latest->thread != thread || now_ns - latest->last_ns >= limit_ns)
-        *latest = (struct resumed_wait){thread, now_ns, now_ns};
-    latest->last_ns = now_ns;
-    if (now_ns - latest->first_ns < limit_ns)
-        return false;
-    latest->thread = 0;
-    return true;
+    switch (registers->orig_rax) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return (int)registers->r10 < 0;
+    case EPOLL_PWAIT2:
+    case SYS_semtimedop:
+        return registers->r10 == 0;
+    case SYS_rt_sigtimedwait:
+        return registers->rdx == 0;
+    case SYS_io_getevents:
+        return registers->r8 == 0;
+    default:
+        return registers->orig_rax == SYS_semop;
+    }
 }
 
-void tracee_resume_wait(pid_t thread, struct resumed_wait *latest)
+void tracee_resume_wait(pid_t thread)
 {
-    static const long waits[] = {SYS_epoll_wait, SYS_epoll_pwait, SYS_rt_sigtimedwait,
-                                 SYS_semop,      SYS_semtimedop,  SYS_io_getevents,
-                                 SYS_read,       SYS_recvfrom,    SYS_recvmsg,
-                                 SYS_accept,     SYS_accept4,     441 /* epoll_pwait2 */};
     struct user_regs_struct registers;
-    bool waiting = false;
 
-    if (ptrace(PTRACE_GETREGS, thread, 0, &registers) < 0 || (long)registers.rax != -EINTR ||
-        registers.cs != CODE_SEGMENT_64)
-        return;
-    long call = (long)registers.orig_rax;
-    for (size_t i = 0; i < COUNT_OF(waits); i++)
-        waiting |= call == waits[i];
-    int limit_ms = call == SYS_epoll_wait || call == SYS_epoll_pwait ? (int)registers.r10 : -1;
-    if (waiting && (limit_ms < 0 || !is_overdue(thread, limit_ms * NS_PER_MS, latest)))
+    if (ptrace(PTRACE_GETREGS, thread, 0, &registers) == 0 && (long)registers.rax == -EINTR &&
+        registers.cs == CODE_SEGMENT_64 && waits_without_limit(&registers))
         ptrace(PTRACE_POKEUSER, thread, offsetof(struct user_regs_struct, rax),
                (long)-RESTART_UNLESS_HANDLED);
 }
@@ -147,7 +141,7 @@ bool tracee_repeat_exec(int proc UNUSED, pid_t pid UNUSED)
     return false;
 }
 
-void tracee_resume_wait(pid_t thread UNUSED, struct resumed_wait *latest UNUSED)
+void tracee_resume_wait(pid_t thread UNUSED)
 {
 }
 #endif

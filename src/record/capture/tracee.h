@@ -12,16 +12,11 @@
  */
 bool tracee_repeat_exec(int proc, pid_t pid);
 
-/* The latest wait that was resumed. A zeroed one is none. */
-struct resumed_wait {
-    pid_t thread;
-    int64_t first_ns, last_ns;
-};
-
 /*
  * A signal that is ignored still wakes a traced thread, and some waits then fail with EINTR. For
- * a thread stopped at a signal, this has such a wait go on, unless a handler is about to run.
+ * a thread stopped at a signal, this has such a wait go on, unless it has a time limit or a
+ * handler is about to run.
  */
-void tracee_resume_wait(pid_t thread, struct resumed_wait *latest);
+void tracee_resume_wait(pid_t thread);
 
 #endif
