@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define FACT_GPU_IN_USE "in_use"
-
 static bool is_kernel_of(const struct run *run, const struct task *task, uint32_t gpu)
 {
     return task->kind == TASK_GPU_KERNEL && !(task->flags & TASK_NOT_WORK) &&

@@ -32,6 +32,7 @@
 #define FACT_GPU_UUID "uuid"
 #define FACT_GPU_BUS "pci_bus"
 #define FACT_GPU_DRIVER "driver"
+#define FACT_GPU_IN_USE "in_use" /* "1": a recorded process was seen on it */
 #define FACT_GPU_POWER_LIMIT_W "power_limit_w"
 #define FACT_GPU_SHARED_MEMORY "shared_memory" /* "1": its memory is the host's */
 

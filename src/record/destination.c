@@ -171,6 +171,7 @@ int destination_keep(struct destination *destination, struct error *err)
     struct output *replacer = &destination->replacer;
 
     destination->reserved = false;
+    destination->kept = true;
     if (!replacer->stream)
         return 0;
     /* Two that started together both found the name free. The later one keeps out of the way. */
@@ -194,16 +195,44 @@ int destination_keep(struct destination *destination, struct error *err)
     return rc;
 }
 
+/* The command may have cleaned the folder, as `git clean` does. The open file still has it all. */
+static int restore_if_removed(const struct destination *destination, struct error *err)
+{
+    struct output copy;
+    struct stat file;
+    char source[32], block[65536];
+
+    if (fstat(destination->fd, &file) < 0 || file.st_nlink > 0 ||
+        access(destination->path, F_OK) == 0)
+        return 0;
+    char *folder =
+        strndup(destination->path, (size_t)(text_base_name(destination->path) - destination->path));
+    int rc = folder ? file_make_folders(folder, err) : error_no_memory(err);
+    free(folder);
+    snprintf(source, sizeof(source), "/dev/fd/%d", destination->fd);
+    FILE *removed = rc == 0 ? fopen(source, "re") : NULL;
+    if (!removed)
+        return rc < 0 ? rc
+                      : error_system(err, "cannot bring back %s, which was removed",
+                                     destination->path);
+    rc = output_open(&copy, destination->path, PRIVATE_MODE, err);
+    for (size_t size; rc == 0 && (size = fread(block, 1, sizeof(block), removed)) > 0;)
+        fwrite(block, 1, size, copy.stream);
+    fclose(removed);
+    return rc < 0 ? rc : output_commit(&copy, err);
+}
+
 int destination_close(struct destination *destination, struct error *err)
 {
     if (!destination->opened)
         return 0;
     destination->opened = false;
+    int rc = destination->kept && destination->regular ? restore_if_removed(destination, err) : 0;
     if (destination->reserved && destination->path)
         unlink(destination->path);
     output_discard(&destination->replacer);
     /* A network file system may report a failed write only now. */
     if (destination->fd >= 0 && close(destination->fd) < 0)
         return error_system(err, "cannot write %s", destination->path);
-    return 0;
+    return rc;
 }

@@ -17,7 +17,7 @@ struct rank rank_from_environment(void);
 struct destination {
     char *path;
     int fd;
-    bool opened, regular;
+    bool opened, regular, kept;
     bool reserved;          /* made under a default name, so removed again unless it is kept */
     struct output replacer; /* holds a file named by the user, until it is kept */
 };

@@ -250,6 +250,10 @@ static void follow_stop(struct signals *signals, int64_t now_ns)
     int number = signals->session->stop_signal;
     bool asked = signals->stop_asked_ns != 0 && now_ns - signals->stop_asked_ns < STOP_MEMORY_NS;
 
+    /* A shell's `suspend`: the terminal is dead until the shell above takes it back. */
+    asked |= number == SIGSTOP && signals->terminal >= 0 &&
+             tcgetpgrp(signals->terminal) == signals->command;
+
     /* A plain SIGSTOP from outside is for the command only: its children need their tracer. */
     if (signals->command == 0 || number == 0 || (number == SIGSTOP && !asked) ||
         signals->due_ns[SIGCONT] != 0) {
@@ -263,7 +267,7 @@ static void follow_stop(struct signals *signals, int64_t now_ns)
             act_by_default(number);
         witness_guard(&signals->witness, 0);
         signals->session->stop_signal = 0;
-        signals->stop_due_ns = signals->stop_asked_ns = 0;
+        signals->stop_due_ns = signals->stop_asked_ns = signals->lend_due_ns = 0;
     }
 }
 

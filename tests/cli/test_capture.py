@@ -258,3 +258,9 @@ def test_a_fork_that_is_cut_short_leaves_no_phantom(tier):
     result = record(WORKLOAD, "interrupted-forks", 200, flags=[*capture(tier), "--wait-all"])
     assert result["task_count"] > 200
     assert result["unfinished_count"] == 0
+
+
+@every_tier
+def test_brief_forks_of_a_large_process_add_nothing(tier):
+    result = record(WORKLOAD, "brief-forks", 100, 100, flags=[*capture(tier), "-i", "2ms"])
+    assert result["peak_memory_bytes"] == approx(102 * MIB, rel=0.05)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -231,3 +232,18 @@ def test_attaching_refuses_what_it_cannot_do():
     done = run("record", "--pid", os.getpid(), "--capture", "ptrace", status=125)
     assert "stops processes" in done.stderr
     assert os.listdir() == []
+
+
+def test_a_zombie_from_before_is_not_counted():
+    script = f"""import os, sys
+pid = os.spawnl(os.P_NOWAIT, "{WORKLOAD}", "workload", "burn", "300")
+os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+print("ready", flush=True); input(); os.wait(); print("reaped", flush=True); input()"""
+    with started(sys.executable, "-c", script) as target:
+        read_line(target.stdout)
+        with recorder("--pid", target.pid) as process:
+            wait_until(so_far)
+            os.write(target.stdin.fileno(), b"\n")
+            read_line(target.stdout)
+            process.terminate()
+            assert finished_summary(process)["cpu_s"] < 0.05

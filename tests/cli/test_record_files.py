@@ -198,3 +198,10 @@ def test_help_has_examples_and_version_a_number():
         assert f"runchart {command}" in run(command, "--help").stdout.split("examples:")[1]
     assert run("--version").stdout.startswith("runchart 0.")
     assert "runchart -- make" in run("make", "-j8", status=2).stderr
+
+
+def test_a_recording_that_the_command_removes_is_put_back():
+    os.mkdir("out")
+    script = "until [ -e out/run.runchart ]; do sleep 0.01; done; rm -r out"
+    run("-q", "-o", "out/run.runchart", "--", "sh", "-c", script)
+    assert summary("out/run.runchart")["complete"]

@@ -116,7 +116,7 @@ class Terminal:
     def __enter__(self):
         self.pid, self.fd = pty.fork()
         if self.pid == 0:
-            environment = {**os.environ, "PS1": "", "TERM": "dumb"}
+            environment = {**os.environ, "PS1": "", "TERM": "dumb", "HISTFILE": ""}
             os.execvpe("bash", ["bash", "--norc", "--noediting", "-i"], environment)
         self.type("stty -echo; echo be''gun\n")
         self.expect("begun")
@@ -176,6 +176,18 @@ def test_a_signal_to_the_group_reaches_a_command_that_left_it():
         assert read_line(process.stdout) == "over"
 
 
+@traced_or_not
+def test_a_shell_can_suspend_itself(tier):
+    with Terminal() as terminal:
+        terminal.type(
+            f"{RUNCHART} record -q {' '.join(capture(tier))} bash --norc --noediting -i\n"
+        )
+        terminal.type("suspend\n")
+        terminal.expect("Stopped")
+        terminal.type("fg; echo status $?\nexit 5\n")
+        assert terminal.expect("status")[-1] == "status 5"
+
+
 def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
 
@@ -184,13 +196,10 @@ def state_of(pid):
 @pytest.mark.parametrize("stop", ["STOP", "TSTP"])
 def test_the_command_alone_can_be_stopped_and_continued(tier, stop):
     with Terminal() as terminal:
-        command = f"{RUNCHART} record -q {' '.join(capture(tier))} {WORKLOAD} hold 1 600"
-        terminal.type(f"{command} & wait -f $!; echo status $?\n")
-        terminal.expect("ready")
-        (recorder_pid,) = (
-            Path(f"/proc/{terminal.pid}/task/{terminal.pid}/children").read_text().split()
-        )
-        pid = int(Path(f"/proc/{recorder_pid}/task/{recorder_pid}/children").read_text().split()[0])
+        script = "'echo ready $$ $PPID; read line < gate'"
+        os.mkfifo("gate")
+        terminal.type(f"{RUNCHART} record -q {' '.join(capture(tier))} sh -c {script} &\n")
+        pid, recorder_pid = map(int, terminal.expect("ready")[-1].split()[-2:])
         os.kill(pid, getattr(signal, "SIG" + stop))
         wait_until(lambda: state_of(pid) in "Tt")
         if stop == "TSTP":
@@ -198,6 +207,7 @@ def test_the_command_alone_can_be_stopped_and_continued(tier, stop):
         time.sleep(0.1)
         assert state_of(pid) in "Tt"
         os.kill(pid, signal.SIGCONT)
+        Path("gate").write_text("\n")
         wait_until(lambda: not os.path.exists(f"/proc/{pid}"))
 
 

@@ -183,6 +183,21 @@ static int share_mapping(char **args)
     return share_by(args, MAP_SHARED);
 }
 
+/* Holds MIB while it forks N children in turn, which end at once. */
+static int brief_forks(char **args)
+{
+    touch(map(number(args[0]), MAP_PRIVATE), number(args[0]));
+    for (long i = 0; i < number(args[1]); i++) {
+        if (forked() == 0) {
+            touch(map(1, MAP_PRIVATE), 1);
+            pause_ms(i % 3);
+            _exit(0);
+        }
+        wait_for_all();
+    }
+    return 0;
+}
+
 /* Takes MIB for a moment, and lives MS longer. */
 static int spike(char **args)
 {
@@ -417,6 +432,7 @@ static const struct {
     {"burn-unreaped", burn_unreaped},
     {"share", share},
     {"share-mapping", share_mapping},
+    {"brief-forks", brief_forks},
     {"spike", spike},
     {"hold", hold},
     {"write", write_files},

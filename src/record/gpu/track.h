@@ -5,9 +5,6 @@
 #include "record/gpu/monitor.h"
 #include "record/session.h"
 
-/* About a GPU. "1": a recorded process was seen on it. Absent where that is not known. */
-#define FACT_GPU_IN_USE "in_use"
-
 struct gpu_track {
     uint32_t id; /* NO_ID until the GPU has been identified */
     uint32_t series[GPU_VALUE_COUNT];

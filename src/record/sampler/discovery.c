@@ -146,6 +146,27 @@ static int add_target(struct tree *tree, pid_t pid, struct error *err)
     return add(tree, pid, &stat, UNKNOWN) ? 0 : error_no_memory(err);
 }
 
+/* What its dead children used, which joins its own counters when it reaps them. */
+static struct usage zombies_usage(struct discovery *discovery, const struct tree *tree,
+                                  const struct process *parent)
+{
+    struct usage total = {0};
+    struct proc_stat stat;
+
+    discovery->pids.count = 0;
+    procfs_children(tree->proc, parent->pid, parent->threaded, &discovery->pids);
+    ARRAY_EACH(pid, &discovery->pids) {
+        if (tree_find(tree, *pid) || !procfs_stat(tree->proc, *pid, &stat) || stat.state != 'Z' ||
+            stat.threads > 1)
+            continue;
+        struct usage used = {known_or(process_cpu_ns(*pid), stat.cpu_ns) + stat.reaped_cpu_ns, 0,
+                             0};
+        procfs_io(tree->proc, *pid, false, &used);
+        total = usage_sum(total, used);
+    }
+    return total;
+}
+
 int discovery_add_running(struct discovery *discovery, struct tree *tree, struct error *err)
 {
     int64_t began_ns = discovery->previous_ns;
@@ -164,7 +185,8 @@ int discovery_add_running(struct discovery *discovery, struct tree *tree, struct
         sampler_read_account(tree, process, &stat,
                              tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN);
         process->account.own_before = process->account.own;
-        process->account.gross_before = process->account.gross;
+        process->account.gross_before =
+            usage_sum(process->account.gross, zombies_usage(discovery, tree, process));
         discovery_add_children(discovery, tree, process);
     }
     discovery->previous_ns = began_ns;

@@ -124,10 +124,11 @@ static void bequeath(const struct process *process, const struct footprint *foot
             MIN(heir->base.anonymous_pss_bytes + bytes, heir->base.anonymous_bytes);
 }
 
+/* Its base stays, since its last high-water mark may yet be reported. */
 static void release(struct memory *memory, const struct process *process,
                     struct footprint *footprint)
 {
-    if (footprint->shares_anonymous) {
+    if (footprint->shares_anonymous && footprint->anonymous_bytes > 0) {
         bequeath(process, footprint);
         memory->round_spoiled |=
             footprint->anonymous_bytes >= SMALL_BYTES && !process->shares_memory;
@@ -135,7 +136,6 @@ static void release(struct memory *memory, const struct process *process,
     memory->anonymous_bytes -= footprint->counted_bytes;
     memory->file_pss_bytes -= file_share(footprint);
     footprint->anonymous_bytes = footprint->file_bytes = footprint->counted_bytes = 0;
-    footprint->base = (struct proc_rollup){0};
 }
 
 /* A first thread that has exited shows no memory, though the others may go on for hours. */
