@@ -114,7 +114,10 @@ int input_join(struct imported *imported, struct run **out, struct error *err)
 {
     int rc = 0;
 
-    if (imported->runs.count == 1) {
+    *out = NULL;
+    if (imported->runs.count == 0) {
+        rc = error_set(err, -EINVAL, "there is no input");
+    } else if (imported->runs.count == 1) {
         *out = imported->runs.items[0];
         imported->runs.items[0] = NULL;
     } else {

@@ -113,12 +113,14 @@ static int find_process(struct boot_capture *capture, const struct block_reader 
                         const struct sighting *seen, struct boot_process **out, struct error *err)
 {
     uint64_t *latest = map_ensure(&capture->process_by_pid, (uint64_t)seen->pid, NO_ID);
-    struct boot_process *process = NULL;
+    struct boot_process *process;
     int rc = 0;
 
-    if (latest && *latest != NO_ID)
+    if (!latest)
+        return error_no_memory(err);
+    if (*latest != NO_ID && capture->processes.items[*latest].start_ticks == seen->start_ticks) {
         process = &capture->processes.items[*latest];
-    if (latest && (!process || process->start_ticks != seen->start_ticks)) {
+    } else {
         rc = job_count(blocks->lines.in->job, PROCESS_SERIES_COUNT, err);
         process = add_process(capture, blocks, seen, latest);
     }

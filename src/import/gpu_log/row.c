@@ -104,6 +104,8 @@ static bool read_time(struct row_reader *reader, const struct column *column, st
     struct cell_number number;
     int64_t ns;
 
+    if (!text)
+        return false;
     if (date && time && strlen(time) < strlen("2024-01-01 00:00:00")) {
         buffer_clear(&reader->scratch);
         buffer_printf(&reader->scratch, "%s %s", date, time);

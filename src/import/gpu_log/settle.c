@@ -42,7 +42,7 @@ static int settle_date_order(struct gpu_log *log, bool *date_is_sure, struct err
     if (!*date_is_sure && !same_spacing)
         return error_set(err, -EINVAL,
                          "line %" PRId64 ": the date could have the day or the month first; say "
-                                         "which with --dates dmy or --dates mdy",
+                         "which with --dates dmy or --dates mdy",
                          log->ambiguous_line);
     ARRAY_EACH(row, &log->rows)
         row->time_ns = day_first ? row->time_ns : row->other_order_ns;
