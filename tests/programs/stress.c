@@ -1,7 +1,6 @@
 /* Work that is hard on a recorder, for the benchmarks and the tests of scale. */
 #include <errno.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,14 +50,16 @@ static void *do_nothing(void *argument)
     return argument;
 }
 
+/* By fork and exec, as a shell does it, which is also what every peer recorder handles best. */
 static void run(const char *path, const char *word, long number)
 {
-    char digits[24], *argv[] = {(char *)path, (char *)word, digits, NULL}, *no_variables[] = {NULL};
-    pid_t pid;
+    char digits[24];
 
     snprintf(digits, sizeof(digits), "%ld", number);
-    errno = posix_spawn(&pid, path, NULL, NULL, argv, no_variables);
-    check(errno == 0, path);
+    pid_t pid = fork();
+    if (pid == 0)
+        check(execl(path, path, word, digits, (char *)NULL) == 0, path);
+    check(pid > 0, "fork");
     reap_all();
 }
 
