@@ -171,9 +171,10 @@ static int64_t *time_under_children(const struct run *run)
     ARRAY_SORT(&children, by_parent_and_start);
     ARRAY_EACH(child, &children) {
         if (child == children.items || child[-1].parent != child->parent)
-            reached_ns = child->start_ns;
-        covered_ns[child->parent] += task_overlap_ns(
-            &run->tasks.items[child->parent], MAX(reached_ns, child->start_ns), child->end_ns);
+            reached_ns = run->outcome.start_ns;
+        covered_ns[child->parent] +=
+            task_overlap_ns(&run->tasks.items[child->parent], MAX(reached_ns, child->start_ns),
+                            MIN(child->end_ns, run->outcome.end_ns));
         reached_ns = MAX(reached_ns, child->end_ns);
     }
     ARRAY_FREE(&children);
@@ -233,9 +234,14 @@ static void collect_tasks(struct collector *collector)
     int64_t *covered_ns = time_under_children(run);
 
     collector->comparison->failed |= !covered_ns;
-    for (uint32_t id = 0; covered_ns && id < run->tasks.count; id++)
-        if (!(run->tasks.items[id].flags & TASK_NOT_WORK))
-            collect_task(collector, id, task_duration_ns(&run->tasks.items[id]) - covered_ns[id]);
+    for (uint32_t id = 0; covered_ns && id < run->tasks.count; id++) {
+        const struct task *task = &run->tasks.items[id];
+        /* A process that was joined in mid-life is not charged for its age. */
+        int64_t within_ns = task_overlap_ns(task, run->outcome.start_ns, run->outcome.end_ns);
+
+        if (!(task->flags & TASK_NOT_WORK))
+            collect_task(collector, id, within_ns - covered_ns[id]);
+    }
     free(covered_ns);
 }
 

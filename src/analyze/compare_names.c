@@ -146,7 +146,7 @@ void name_append_unnumbered(struct buffer *out, const char *text)
     for (const char *at = text, *end = text + strlen(text); at < end;) {
         size_t length = MAX((size_t)(skip(at, end, is_name_byte) - at), 1);
 
-        if (isdigit((unsigned char)*at) && strspn(at, "0123456789.") == length)
+        if (isdigit((unsigned char)at[*at == '.']) && strspn(at, "0123456789.") == length)
             buffer_putc(out, '*');
         else
             buffer_append(out, at, length);

@@ -14,6 +14,32 @@ uint64_t *merge_slot(struct merger *merger, struct map *map, struct buffer *key,
     return slot;
 }
 
+/* A hash of the times and readings, for a source that may name neither its host nor its rank. */
+static uint64_t fingerprint(const struct run *run)
+{
+    uint64_t hash = run->stack_samples.count;
+
+    ARRAY_EACH(task, &run->tasks) {
+        int64_t numbers[] = {task->start_ns, task->end_ns, task->pid};
+        hash = hash_number(hash) ^ hash_bytes(numbers, sizeof(numbers)) ^
+               hash_bytes(task->name, strlen(task->name));
+    }
+    ARRAY_EACH(series, &run->series) {
+        struct readings_cursor cursor = readings_begin(&series->readings);
+        for (struct point point; readings_next(&cursor, &point);)
+            hash = hash_number(hash) ^ hash_bytes(&point, sizeof(point));
+    }
+    ARRAY_EACH(sample, &run->stack_samples)
+        hash = hash_number(hash ^ sample->stack) ^ (uint64_t)sample->weight;
+    ARRAY_EACH(track, &run->tracks)
+        hash = hash_number(hash ^ (uint64_t)track->number) ^
+               hash_bytes(track->name, strlen(track->name));
+    ARRAY_EACH(fact, &run->facts)
+        if (fact->track != NO_ID)
+            hash = hash_number(hash) ^ hash_bytes(fact->value, strlen(fact->value));
+    return hash;
+}
+
 /* What tells one recorded command from every other, also after it has been merged. */
 static uint64_t *tree_slot(struct merger *merger, struct map *seen, const struct run *run,
                            uint32_t tree, const struct outcome *outcome)
@@ -24,10 +50,18 @@ static uint64_t *tree_slot(struct merger *merger, struct map *seen, const struct
                          outcome->cpu_ns};
     struct buffer key = {0};
 
-    if (!known(outcome->wall_clock_ns) || host == NO_ID)
+    if (!known(outcome->wall_clock_ns))
         return NULL;
     buffer_append(&key, numbers, sizeof(numbers));
-    buffer_puts(&key, run->tracks.items[host].name);
+    if (host != NO_ID) {
+        buffer_puts(&key, run->tracks.items[host].name);
+    } else if (run->tree_outcomes.count == 0) {
+        uint64_t hash = fingerprint(run);
+        buffer_append(&key, &hash, sizeof(hash));
+    } else {
+        buffer_free(&key);
+        return NULL;
+    }
     return merge_slot(merger, seen, &key, merger->parts.count);
 }
 

@@ -107,7 +107,17 @@ static void check_ranks(struct merger *merger)
     ARRAY_FREE(&ranks);
 }
 
-/* The ranks of one job run at the same time. If these did not, a clock is probably wrong. */
+static const char *tree_host(const struct merge_tree *tree)
+{
+    const struct run *run = tree->part->run;
+    uint32_t host = tree->source == NO_ID ? run_find_track(run, TRACK_HOST, 0)
+                                          : run_enclosing_track(run, tree->source, TRACK_HOST);
+
+    return host == NO_ID ? "" : run->tracks.items[host].name;
+}
+
+/* The ranks of one job run at the same time. If those of two hosts did not, a clock may be wrong.
+ */
 static void check_overlap(struct merger *merger)
 {
     const struct merge_tree *first_to_end = merger->trees.items, *last_to_start = first_to_end;
@@ -122,12 +132,13 @@ static void check_overlap(struct merger *merger)
             last_to_start = tree;
     }
     int64_t apart_ns = known_sum(last_to_start->outcome.start_ns, -first_to_end->outcome.end_ns);
-    if (apart_ns > NS_PER_S && first_to_end->part != last_to_start->part)
-        writer_warn(merger->out,
-                    "%s starts %s after %s ends. If they ran together, correct a host's clock with "
-                    "merge --offset.",
-                    last_to_start->part->name, units_duration(apart_ns).text,
-                    first_to_end->part->name);
+    if (apart_ns <= NS_PER_S || first_to_end->part == last_to_start->part)
+        return;
+    writer_warn(merger->out, "%s starts %s after %s ends. %s", last_to_start->part->name,
+                units_duration(apart_ns).text, first_to_end->part->name,
+                strcmp(tree_host(first_to_end), tree_host(last_to_start)) != 0
+                    ? "If they ran together, correct a host's clock with merge --offset."
+                    : "They are shown as one run, with the time between them.");
 }
 
 /* A change in a tree's memory, or with `is_peak` the peak that its own outcome states. */

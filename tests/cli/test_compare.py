@@ -175,3 +175,16 @@ def test_what_cannot_be_judged_never_passes(args, message):
     done = run("compare", *args, status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+def test_a_process_is_not_charged_for_its_life_before_the_run():
+    line = "7 (server) S 1 0 0 0 0 0 0 0 0 0 5 0 0 0 20 0 1 0 100 4096 1" + " 0" * 20
+    for side, stamps in (("base", (200, 300)), ("new", (90000, 90300))):
+        Path(side).write_text("".join(f"{stamp}\n{line}\n\n" for stamp in stamps))
+    (cause,) = causes(compare("base", "new"), "wall", "program")
+    assert (cause["name"], cause["base"], cause["new"]) == ("server", 1, 3)
+
+
+def test_a_number_may_start_with_its_point():
+    result = compare(record("base", "exec sleep .01"), record("new", "exec sleep .02"), "--top", 0)
+    assert [cause["name"] for cause in causes(result, "wall", "task")] == ["sleep *"]

@@ -65,6 +65,25 @@ def test_a_recording_given_twice_counts_once(ranks):
     assert summary("job.runchart")["cpu_s"] == summary(ranks[0])["cpu_s"]
 
 
+def gpu_log(name, minute, watts):
+    rows = (f"2025/01/02 10:{minute:02}:{second:02}, 50, {watts}\n" for second in range(3))
+    Path(name).write_text("timestamp, utilization.gpu [%], power.draw [W]\n" + "".join(rows))
+    return name
+
+
+def test_a_copy_of_an_import_counts_once_but_another_machines_log_counts():
+    result = summary(gpu_log("a", 0, 100), gpu_log("copy", 0, 100), gpu_log("other", 0, 70))
+    assert sorted(gpu["energy_j"] for gpu in result["gpus"]) == [140, 200]
+    assert result["warnings"] == ["What copy holds is also in a, and counts once."]
+
+
+def test_only_different_hosts_are_told_to_correct_a_clock():
+    (warning,) = summary(gpu_log("a", 0, 100), gpu_log("b", 1, 100))["warnings"]
+    assert "b starts 58.0 s after a ends" in warning
+    assert "--offset" not in warning
+    assert "--offset" in " ".join(summary(generate(0), generate(1, "b", 60))["warnings"])
+
+
 def test_ranks_of_an_earlier_merge_count_once(ranks):
     run("merge", *ranks[:2], "-o", "part.runchart")
     done = run("merge", *ranks, "part.runchart", "-o", "job.runchart")
