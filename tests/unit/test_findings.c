@@ -256,6 +256,11 @@ static void killed_says_oom_only_with_evidence(void **state UNUSED)
     expect(&sketch, FINDING_KILLED, 4, 7, 1,
            "`sync data` (pid 42) was killed by the kernel for lack of memory (OOM) at 7.00 s, yet "
            "the command exited 0.");
+    sketch = job_that_lost_a_worker(SIGTERM, 0);
+    expect(
+        &sketch, FINDING_KILLED, 4, 7, 1,
+        "`sync data` (pid 42) was killed by SIGTERM at 7.00 s; the command exited 0, so that may "
+        "have been intended.");
     sketch = job_that_lost_a_worker(SIGPIPE, 0);
     expect_none(&sketch, FINDING_KILLED);
 }
@@ -276,6 +281,21 @@ static void memory_peak_names_the_holders_and_the_limit(void **state UNUSED)
         &sketch, FINDING_MEMORY_PEAK, 6, 6, large,
         "Memory peaked at 900 MiB, 6.00 s in, 90% of the 1000 MiB limit: `worker batch7` held 800 "
         "MiB, `server` 100 MiB.");
+}
+
+static void memory_peak_does_not_call_equal_holders_smaller(void **state UNUSED)
+{
+    struct sketch sketch = sketch_begin(10);
+
+    for (int i = 0; i < 4; i++) {
+        uint32_t worker = sketch_process(&sketch, NO_ID, "worker", 0, 10, 1);
+        SKETCH_LEVELS(&sketch, sketch_track_of(&sketch, worker), METRIC_MEMORY, {100 * MIB, 10});
+    }
+    SKETCH_LEVELS(&sketch, sketch.tree, METRIC_MEMORY, {400 * MIB, 10});
+    expect(
+        &sketch, FINDING_MEMORY_PEAK, 0, 0, 0,
+        "Memory peaked at 400 MiB, 0 s in, 2% of the host's 16.0 GiB: `worker` held 100 MiB, the "
+        "most of 4 processes.");
 }
 
 static void memory_peak_finds_the_process_that_spiked_unseen(void **state UNUSED)
@@ -358,6 +378,34 @@ static void memory_growth_gives_the_rate_and_the_time_left(void **state UNUSED)
         sketch = memory_like(healthy[i]);
         expect_none(&sketch, FINDING_MEMORY_GROWTH);
     }
+}
+
+static double leak_into_the_limit(double seconds)
+{
+    return fmin(25 + 100 * seconds, 1000);
+}
+
+static double leak_until_killed(double seconds)
+{
+    return seconds < 12.85 ? 50 * seconds : 1;
+}
+
+static void memory_growth_is_named_though_a_limit_ended_it_early(void **state UNUSED)
+{
+    struct sketch sketch = memory_like(leak_into_the_limit);
+
+    expect(&sketch, FINDING_MEMORY_GROWTH, 0, 9.6, 0,
+           "Memory grew steadily by 100 MiB/s for 9.60 s, from 25.0 MiB to 985 MiB, in `app`, "
+           "until it "
+           "reached the 1000 MiB limit.");
+    sketch = memory_like(leak_until_killed);
+    expect_none(&sketch, FINDING_MEMORY_GROWTH);
+    sketch = memory_like(leak_until_killed);
+    sketch.run->tasks.items[0].end_ns = SECONDS(12.85);
+    sketch.run->tasks.items[0].flags |= TASK_OOM_KILLED;
+    expect(&sketch, FINDING_MEMORY_GROWTH, 0, 12.8, 0,
+           "Memory grew steadily by 50.0 MiB/s for 12.8 s, from 0 B to 640 MiB, in `app`, until "
+           "memory ran out.");
 }
 
 static struct sketch under_a_quota(double throttled_until_s, double cores)
@@ -490,8 +538,10 @@ int main(void)
         cmocka_unit_test(idle_sees_a_disk_wait_that_only_most_samples_catch),
         cmocka_unit_test(killed_says_oom_only_with_evidence),
         cmocka_unit_test(memory_peak_names_the_holders_and_the_limit),
+        cmocka_unit_test(memory_peak_does_not_call_equal_holders_smaller),
         cmocka_unit_test(memory_peak_finds_the_process_that_spiked_unseen),
         cmocka_unit_test(memory_growth_gives_the_rate_and_the_time_left),
+        cmocka_unit_test(memory_growth_is_named_though_a_limit_ended_it_early),
         cmocka_unit_test(throttled_names_the_quota),
         cmocka_unit_test(throttled_names_why_a_gpu_slowed),
         cmocka_unit_test(gpu_idle_says_what_the_processes_did),

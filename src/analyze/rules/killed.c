@@ -23,11 +23,16 @@ static bool is_request(int signal)
 static void say_aftermath(struct buffer *text, const struct run *run, const struct task *task)
 {
     const struct task *parent = task->parent == NO_ID ? NULL : &run->tasks.items[task->parent];
+    const char *survivor = NULL;
 
     if (parent && run->outcome.exit_code == 0 && run->outcome.signal <= 0)
-        buffer_puts(text, ", yet the command exited 0");
+        survivor = "the command";
     else if (parent && parent->exit_code == 0)
-        buffer_puts(text, ", yet its parent exited 0");
+        survivor = "its parent";
+    if (survivor && is_request(task->signal))
+        buffer_printf(text, "; %s exited 0, so that may have been intended", survivor);
+    else if (survivor)
+        buffer_printf(text, ", yet %s exited 0", survivor);
     buffer_putc(text, '.');
 }
 

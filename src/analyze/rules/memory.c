@@ -75,8 +75,8 @@ static int say_holders(struct buffer *text, const struct evidence *evidence,
                       units_bytes((double)holders->values[named]).text);
     }
     if (count > named)
-        buffer_printf(text, ", and %s other%s less", units_count((int64_t)(count - named)).text,
-                      count - named == 1 ? "" : "s");
+        buffer_printf(text, ", the most of %s %s", units_count((int64_t)count).text,
+                      evidence->totals->main_kind == TASK_PROCESS ? "processes" : "tasks");
     return rc < 0 ? -ENOMEM : 0;
 }
 
@@ -188,8 +188,34 @@ static void say_rate(struct buffer *text, double bytes_per_s)
         buffer_printf(text, "%s an hour", units_bytes(bytes_per_s * 3600).text);
 }
 
-static int report_growth(const struct evidence *evidence, struct finding finding,
-                         double bytes_per_s, finding_array *out)
+/* The part of the run in which growth is looked for, and what ended it. */
+struct window {
+    int64_t start_ns, end_ns;
+    enum {
+        UNTIL_RUN_END,
+        UNTIL_LIMIT,
+        UNTIL_OOM_KILL
+    } until;
+};
+
+static void say_outlook(struct buffer *text, const struct timeline *timeline,
+                        const struct window *window, int64_t left_ns)
+{
+    if (window->until == UNTIL_OOM_KILL) {
+        buffer_puts(text, ", until memory ran out");
+    } else if (window->until == UNTIL_LIMIT) {
+        buffer_puts(text, ", until it reached ");
+        say_limit(text, timeline);
+    } else if (left_ns > 0) {
+        buffer_puts(text, "; at that rate it would reach ");
+        say_limit(text, timeline);
+        buffer_printf(text, " in another %s", units_duration(left_ns).text);
+    }
+    buffer_putc(text, '.');
+}
+
+static int report_growth(const struct evidence *evidence, const struct window *window,
+                         struct finding finding, double bytes_per_s, finding_array *out)
 {
     const struct timeline *timeline = evidence->timeline;
     double from = curve_value_at(&timeline->memory, finding.start_ns);
@@ -204,14 +230,12 @@ static int report_growth(const struct evidence *evidence, struct finding finding
                   units_duration(finding.end_ns - finding.start_ns).text, units_bytes(from).text,
                   units_bytes(grown.max).text);
     int rc = say_grower(&text, evidence, &finding, grown.max - from);
-    if (left_ns > 0) {
-        buffer_puts(&text, "; at that rate it would reach ");
-        say_limit(&text, timeline);
-        buffer_printf(&text, " in another %s", units_duration(left_ns).text);
-    }
-    buffer_putc(&text, '.');
-    /* It costs nothing yet, unless a run twice as long would not fit. */
-    if (known(left_ns) && left_ns < evidence->totals->duration_ns)
+    say_outlook(&text, timeline, window, left_ns);
+    /* What filled the memory ranks with what it killed. Other growth costs nothing yet, unless a
+     * run twice as long would not fit. */
+    if (window->until != UNTIL_RUN_END)
+        finding.cost_ns = evidence->totals->duration_ns;
+    else if (known(left_ns) && left_ns < evidence->totals->duration_ns)
         finding.cost_ns = finding.end_ns - finding.start_ns;
     if (rc == 0)
         rc = findings_add(out, finding, &text);
@@ -220,18 +244,16 @@ static int report_growth(const struct evidence *evidence, struct finding finding
 }
 
 /* Looks at the least memory in each cell, so that a sawtooth counts only if its floor rises. */
-int find_memory_growth(const struct evidence *evidence, finding_array *out)
+static int find_growth_in(const struct evidence *evidence, struct window window, finding_array *out)
 {
-    const struct run *run = evidence->run;
+    int64_t cell_ns = (window.end_ns - window.start_ns) / CELLS;
     struct curve_stats cells[CELLS];
-    double floors[CELLS], cell_s = clock_seconds(evidence->totals->duration_ns) / CELLS;
+    double floors[CELLS], cell_s = clock_seconds(cell_ns);
     size_t last = 0;
 
-    if (evidence->timeline->memory_source != TIMELINE_TREE ||
-        evidence->timeline->memory.points.count < 8)
+    if (cell_ns <= 0)
         return 0;
-    curve_buckets(&evidence->timeline->memory, run->outcome.start_ns, run->outcome.end_ns, cells,
-                  CELLS);
+    curve_buckets(&evidence->timeline->memory, window.start_ns, window.end_ns, cells, CELLS);
     for (size_t i = 0; i < CELLS; i++) {
         floors[i] = cells[i].min;
         if (floors[i] > floors[last] || isnan(floors[last]))
@@ -243,9 +265,53 @@ int find_memory_growth(const struct evidence *evidence, finding_array *out)
         if (!(slope > 0) || (double)(last - first) * cell_s < 1.5 || rise < 32 * MIB ||
             rise < fmin(floors[first] / 5, GIB))
             continue;
-        struct finding finding = {FINDING_MEMORY_GROWTH, cell_start_ns(run, first, CELLS),
-                                  cell_start_ns(run, last, CELLS)};
-        return report_growth(evidence, finding, slope / cell_s, out);
+        struct finding finding = {FINDING_MEMORY_GROWTH, window.start_ns + (int64_t)first * cell_ns,
+                                  window.until == UNTIL_RUN_END
+                                      ? window.start_ns + (int64_t)last * cell_ns
+                                      : window.end_ns};
+        return report_growth(evidence, &window, finding, slope / cell_s, out);
     }
     return 0;
+}
+
+/* From the start of the first process that the kernel killed for memory to the peak in its life. */
+static struct window before_oom_kill(const struct evidence *evidence)
+{
+    const struct task *victim = NULL;
+
+    ARRAY_EACH(task, &evidence->run->tasks)
+        if ((task->flags & TASK_OOM_KILLED) && (!victim || task->end_ns < victim->end_ns))
+            victim = task;
+    if (!victim)
+        return (struct window){0};
+    int64_t peak_ns =
+        curve_stats(&evidence->timeline->memory, victim->start_ns, victim->end_ns).max_time_ns;
+    return (struct window){victim->start_ns, known_or(peak_ns, victim->start_ns), UNTIL_OOM_KILL};
+}
+
+/* From the start of the run to when its memory first came within a fiftieth of the limit. */
+static struct window before_limit(const struct evidence *evidence)
+{
+    ARRAY_EACH(point, &evidence->timeline->memory.points)
+        if (point->value >= 0.98 * evidence->timeline->memory_limit)
+            return (struct window){evidence->run->outcome.start_ns, point->time_ns, UNTIL_LIMIT};
+    return (struct window){0};
+}
+
+/* Growth that ran out of room stops there, however long the run goes on. */
+int find_memory_growth(const struct evidence *evidence, finding_array *out)
+{
+    const struct run *run = evidence->run;
+    size_t count = out->count;
+    int rc = 0;
+
+    if (evidence->timeline->memory_source != TIMELINE_TREE ||
+        evidence->timeline->memory.points.count < 8)
+        return 0;
+    const struct window windows[] = {before_limit(evidence),
+                                     before_oom_kill(evidence),
+                                     {run->outcome.start_ns, run->outcome.end_ns, UNTIL_RUN_END}};
+    for (size_t i = 0; rc == 0 && out->count == count && i < COUNT_OF(windows); i++)
+        rc = find_growth_in(evidence, windows[i], out);
+    return rc;
 }
