@@ -132,6 +132,13 @@ def test_macos_sample_takes_callees_off_each_count():
     }
 
 
+@pytest.mark.parametrize("name", ["sample.txt", "stacks.folded", "perf-script.txt"])
+def test_a_profile_copied_from_a_web_page_reads_the_same(name):
+    pasted = (PROFILES / name).read_text().replace(" ", "\N{NO-BREAK SPACE}")
+    pasted = pasted.replace("\n", "\N{NO-BREAK SPACE}\n")
+    assert stacks(saved(pasted)) == stacks(PROFILES / name)
+
+
 def test_xctrace_follows_references():
     result = summary(PROFILES / "xctrace.xml")
     assert (result["format"], result["duration_s"]) == ("xctrace", 0.004)

@@ -220,7 +220,7 @@ int folded_read(struct stack_sink *sink, struct error *err)
         return (int)size;
     struct survey survey = survey_lines(head, (size_t)size);
     folded.two_counts = survey.counted > 1 && survey.counted_twice == survey.counted;
-    while (lines_next(&folded.lines, err))
+    while (profile_next_line(&folded.lines, err))
         folded.lines.status = read_line(&folded, err);
     if (folded.joined.size > 0)
         input_mark_cut(sink->in);

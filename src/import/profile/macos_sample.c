@@ -151,7 +151,7 @@ int macos_sample_read(struct stack_sink *sink, struct error *err)
 {
     struct report report = {.sink = sink, .lines = lines_of(sink->in), .pid = UNKNOWN};
 
-    while (lines_next(&report.lines, err))
+    while (profile_next_line(&report.lines, err))
         report.lines.status = read_line(&report, err);
     /* The calls that are still open are left out: their counts may belong to lost callees. */
     if (report.in_graph)

@@ -314,7 +314,7 @@ int perf_script_read(struct stack_sink *sink, struct error *err)
 {
     struct script script = {.sink = sink, .lines = lines_of(sink->in)};
 
-    while (lines_next(&script.lines, err))
+    while (profile_next_line(&script.lines, err))
         script.lines.status = read_line(&script, err);
     if (script.lines.status == 0)
         script.lines.status = finish_sample(&script, err);

@@ -1,5 +1,7 @@
 #include "import/profile/profiles.h"
 
+#include <string.h>
+
 #include "symbols/space.h"
 
 static int run_reader(profile_reader *reader, struct stack_sink sink, struct error *err)
@@ -81,4 +83,16 @@ void sink_warn_of_symbols(struct stack_sink *sink, const struct symbols *symbols
                  "The profile holds addresses, which were named from this machine's files, such as "
                  "%s. The names are wrong if those are not the builds that ran.",
                  symbols->uncertain_path);
+}
+
+bool profile_next_line(struct line_reader *lines, struct error *err)
+{
+    if (!lines_next(lines, err))
+        return false;
+    if (!strpbrk(lines->text, "\033\xc2"))
+        return true;
+    lines_cleaned(lines);
+    while (lines->length > 0 && lines->text[lines->length - 1] == ' ')
+        lines->text[--lines->length] = '\0';
+    return true;
 }

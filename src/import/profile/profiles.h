@@ -3,6 +3,7 @@
 #define RUNCHART_IMPORT_PROFILE_PROFILES_H
 
 #include "import/importer.h"
+#include "import/lines.h"
 
 extern const struct importer perf_script_importer, folded_importer, pprof_importer;
 extern const struct importer gperftools_importer, macos_sample_importer, xctrace_importer;
@@ -50,5 +51,8 @@ int sink_write(struct stack_sink *sink, int64_t pid, struct stack_sample sample,
 /* Warns of files whose functions could not be named, or may have been named wrongly. */
 struct symbols;
 void sink_warn_of_symbols(struct stack_sink *sink, const struct symbols *symbols);
+
+/* As lines_next, less the colours and non-breaking spaces of text from a terminal or a web page. */
+bool profile_next_line(struct line_reader *lines, struct error *err);
 
 #endif
