@@ -55,17 +55,21 @@ export function pairList(pairs) {
 }
 
 /**
- * Wraps `work` so that it is put off while the element is off the screen.
+ * Wraps `work` so that it is put off while the element is off the screen, unless it is printed.
  * @param {Element} element @param {() => void} work
  */
 export function whenVisible(element, work) {
   let visible = false;
   let owed = false;
-  const settle = () => {
-    if (!visible || !owed) return;
+  const pay = () => {
+    if (!owed) return;
     owed = false;
     work();
   };
+  const settle = () => {
+    if (visible) pay();
+  };
+  addEventListener("beforeprint", pay);
   const observer = new IntersectionObserver(
     (entries) => {
       visible = entries[entries.length - 1].isIntersecting;

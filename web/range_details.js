@@ -35,7 +35,8 @@ export function addUpTasks(run, span) {
   for (let id = 0; id < tasks.count; id++) {
     if (!taskOverlaps(tasks, id, span)) continue;
     const start = tasks.start[id];
-    const end = start + tasks.duration[id];
+    // The command's own end may be noted a moment after the run's.
+    const end = Math.min(start + tasks.duration[id], Math.max(start, run.span[1]));
     const overlap = Math.min(end, span[1]) - Math.max(start, span[0]);
     const isPart = start < span[0] || end > span[1];
     const flags = tasks.flags[id];

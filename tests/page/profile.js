@@ -97,3 +97,12 @@ pageTest("a profile without times has no timeline", folded, async (page) => {
   await shows(page, "#title", /stacks.folded/);
   assert.equal(await page.isVisible("#timeline"), false);
 });
+
+pageTest("parts that were never scrolled to are printed", build, async (page) => {
+  await page.setViewportSize({ width: 1300, height: 300 });
+  await page.reload();
+  await page.waitForSelector("body[data-state]");
+  assert.doesNotMatch(await page.innerText("#function-table"), /lookup/);
+  await page.pdf();
+  assert.match(await page.innerText("#function-table"), /lookup/);
+});

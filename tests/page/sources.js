@@ -237,6 +237,7 @@ function recorded() {
 }
 
 pageTest("a real recording shows its killed process", recorded, async (page) => {
+  await shows(page, "#details", /CPU time \d/); // exact, so not called an estimate
   await page.getByRole("button", { name: /^killed/ }).click();
   await shows(page, "#details", /killed by SIGSEGV.*kill -SEGV \$\$/);
 });
