@@ -158,6 +158,10 @@ static enum worth worth_of(const struct words *words, size_t index)
     struct word extension = after_last(word, '.');
     if (extension.size < word.size && is_listed(sources, extension.text, extension.size))
         return WORTH_SOURCE;
+    /* An archiver's output follows its one word of flags: ar qc libapp.a main.o */
+    if (index == 1 && before.size <= 6 && !memchr(before.text, '.', before.size) &&
+        extension.size < word.size && word_is(extension, "a"))
+        return WORTH_OUTPUT;
     if (extension.size < word.size && is_listed(objects, extension.text, extension.size))
         return WORTH_DETAIL;
     if (memchr(word.text, '=', word.size))

@@ -16,6 +16,7 @@ struct rank_totals {
 
 struct summary {
     const struct run *run;
+    const char *input_name; /* which the caller may set, to head a run without a title */
     struct labels *labels;
     struct timeline timeline;
     struct totals totals;

@@ -54,14 +54,21 @@ static bool is_utilization(enum metric metric)
     return metric == METRIC_GPU_UTILIZATION || metric == METRIC_HOST_CPU_BUSY;
 }
 
-/* The label of the raw values, GpuUtilization, names the series too. */
+static bool is_raw_label(const char *name, const char *label)
+{
+    size_t length = strlen(label);
+
+    return strncasecmp(name, label, length) == 0 && strcasecmp(name + length, "Utilization") == 0;
+}
+
+/* The label of the raw values names the series too: Gpu1Utilization, or GpuUtilization for all. */
 static bool answers_to(const struct catalogue_entry *entry, const char *name)
 {
-    size_t length = strlen(entry->label);
+    enum metric metric = entry->series->about.metric;
 
-    return catalogue_matches(entry, name) || (is_utilization(entry->series->about.metric) &&
-                                              strncasecmp(name, entry->label, length) == 0 &&
-                                              strcasecmp(name + length, "Utilization") == 0);
+    return catalogue_matches(entry, name) ||
+           (is_utilization(metric) &&
+            (is_raw_label(name, entry->label) || is_raw_label(name, metric_info(metric)->label)));
 }
 
 static bool is_wanted(const struct catalogue_entry *entry, const struct metrics_settings *settings)

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/input.h"
 #include "report/summary.h"
 
@@ -51,7 +53,10 @@ static int run_summary(int argc, char **argv)
     status = input_load(&summary_command, &settings.input, argv, (size_t)count, &run);
     if (status != STATUS_OK)
         return status;
-    if (summary_build(run, &summary, &err) < 0 || print(summary, &settings, &err) < 0)
+    int rc = summary_build(run, &summary, &err);
+    if (rc == 0 && count == 1 && strcmp(argv[0], "-") != 0)
+        summary->input_name = argv[0];
+    if (rc < 0 || print(summary, &settings, &err) < 0)
         status = cli_fail("%s", err.message);
     summary_free(summary);
     run_free(run);

@@ -12,7 +12,9 @@ const char *summary_title(const struct summary *summary)
     const char *title = run_fact(summary->run, NO_ID, FACT_TITLE);
     const char *format = run_fact(summary->run, NO_ID, FACT_FORMAT);
 
-    return title && *title ? title : format ? format : "run";
+    if (title && *title)
+        return title;
+    return summary->input_name ? summary->input_name : format ? format : "run";
 }
 
 /* Begins the next clause of a line. */

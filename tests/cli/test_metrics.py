@@ -111,6 +111,7 @@ def test_gpus_are_kept_apart():
     result = metrics("gpu.csv")
     assert (result["Gpu0Average"], result["Gpu1Average"]) == ([10], [90])
     assert metrics("gpu.csv", "--raw", "--series", "gpu1") == {"Gpu1Utilization": [90] * 3}
+    assert metrics("gpu.csv", "--series", "GpuUtilization") == result
 
 
 def test_a_recording_gives_every_series_and_counters_as_rates(recording):

@@ -153,3 +153,10 @@ def test_a_profile_lists_its_hottest_functions():
 @pytest.mark.parametrize("flags", [("--tasks",), ("--json", "--markdown")])
 def test_flags_that_do_not_go_together_are_refused(flags):
     assert flags[0] in run("summary", span_trace("work"), *flags, status=2).stderr
+
+
+def test_a_run_without_a_title_is_headed_by_its_file():
+    Path("app.folded").write_text("main;work 3\n")
+    assert run("summary", "app.folded").stdout.startswith("app.folded\n")
+    assert run("summary", "app.folded", "--markdown").stdout.startswith("### `app.folded`\n")
+    assert run("summary", "-", input="main;work 3\n").stdout.startswith("folded\n")
