@@ -20,16 +20,19 @@ from profiles import share, stacks, top
 
 HOT = program("hot_split")
 FAST = ["--profile=builtin", "--profile-rate=500"]
+# The loop makes no system call: a busy kernel would switch tasks there, and py-spy counts a thread
+# that waits for a CPU as running.
 PYTHON_SPLIT = """
-import sys, time
+import os, signal
 def heavy():
     for _ in range(30000): pass
 def light():
     for _ in range(10000): pass
-while time.process_time() < 1.5:
+signal.signal(signal.SIGVTALRM, lambda *_: os._exit(7))
+signal.setitimer(signal.ITIMER_VIRTUAL, 1.5)
+while True:
     heavy()
     light()
-sys.exit(7)
 """
 
 
