@@ -328,6 +328,9 @@ static void settle_account(struct process *process, const struct process_end *en
         }
     } else if (end->estimated || !known(end->own.cpu_ns)) {
         process->flags |= TASK_ESTIMATED;
+        /* Every process uses some: it was sampled before it first ran. */
+        if (account->own.cpu_ns == 0)
+            account->own = USAGE_UNKNOWN;
     }
 }
 

@@ -97,10 +97,8 @@ def test_each_disk_byte_is_counted_once(columns):
 
 
 def put_host(step):
-    put(
-        "proc/stat",
-        f"cpu  {step * 20} {step * 5} {step * 10} {step * 40} {step * 15} 0 {step * 5} {step * 5} 9 0\ncpu0 1\ncpu1 1\ncpu2 1\n",
-    )
+    ticks = " ".join(str(step * share) for share in (20, 5, 10, 40, 15, 0, 5, 5, 9, 0))
+    put("proc/stat", f"cpu  {ticks}\ncpu0 1\ncpu1 1\ncpu2 1\n")
     put(
         "proc/meminfo",
         "MemTotal: 4096 kB\nMemAvailable: 1024 kB\nSwapTotal: 9 kB\nSwapFree: 7 kB\n",
@@ -200,7 +198,8 @@ def test_detailed_memory_readings_keep_to_a_budget():
 
 
 def test_a_running_tree_counts_only_from_then_on():
-    script = f"{WORKLOAD} burn 300; {WORKLOAD} spike 80 0; echo ready; read line; {WORKLOAD} burn 200; read line; exit 6"
+    script = f"{WORKLOAD} burn 300; {WORKLOAD} spike 80 0; echo ready; read line; "
+    script += f"{WORKLOAD} burn 200; read line; exit 6"
     with started("sh", "-c", script) as target:
         read_line(target.stdout)
         with recorder("--pid", target.pid, "-i", "10ms") as process:

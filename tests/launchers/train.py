@@ -3,10 +3,9 @@
 import sys
 import time
 
+import runchart
 import torch
 import torch.distributed as dist
-
-import runchart
 
 dist.init_process_group("gloo")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(64, 1))
