@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -156,6 +157,37 @@ def resident(plan: Plan) -> None:
     steady(plan, "One process with 8,000 MB resident", stress("resident", 8000), 2)
 
 
+MOSTLY_IDLE = """
+import os, random, sys, time
+for _ in range(99):
+    if os.fork() == 0:
+        while os.getppid() == int(os.environ["LEADER"]):
+            time.sleep(random.uniform(0.5, 1.5))
+            sum(range(20000))
+        os._exit(0)
+print("ready", flush=True)
+sys.stdin.read()
+"""
+
+
+def day(plan: Plan) -> None:
+    """The file's growth over two minutes, scaled to a day."""
+    recorder = plan.recorders[0]
+    work = ["sh", "-c", 'LEADER=$$ exec "$0" -c "$1"', sys.executable, MOSTLY_IDLE]
+    with holding(recorder.wrap(plan.output(recorder), work)):
+        time.sleep(3)
+        (path,) = plan.folder.iterdir()
+        before = path.stat().st_size
+        time.sleep(120)
+        size = (path.stat().st_size - before) * 720 / MB
+    title = "100 processes that each wake once a second"
+    print_table(
+        ["Recorder", "MB a day", "Target"],
+        [[recorder.name, f"{size:.1f}", verdict(size, 50)]],
+        title,
+    )
+
+
 def start(plan: Plan) -> None:
     runs = time_all(plan, ["true"], 8 * plan.rounds)
     rows = []
@@ -168,7 +200,8 @@ def start(plan: Plan) -> None:
 
 
 ROWS: dict[str, Callable[[Plan], None]] = {
-    row.__name__: row for row in (build, storm, spin, pingpong, churn, sleepers, resident, start)
+    row.__name__: row
+    for row in (build, storm, spin, pingpong, churn, sleepers, resident, day, start)
 }
 
 
