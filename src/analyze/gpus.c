@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/crop.h"
+
 static bool is_kernel_of(const struct run *run, const struct task *task, uint32_t gpu)
 {
     return task->kind == TASK_GPU_KERNEL && !(task->flags & TASK_NOT_WORK) &&
@@ -189,4 +191,30 @@ int gpus_compute(const struct run *run, gpu_totals_array *out)
         gpu->may_be_used = !gpu->is_instance && (gpu->is_in_use || !use_is_known);
     ARRAY_SORT(out, by_place);
     return rc;
+}
+
+/* A tracker's log states a peak that can lie between its rows, but not when it came. */
+static int64_t allocator_peak(const struct run *run, enum metric metric, const char *stated)
+{
+    double peak = NAN;
+
+    ARRAY_EACH(series, &run->series) {
+        struct readings_cursor cursor = readings_begin(&series->readings);
+        for (struct point point; series->about.metric == metric && readings_next(&cursor, &point);)
+            peak = fmax(peak, point.value);
+    }
+    if (!run_fact(run, NO_ID, FACT_WHOLE_DURATION_NS)) {
+        ARRAY_EACH(fact, &run->facts)
+            if (strcmp(fact->key, stated) == 0)
+                peak = fmax(peak, run_fact_number(run, fact->track, stated));
+    }
+    return known_from_double(peak);
+}
+
+struct allocator_totals gpus_allocator(const struct run *run)
+{
+    return (struct allocator_totals){
+        allocator_peak(run, METRIC_GPU_ALLOCATED, "peak_allocated_bytes"),
+        allocator_peak(run, METRIC_GPU_RESERVED, "peak_reserved_bytes"),
+    };
 }

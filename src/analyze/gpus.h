@@ -36,6 +36,13 @@ typedef ARRAY(struct gpu_totals) gpu_totals_array;
 /* By host, then index. The caller frees the array, whatever is returned: zero or -ENOMEM. */
 int gpus_compute(const struct run *run, gpu_totals_array *out);
 
+/* The peaks of PyTorch's allocator, in the process or on the device with most. Or UNKNOWN. */
+struct allocator_totals {
+    int64_t allocated_bytes, reserved_bytes;
+};
+
+struct allocator_totals gpus_allocator(const struct run *run);
+
 /* A GPU's utilization in percent: its readings, or else 100 while a kernel runs and 0 between. */
 int gpu_activity(const struct run *run, uint32_t gpu, struct curve *out);
 

@@ -97,8 +97,12 @@ static int list_ranks(struct summary *summary)
 
     ARRAY_EACH(outcome, &run->tree_outcomes) {
         uint32_t host = run_enclosing_track(run, outcome->track, TRACK_HOST);
-        struct rank_totals rank = {*outcome, host == NO_ID ? NULL : run->tracks.items[host].name,
-                                   run->tracks.items[outcome->track].number};
+        const struct track *tree = &run->tracks.items[outcome->track];
+        const char *host_name = host == NO_ID ? "" : run->tracks.items[host].name;
+        struct rank_totals rank = {*outcome, *host_name ? host_name : NULL,
+                                   *tree->name ? tree->name : NULL, tree->number};
+
+        summary->has_ranks |= known(rank.rank);
         ok = ok && map_put(&indices, outcome->track, summary->ranks.count) &&
              ARRAY_PUSH(&summary->ranks, rank);
     }
@@ -206,6 +210,7 @@ static int fill(struct summary *summary)
         gpus_compute(run, &summary->gpus) < 0 || timeline_build(run, &summary->timeline) < 0)
         return -ENOMEM;
     totals_compute(run, &summary->timeline, &summary->totals);
+    summary->allocator = gpus_allocator(run);
 
     struct evidence evidence = {run, &summary->timeline, &summary->totals, &summary->gpus,
                                 summary->labels};

@@ -10,9 +10,16 @@
 struct rank_totals {
     struct outcome outcome; /* its track is the tree */
     const char *host;       /* or NULL */
+    const char *source;     /* the name of an imported input, or NULL */
     int64_t rank;
     int64_t task_count, failed_count;
 };
+
+static inline int64_t rank_wall_ns(const struct rank_totals *rank)
+{
+    return rank->outcome.flags & OUTCOME_UNTIMED ? UNKNOWN
+                                                 : rank->outcome.end_ns - rank->outcome.start_ns;
+}
 
 struct summary {
     const struct run *run;
@@ -27,7 +34,9 @@ struct summary {
     task_total_array by_name, by_group, by_category;
     ARRAY(const char *) hosts;       /* their names */
     ARRAY(struct rank_totals) ranks; /* by host, then rank; empty unless the run is a merge */
+    bool has_ranks;                  /* whether a launcher numbered any of them */
     gpu_totals_array gpus;
+    struct allocator_totals allocator;
     phase_array phases;
     struct profile profile; /* of the first event */
     finding_array findings;

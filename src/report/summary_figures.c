@@ -93,6 +93,18 @@ static void say_memory(struct buffer *out, const struct summary *summary)
                units_bytes(timeline->memory_limit).text);
 }
 
+static void say_allocator(struct buffer *out, const struct summary *summary)
+{
+    const struct allocator_totals *peaks = &summary->allocator;
+
+    if (peaks->allocated_bytes > 0)
+        clause(out, "%s allocated", bytes(peaks->allocated_bytes).text);
+    if (peaks->reserved_bytes > 0)
+        clause(out, "%s reserved", bytes(peaks->reserved_bytes).text);
+    if (out->size > 0)
+        buffer_puts(out, " on the GPU at the peak");
+}
+
 static void say_transfers(struct buffer *out, int64_t read_bytes, int64_t write_bytes)
 {
     if (known(read_bytes))
@@ -119,7 +131,8 @@ static void say_tasks(struct buffer *out, const struct summary *summary)
     if (totals->task_count != 1)
         buffer_puts(out, totals->main_kind == TASK_PROCESS ? "es" : "s");
     if (summary->ranks.count > 1)
-        buffer_printf(out, " in %s ranks", units_count((int64_t)summary->ranks.count).text);
+        buffer_printf(out, " in %s %s", units_count((int64_t)summary->ranks.count).text,
+                      summary->has_ranks ? "ranks" : "inputs");
     if (totals->failed_count > 0)
         clause(out, "%s failed", units_count(totals->failed_count).text);
     if (totals->unfinished_count > 0)
@@ -175,9 +188,11 @@ static void say_profile(struct buffer *out, const struct summary *summary)
 }
 
 const struct summary_figure summary_figures[] = {
-    {"Wall", say_wall},   {"CPU", say_cpu},         {"Memory", say_memory},
-    {"I/O", say_io},      {"Tasks", say_tasks},     {"Host", say_host},
-    {"Disks", say_disks}, {"Profile", say_profile}, {0},
+    {"Wall", say_wall},       {"CPU", say_cpu},
+    {"Memory", say_memory},   {"PyTorch", say_allocator},
+    {"I/O", say_io},          {"Tasks", say_tasks},
+    {"Host", say_host},       {"Disks", say_disks},
+    {"Profile", say_profile}, {0},
 };
 
 static void say_capture(struct buffer *out, const struct summary *summary)

@@ -143,6 +143,8 @@ static void write_totals(struct json_writer *json, const struct summary *summary
     json_int(json, "peak_memory_bytes", totals->peak_memory_bytes);
     json_seconds(json, "peak_memory_time_s", totals->peak_memory_time_ns);
     json_bool(json, "peak_memory_estimated", totals->peak_is_estimated);
+    json_int(json, "peak_allocated_bytes", summary->allocator.allocated_bytes);
+    json_int(json, "peak_reserved_bytes", summary->allocator.reserved_bytes);
     json_int(json, "task_count", totals->task_count);
     json_int(json, "failed_count", totals->failed_count);
     json_int(json, "unfinished_count", totals->unfinished_count);
@@ -196,10 +198,11 @@ static void write_rank(struct json_writer *json, const struct rank_totals *rank)
     json_begin_object(json, NULL);
     json_string(json, "host", rank->host);
     json_int(json, "rank", rank->rank);
+    json_string(json, "source", rank->source);
     json_bool(json, "complete", !(outcome->flags & OUTCOME_INCOMPLETE));
     write_status(json, outcome->exit_code, outcome->signal);
     json_seconds(json, "start_s", outcome->start_ns);
-    json_seconds(json, "duration_s", outcome->end_ns - outcome->start_ns);
+    json_seconds(json, "duration_s", rank_wall_ns(rank));
     json_seconds(json, "cpu_s", outcome->cpu_ns);
     json_int(json, "peak_memory_bytes", outcome->peak_memory_bytes);
     json_int(json, "read_bytes", outcome->read_bytes);

@@ -141,11 +141,6 @@ static void fill_phases(struct table *table, const struct summary *summary, size
     map_free(&indices);
 }
 
-static int64_t rank_wall_ns(const struct rank_totals *rank)
-{
-    return rank->outcome.end_ns - rank->outcome.start_ns;
-}
-
 static bool rank_failed(const struct rank_totals *rank)
 {
     return rank->outcome.exit_code > 0 || rank->outcome.signal > 0 ||
@@ -185,7 +180,10 @@ static void add_rank_row(struct table *table, const struct rank_totals *rank)
 
     if (known(rank->rank))
         buffer_printf(&table->cells, "%" PRId64 "%s", rank->rank, rank->host ? " on " : "");
-    table_cell(table, rank->host ? rank->host : "");
+    if (!known(rank->rank) && rank->source)
+        table_cell(table, rank->source);
+    else
+        table_cell(table, rank->host ? rank->host : "");
     duration_cell(table, rank_wall_ns(rank));
     duration_cell(table, outcome->cpu_ns);
     bytes_cell(table, outcome->peak_memory_bytes);
@@ -200,9 +198,11 @@ static void fill_ranks(struct table *table, const struct summary *summary, size_
 {
     bool shows_all = summary->ranks.count <= 2 * rows;
     struct top_tasks notable = {0};
+    static const char *const titles[2][2] = {{"Failed and last inputs", "Inputs"},
+                                             {"Failed and last ranks", "Ranks"}};
 
-    SET_TITLES(table, shows_all ? "Ranks" : "Failed and last ranks", "wall", "CPU", "peak",
-               "status", "tasks");
+    SET_TITLES(table, titles[summary->has_ranks][shows_all], "wall", "CPU", "peak", "status",
+               "tasks");
     for (uint32_t i = 0; summary->ranks.count > 1 && i < summary->ranks.count; i++) {
         const struct rank_totals *rank = &summary->ranks.items[i];
         if (shows_all)

@@ -105,3 +105,18 @@ def test_bad_usage_changes_nothing(ranks, flags, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run("merge", *ranks, *flags, status=2).stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_inputs_without_ranks_go_by_their_names():
+    Path("one").write_text("main;parse 3\n")
+    Path("two").write_text("main;emit 4\n")
+    parts = summary("one", "two")["ranks"]
+    assert [(part["source"], part["duration_s"]) for part in parts] == [
+        ("one", None),
+        ("two", None),
+    ]
+    text = run("summary", gpu_log("left.csv", 0, 1), gpu_log("right.csv", 0, 2)).stdout
+    assert [line.split()[:2] for line in text.split("\nInputs")[1].splitlines()[1:3]] == [
+        ["left.csv", "2.00"],
+        ["right.csv", "2.00"],
+    ]
