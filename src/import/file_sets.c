@@ -20,19 +20,39 @@ static size_t parent_length(const char *path, size_t length)
     return length;
 }
 
+static size_t folder_length(struct recognition file, const struct input *in)
+{
+    size_t length = parent_length(in->name, strlen(in->name));
+
+    return file.importer->set->nested_kinds & 1U << file.kind ? parent_length(in->name, length)
+                                                              : length;
+}
+
+bool file_sets_lies_above(struct recognition file, const struct input *in, const char *folder)
+{
+    size_t length = strlen(folder);
+
+    while (length > 0 && folder[length - 1] == '/')
+        length--;
+    return folder_length(file, in) < length;
+}
+
 static struct file_set *find_set(struct file_sets *sets, struct recognition file,
                                  const struct input *in)
 {
     const struct file_set_reader *reader = file.importer->set;
-    size_t length = in->is_operand ? 0 : parent_length(in->name, strlen(in->name));
-
-    if (reader->nested_kinds & 1U << file.kind)
-        length = parent_length(in->name, length);
+    size_t length = sets->ignores_folders && in->is_operand ? 0 : folder_length(file, in);
     const char *folder = pool_add(&sets->folders, in->name, length);
-    uint64_t key = map_pointer_key(folder) ^ hash_number(map_pointer_key(reader));
+    uint64_t key = map_pointer_key(sets->ignores_folders ? NULL : folder) ^
+                   hash_number(map_pointer_key(reader));
     const uint64_t *index = map_find(&sets->by_folder, key);
-    if (index)
-        return &sets->sets.items[*index];
+
+    if (index) {
+        struct file_set *found = &sets->sets.items[*index];
+
+        found->folder = folder && !*found->folder ? folder : found->folder;
+        return found;
+    }
 
     struct file_set set = {file.importer, folder, calloc(1, reader->state_size), run_new()};
     if (!folder || !set.state || !set.run || !ARRAY_PUSH(&sets->sets, set)) {

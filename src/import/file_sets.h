@@ -9,7 +9,12 @@ struct file_sets {
     ARRAY(struct file_set) sets;
     struct pool folders;
     struct map by_folder;
+    bool ignores_folders; /* all files of a format are one set */
 };
+
+/* Whether the file's set is that of a folder above `folder`, as for a recipe's folder in a build.
+ */
+bool file_sets_lies_above(struct recognition file, const struct input *in, const char *folder);
 
 int file_sets_add(struct file_sets *sets, struct recognition file, struct input *in,
                   struct error *err);

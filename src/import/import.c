@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "import/encoding.h"
 #include "import/file_sets.h"
 #include "import/recognize.h"
@@ -89,6 +90,18 @@ static int close_sets(struct session *session, struct file_sets *sets, const cha
     return rc;
 }
 
+/* A shell's pattern for a build's folder names some of its files, and the folders of the others. */
+static struct file_sets *sets_for(struct session *session, struct recognition file,
+                                  const struct input *in)
+{
+    const struct walk *walk = &session->walk;
+
+    if (in->is_operand ||
+        (walk->operand_is_folder && file_sets_lies_above(file, in, walk->operand)))
+        return &session->named_sets;
+    return &session->found_sets;
+}
+
 static int visit(void *context, struct input *in, struct error *err)
 {
     struct session *session = context;
@@ -106,8 +119,7 @@ static int visit(void *context, struct input *in, struct error *err)
     if (!(importer->flags & IMPORTER_BINARY))
         rc = text_input_open(&text, in, err);
     if (rc == 0 && importer->set)
-        rc = file_sets_add(in->is_operand ? &session->named_sets : &session->found_sets, found,
-                           text.in, err);
+        rc = file_sets_add(sets_for(session, found, in), found, text.in, err);
     else if (rc == 0)
         rc = read_single(session, importer, text.in, err);
     text_input_release(&text);
@@ -138,9 +150,48 @@ static int settle_guesses(struct session *session, bool wanted, struct error *er
     return rc;
 }
 
+static bool is_beside_ninja_log(const struct imported *list, size_t first_run, size_t index)
+{
+    for (size_t i = first_run; i < list->names.count; i++) {
+        const char *log = list->names.items[i];
+
+        if (i != index && text_ends_with(log, "/.ninja_log") &&
+            strncmp(list->names.items[index], log, strlen(log) - strlen(".ninja_log")) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A build folder stands for its log in an archive too, where the log can come last. */
+static void drop_build_outputs(struct imported *list, size_t first_run)
+{
+    size_t kept = first_run;
+    bool has_log = false;
+
+    for (size_t i = first_run; i < list->names.count; i++)
+        has_log |= text_ends_with(list->names.items[i], "/.ninja_log");
+    for (size_t i = first_run; has_log && i < list->runs.count; i++) {
+        if (is_beside_ninja_log(list, first_run, i)) {
+            run_free(list->runs.items[i]);
+            list->runs.items[i] = NULL;
+        }
+    }
+    for (size_t i = first_run; i < list->runs.count; i++) {
+        if (!list->runs.items[i]) {
+            free(list->names.items[i]);
+            continue;
+        }
+        list->runs.items[kept] = list->runs.items[i];
+        list->names.items[kept++] = list->names.items[i];
+    }
+    list->runs.count = list->names.count = kept;
+}
+
 /* After an operand's walk, which returned rc and began when there were `first_run` runs. */
 static int close_operand(struct session *session, size_t first_run, int rc, struct error *err)
 {
+    if (!session->job.settings.format)
+        drop_build_outputs(session->out, first_run);
     rc = close_sets(session, &session->found_sets, session->walk.operand, rc, err);
     int guess_rc = settle_guesses(session, session->out->runs.count == first_run, err);
 
@@ -208,12 +259,29 @@ static int close_session(struct session *session, const char *name, int rc, stru
     return rc;
 }
 
+/* Files of one name in different folders cannot all be parts of one capture. */
+static bool repeats_a_name(const char *const *paths, size_t count)
+{
+    struct map first_path = {0};
+    bool repeats = false;
+
+    for (size_t i = 0; !repeats && i < count; i++) {
+        const char *name = text_base_name(paths[i]);
+        const uint64_t *first = map_ensure(&first_path, hash_bytes(name, strlen(name)), i);
+
+        repeats = *name && first && strcmp(paths[*first], paths[i]) != 0;
+    }
+    map_free(&first_path);
+    return repeats;
+}
+
 int import_paths(const char *const *paths, size_t count, const struct import_settings *settings,
                  struct imported *out, struct error *err)
 {
     struct session session;
     int rc = open_session(&session, settings, out, err);
 
+    session.named_sets.ignores_folders = !repeats_a_name(paths, count);
     for (size_t i = 0; rc == 0 && i < count; i++) {
         size_t first_run = out->runs.count, first_warning = session.job.warnings.count;
         size_t unknown_count = session.unknown_count;

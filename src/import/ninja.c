@@ -16,6 +16,7 @@
 enum {
     FEWEST_COMPACTED = 20, /* fewer entries in no order could just be so many small runs */
     FIRST_VERSION_WITH_START_TIMES = 6,
+    SHORTEST_HASH = 14, /* ninja drops leading zeros, and one hash in 4,096 has fewer digits */
 };
 
 enum {
@@ -35,12 +36,14 @@ struct entry {
     const char *output;
     uint64_t command;
     int64_t start_ns, end_ns;
-    int64_t origin_ns; /* about when its run began, as Unix time; or UNKNOWN */
+    int64_t origin_ns;       /* about when its run began, as Unix time; or UNKNOWN */
+    bool is_after_signature; /* as where logs were joined */
     bool begins_run;
 };
 
 struct ninja_log {
     int64_t version;
+    size_t hash_size; /* of the latest entry */
     struct pool outputs;
     struct cells cells;
     ARRAY(struct entry) entries;
@@ -113,6 +116,7 @@ static bool parse_entry(struct ninja_log *log, const char *text, struct entry *e
         !number_scale(fields.numbers[NUMBER_END_MS], NS_PER_MS, &entry->end_ns) ||
         entry->end_ns < entry->start_ns)
         return false;
+    log->hash_size = strlen(fields.command);
     entry->output = pool_add(&log->outputs, fields.output, fields.output_size);
     entry->command = hash_bytes(fields.command, strlen(fields.command));
     entry->origin_ns = unix_time_of(fields.numbers[NUMBER_FILE_TIME]);
@@ -125,12 +129,15 @@ static bool parse_entry(struct ninja_log *log, const char *text, struct entry *e
 static int read_entries(struct ninja_log *log, struct input *in, struct error *err)
 {
     struct line_reader lines = lines_of(in);
+    bool after_signature = false;
 
     while (lines_next(&lines, err)) {
         const char *text = lines.text + (lines.text[0] == '"');
-        struct entry entry = {0};
+        struct entry entry = {.is_after_signature = after_signature};
+        bool hashes_are_long = log->version > 4 && log->hash_size >= SHORTEST_HASH;
 
         if (text_starts_with(text, SIGNATURE)) {
+            after_signature = true;
             text += strlen(SIGNATURE);
             if (!scan_int(&text, &log->version) || log->version < 4)
                 lines_fail(&lines, err, "expected a ninja log of version 4 or later");
@@ -138,9 +145,12 @@ static int read_entries(struct ninja_log *log, struct input *in, struct error *e
             /* A title can come before the signature, and empty cells anywhere. */
             if (log->version && *text != '#' && text[strspn(text, "`\",;\t")])
                 lines_skip(&lines, EXPECTED);
+        } else if (!lines.terminated && hashes_are_long && log->hash_size < SHORTEST_HASH) {
+            input_mark_cut(in);
         } else if (!entry.output || !ARRAY_PUSH(&log->entries, entry)) {
             lines.status = error_no_memory(err);
         } else {
+            after_signature = false;
             lines.status = job_count(in->job, 1, err);
         }
     }
@@ -169,8 +179,8 @@ static ssize_t mark_runs_by_order(struct ninja_log *log)
             return -ENOMEM;
         }
         distinct = *last < i ? MIN(distinct, i) : distinct;
-        entry->begins_run =
-            i == 0 || entry->end_ns < entry[-1].end_ns || (*last < i && *last >= run_start);
+        entry->begins_run = i == 0 || entry->is_after_signature ||
+                            entry->end_ns < entry[-1].end_ns || (*last < i && *last >= run_start);
         run_start = entry->begins_run ? i : run_start;
         *last = i;
     }

@@ -170,6 +170,7 @@ static int open_entry(struct walk *walk, const char *path, size_t depth, struct 
         return error_no_memory(err);
     if (++*visits > 1)
         return 0;
+    walk->operand_is_folder |= S_ISDIR(about.st_mode);
     if (S_ISDIR(about.st_mode))
         return walk_folder(walk, path, depth, err);
 
@@ -195,7 +196,7 @@ int walk_path(struct walk *walk, const char *path, struct error *err)
     walk->operand = is_stdin ? "standard input" : path;
     walk->job->stored_bytes = walk->contents_bytes = 0;
     walk->total_bytes = UNKNOWN;
-    walk->error_named = false;
+    walk->error_named = walk->operand_is_folder = false;
     return is_stdin ? walk_file(walk, STDIN_FILENO, walk->operand, true, err)
                     : walk_entry(walk, path, 0, err);
 }

@@ -14,6 +14,7 @@ struct walk {
     int64_t nesting;
     bool error_named; /* the error on its way out already begins with a name */
     const char *operand;
+    bool operand_is_folder;
     int64_t total_bytes;    /* of the operand, as it is stored */
     int64_t contents_bytes; /* of the files in it that have been visited */
 };

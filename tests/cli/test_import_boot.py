@@ -156,3 +156,12 @@ def test_a_cycle_of_parents_is_broken():
     log = blocks((100, process(2, "a", 3, 0, 0), process(3, "b", 2, 0, 0)))
     parents = [task["parent_id"] for task in summary(write({"proc_ps.log": log}))["tasks"]]
     assert parents.count(None) == 1
+
+
+def test_the_files_of_two_captures_are_not_mixed():
+    write({name: CAPTURE[name] for name in ("header", "proc_ps.log")}, "boot2")
+    paths = [*Path(write(CAPTURE, "boot1")).iterdir(), *Path("boot2").iterdir()]
+    last = summary(*paths)
+    assert last["host"] == summary("boot2")["host"]
+    assert any("2 runs" in warning for warning in last["warnings"])
+    assert summary(*paths, "--run", 1)["host"] == summary("boot1")["host"]

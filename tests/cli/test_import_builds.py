@@ -159,3 +159,35 @@ def test_a_compacted_log_is_split_by_the_outputs_times():
     random.Random(3).shuffle(entries)
     assert summary(ninja_log(entries, 6))["task_count"] == 30
     assert summary("log", "--run", "1")["task_count"] == 70
+
+
+def test_a_ninja_log_cut_in_a_hash_gains_no_task():
+    text = "# ninja log v5\n0\t9\t1\ta.o\t1234567890abcdef\n0\t9\t1\ta.d\t1234567890abcdef"
+    for size, complete in (len(text), True), (len(text) - 8, False):
+        result = summary("-", input=text[:size])
+        assert (result["task_count"], result["complete"]) == (1, complete)
+
+
+def test_joined_ninja_logs_are_separate_runs():
+    text = "# ninja log v5\n0\t9\t1\ta.o\t1a\n# ninja log v5\n0\t20\t1\tb.o\t2b\n"
+    result = summary("-", input=text)
+    assert [task["name"] for task in result["tasks"]] == ["b.o"]
+    assert "2 runs" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("patterns", [["b/*"], ["b/*.log", "b/*/do_*"]])
+def test_a_build_named_by_a_pattern_is_one_build(patterns):
+    task("b", "zlib-1-r0", "do_compile", 0, 5)
+    task("b", "gcc-1-r0", "do_compile", 9, 12)
+    system_log("reduced_proc_stat.log", (1, "0.5 0 0"), (11, "0.5 0 0"))
+    paths = [path for pattern in patterns for path in sorted(Path().glob(pattern))]
+    assert summary(*paths) == summary("b")
+
+
+def test_an_archived_build_folder_stands_for_its_log_as_the_folder_does():
+    Path("build/obj").mkdir(parents=True)
+    Path("build/obj/a.json").write_text('[{"ph": "X", "name": "Frontend", "ts": 0, "dur": 5}]')
+    Path("build/.ninja_log").write_text("# ninja log v5\n0\t9\t1\ta.o\t1a\n")
+    subprocess.run(["tar", "cf", "build.tar", "build/obj", "build/.ninja_log"], check=True)
+    assert summary("build.tar") == summary("build")
+    assert summary("build.tar", "--format", "chrome")["tasks"][0]["name"] == "Frontend"

@@ -219,3 +219,28 @@ def test_the_trackers_log():
     assert figures(result)[:2] == (4, 40)
     metrics = {x["label"]: x["values"] for x in json.loads(run("metrics", "--json", "log").stdout)}
     assert metrics["GpuAllocatedMax"] == [12250 * MIB]
+
+
+def tracker_log(rows, peak_mib):
+    rule = "-" * 65 + "\n"
+    return (
+        f"=== Resource Tracking: fit ===\nPolling Interval: 1s\n{rule}"
+        f"Time(s) | GPU Util(%) | Allocated(MB) | Reserved(MB)\n{rule}"
+        + "".join(f"{time:.2f} | {busy:.1f} | 100.0 | 600.0\n" for time, busy in rows)
+        + f"{rule}Peak Allocated: {peak_mib} MB\nPeak Reserved: 600.0 MB (sampled)\n"
+    )
+
+
+def test_the_summary_has_the_trackers_peak_between_rows():
+    result = read(tracker_log([(0, 10), (1, 10), (2, 10)], 512.5))
+    peaks = result["peak_allocated_bytes"], result["peak_reserved_bytes"]
+    assert peaks == (512.5 * MIB, 600 * MIB)
+    assert "600 MiB reserved" in run("summary", "log").stdout
+    assert summary("log", "--to", 1)["peak_allocated_bytes"] == 100 * MIB
+
+
+def test_appended_tracker_logs_follow_each_other():
+    result = read(tracker_log([(0, 10), (1, 10)], 300) + tracker_log([(0, 90), (3, 90)], 200))
+    assert figures(result)[:2] == (4, 70)
+    assert result["peak_allocated_bytes"] == 300 * MIB
+    assert "appended" in result["warnings"][0]

@@ -107,6 +107,8 @@ def test_the_allocator_is_read_without_side_effects_and_spikes_count():
     ]
     assert lines[-3:] == ["-" * 65, "Peak Allocated: 900.0 MB", "Peak Reserved: 900.0 MB"]
     assert summary("logs/log.txt")["format"] == "tracker-log"
+    for path in "logs/log.txt", "run.runchart":
+        assert summary(path)["peak_allocated_bytes"] == 900 * MIB
     assert values("gpu_allocated", "kind = 'tree'") == [900 * MIB, 100 * MIB]
 
 

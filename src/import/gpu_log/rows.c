@@ -1,8 +1,10 @@
 /* GPU logs with a row for each reading: nvidia-smi's CSV and dmon, scripts', and the tracker's. */
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "import/gpu_log/row.h"
 #include "import/importer.h"
@@ -24,6 +26,7 @@ struct log_reader {
     bool columns_given, has_header, is_tracker, tracker_closed;
     struct date date; /* of the latest line that was only a date */
     int64_t date_count;
+    double peaks_mib[2];     /* allocated and reserved, as a tracker states them */
     int64_t first_data_line; /* before any header */
 };
 
@@ -234,10 +237,27 @@ static bool try_date(struct log_reader *reader, const char *line)
     return true;
 }
 
+/* `text` is such as "512.5 MB (sampled)". Of logs that were appended, the highest counts. */
+static void take_peak(struct log_reader *reader, size_t which, const char *text)
+{
+    static const char *const keys[] = {"peak_allocated_bytes", "peak_reserved_bytes"};
+    char number[32];
+    double mib;
+
+    snprintf(number, sizeof(number), "%.*s", (int)strspn(text, "0123456789.,"), text);
+    char *comma = strchr(number, ',');
+    if (comma)
+        *comma = '.';
+    if (parse_double(number, &mib) && mib >= reader->peaks_mib[which]) {
+        reader->peaks_mib[which] = mib;
+        writer_fact(reader->out, NO_ID, keys[which], "%.0f", mib * 0x1p20);
+    }
+}
+
 static bool try_tracker_line(struct log_reader *reader, const char *line)
 {
-    static const char *const facts[][2] = {{"Peak Allocated:", "peak_allocated"},
-                                           {"Peak Reserved:", "peak_reserved"},
+    static const char *const facts[][2] = {{"Peak Allocated:", NULL},
+                                           {"Peak Reserved:", NULL},
                                            {"Polling Interval:", "polling_interval"},
                                            {TRACKER_TITLE, FACT_TITLE}};
 
@@ -247,7 +267,10 @@ static bool try_tracker_line(struct log_reader *reader, const char *line)
         line += strlen(facts[i][0]);
         line += strspn(line, " ");
         size_t size = strlen(line) - (text_ends_with(line, " ===") ? strlen(" ===") : 0);
-        writer_fact(reader->out, NO_ID, facts[i][1], "%.*s", (int)size, line);
+        if (facts[i][1])
+            writer_fact(reader->out, NO_ID, facts[i][1], "%.*s", (int)size, line);
+        else
+            take_peak(reader, i, line);
         return true;
     }
     return false;

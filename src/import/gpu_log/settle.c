@@ -142,6 +142,22 @@ static bool prefer_elapsed(struct gpu_log *log, bool has_dates)
     return true;
 }
 
+/* Without a clock, a part that counts from zero again can only be put after the one before. */
+static void chain_appended_parts(struct gpu_log *log, struct run_writer *out)
+{
+    int64_t shift_ns = 0, before_ns = log->rows.items[0].time_ns;
+
+    ARRAY_EACH(row, &log->rows) {
+        if (row->begins_block && row->gpu == log->rows.items[0].gpu && row->time_ns < before_ns) {
+            shift_ns = row[-1].time_ns - row->time_ns;
+            writer_warn(out, "The elapsed time starts again, as in a log that was appended to. The "
+                             "parts are put one after the other, without the time between them.");
+        }
+        before_ns = row->time_ns;
+        row->time_ns = CLAMP(row->time_ns + shift_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+    }
+}
+
 static bool repeats_a_time(struct gpu_log *log)
 {
     struct map latest = {0};
@@ -272,7 +288,10 @@ int gpu_log_settle(struct gpu_log *log, struct run_writer *out, struct error *er
     int rc = settle_dates(log, &timed, out, err);
     if (rc < 0)
         return rc;
-    if (prefer_elapsed(log, timed)) {
+    bool is_elapsed = prefer_elapsed(log, timed);
+    if (is_elapsed || (timed && log->times_are_numbers && !known(log->wall_clock_ns)))
+        chain_appended_parts(log, out);
+    if (is_elapsed) {
         timed = true;
     } else if (timed && !log->any_seconds && repeats_a_time(log)) {
         if (!settings_of(log)->interval_ns)
