@@ -40,7 +40,10 @@ static inline __attribute__((always_inline)) double spin(double budget_ms, uint6
 
     while (spent_ms < budget_ms) {
         uint64_t value = sink;
-        for (int i = 0; i < 100000; i++)
+        /* A busy kernel switches tasks as the clock is read, between the ticks that gperftools
+         * samples at. So it is read seldom until the end is near. */
+        int rounds = is_fixed || budget_ms - spent_ms < 40 ? 100000 : 10000000;
+        for (int i = 0; i < rounds; i++)
             value = (value ^ value >> 7) * factor + 1;
         sink = value;
         spent_ms = is_fixed ? spent_ms + 0.2 : used_ms() - start_ms;
