@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 
 static bool holds_file(const char *folder, const char *pattern)
@@ -71,6 +72,30 @@ static bool has_several_ranks(const struct imported *list)
     return false;
 }
 
+/* Joined as one job, the repeats of a job would multiply its figures. */
+static int check_one_job(const struct imported *list, struct error *err)
+{
+    struct map first_of_rank = {0};
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < list->runs.count; i++) {
+        const struct run *run = list->runs.items[i];
+
+        if (run->tree_outcomes.count > 0 || !known(rank_of(run)))
+            continue;
+        const uint64_t *first = map_ensure(&first_of_rank, (uint64_t)rank_of(run), i);
+        if (!first)
+            rc = error_no_memory(err);
+        else if (*first != i)
+            rc = error_set(err, -EINVAL,
+                           "%s and %s are both of rank %" PRId64
+                           "; give each repeat of a job a folder of its own, or merge it first",
+                           list->names.items[*first], list->names.items[i], rank_of(run));
+    }
+    map_free(&first_of_rank);
+    return rc;
+}
+
 /* The first run of the format that most runs have, and their number. */
 static size_t commonest_format(const struct imported *list, size_t *most)
 {
@@ -111,7 +136,8 @@ static int take(struct imported *sources, const char *name, struct imported *out
     int rc = 0;
 
     if (sources->runs.count > 1 && (most == 1 || has_several_ranks(sources))) {
-        rc = input_join(sources, &joined, err);
+        rc = check_one_job(sources, err);
+        rc = rc < 0 ? rc : input_join(sources, &joined, err);
         return rc < 0 ? error_prefix(err, rc, "%s", name) : append(out, joined, name, err);
     }
     for (size_t i = 0; i < sources->runs.count && rc == 0; i++) {

@@ -188,3 +188,16 @@ def test_a_process_is_not_charged_for_its_life_before_the_run():
 def test_a_number_may_start_with_its_point():
     result = compare(record("base", "exec sleep .01"), record("new", "exec sleep .02"), "--top", 0)
     assert [cause["name"] for cause in causes(result, "wall", "task")] == ["sleep *"]
+
+
+def test_repeats_of_a_job_are_not_added_up():
+    for repeat in "12":
+        Path("nested", repeat).mkdir(parents=True)
+        for rank in "01":
+            record(f"nested/{repeat}/%r", "true", env={"RANK": rank, "WORLD_SIZE": "2"})
+            Path("flat").mkdir(exist_ok=True)
+            shutil.copy(f"nested/{repeat}/{rank}", f"flat/{repeat}-{rank}")
+    result = compare("nested", "nested/1")
+    assert result["metrics"]["tasks"]["base_values"] == [2, 2]
+    done = run("compare", "flat", "nested/1", "--fail-if", "cpu>10%", status=2)
+    assert "flat/1-0 and flat/2-0 are both of rank 0" in done.stderr
