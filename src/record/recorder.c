@@ -34,6 +34,7 @@ struct recorder {
     int64_t stamp_ns; /* of the latest tick */
     int target_fd;    /* for --pid: readable once it has ended */
     bool target_ended;
+    int64_t target_end_ns;
     bool write_failed;
 };
 
@@ -47,9 +48,11 @@ static void on_process(void *context, enum process_event event, struct process *
     struct recorder *recorder = context;
 
     if (event == PROCESS_ENDED && process->pid == recorder->session.pid &&
-        !starts_command(recorder) && !recorder->target_ended) {
+        !recorder->target_ended) {
         recorder->target_ended = true;
-        recorder->children.wait_status = process->wait_status;
+        recorder->target_end_ns = process->end_ns;
+        if (!starts_command(recorder))
+            recorder->children.wait_status = process->wait_status;
     }
     sources_process(&recorder->sources, event, process);
 }
@@ -182,6 +185,11 @@ static void tick(struct recorder *recorder, int64_t stamp_ns)
 
     if (children->tier->drain)
         children->tier->drain(children->tier_state);
+    if (recorder->stamp_ns != 0 &&
+        ticker_was_held_up(&recorder->ticker, stamp_ns - recorder->stamp_ns))
+        writer_gap(recorder->session.out,
+                   &(struct gap){NO_ID, recorder->stamp_ns, stamp_ns, UNKNOWN,
+                                 "the recorder was stopped or could not run, and took no samples"});
     recorder->stamp_ns = stamp_ns = MAX(stamp_ns, recorder->stamp_ns);
     sources_tick(&recorder->sources, stamp_ns);
     struct outcome outcome = describe_progress(&recorder->session, stamp_ns);
@@ -282,7 +290,8 @@ static void finish(struct recorder *recorder)
 
     if (recorder->launch.report_fd >= 0)
         on_exec_result(recorder);
-    session->end_ns = ends_with_command ? recorder->children.end_ns : clock_now_ns();
+    session->end_ns = ends_with_command ? MAX(recorder->children.end_ns, recorder->target_end_ns)
+                                        : clock_now_ns();
     tick(recorder, session->end_ns);
     close_tier(&recorder->children);
     if (recorder->result->exec_error != 0)

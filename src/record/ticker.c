@@ -25,6 +25,11 @@ int64_t ticker_stamp(const struct ticker *ticker, int64_t now_ns)
     return ticker->start_ns + (now_ns - ticker->start_ns + grain_ns / 2) / grain_ns * grain_ns;
 }
 
+bool ticker_was_held_up(const struct ticker *ticker, int64_t elapsed_ns)
+{
+    return elapsed_ns > 2 * ticker->interval_ns * ticker->stride + 3 * NS_PER_S / 2;
+}
+
 void ticker_advance(struct ticker *ticker, int64_t now_ns, int64_t cost_ns)
 {
     int64_t period_ns = ticker->interval_ns * ticker->stride;

@@ -3,6 +3,7 @@
 #ifndef RUNCHART_RECORD_TICKER_H
 #define RUNCHART_RECORD_TICKER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct ticker {
@@ -19,6 +20,9 @@ struct ticker ticker_start(int64_t start_ns, int64_t interval_ns);
  * small to store.
  */
 int64_t ticker_stamp(const struct ticker *ticker, int64_t now_ns);
+
+/* Whether so long a time between two ticks is more than lateness. */
+bool ticker_was_held_up(const struct ticker *ticker, int64_t elapsed_ns);
 
 /* After a tick that took cost_ns of CPU time. Ticks that were missed are left out. */
 void ticker_advance(struct ticker *ticker, int64_t now_ns, int64_t cost_ns);

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -183,7 +184,7 @@ def test_the_effective_limits_are_recorded(files, cpu_stat, throttled, events):
 
 def test_ticks_do_not_drift():
     record("sleep", "1", flags=["-i", "50ms"])
-    offsets = sorted(time % 0.05 for time, _ in series("processes")[-11:-1])
+    offsets = sorted(at % 0.05 for at, _ in series("processes")[-11:-1])
     # Lateness is never carried over, so the later ticks are still on the grid.
     assert offsets[2] < 0.004
 
@@ -246,3 +247,16 @@ print("ready", flush=True); input(); os.wait(); print("reaped", flush=True); inp
             read_line(target.stdout)
             process.terminate()
             assert finished_summary(process)["cpu_s"] < 0.05
+
+
+@pytest.mark.once
+def test_a_recorder_that_was_held_up_says_so():
+    with recorder("--capture", "poll", "--", "sh", "-c", "read line; true") as process:
+        wait_until(so_far)
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(1.8)
+        process.send_signal(signal.SIGCONT)
+        process.stdin.close()
+        result = finished_summary(process)
+    assert any("took no samples" in warning for warning in result["warnings"])
+    assert result["tasks"][0]["duration_s"] <= result["duration_s"]

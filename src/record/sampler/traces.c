@@ -16,9 +16,12 @@ static const struct {
     enum metric metric;
     int64_t step;
 } traced[TRACE_COUNT] = {
-    [CPU] = {METRIC_CPU_TIME, NS_PER_MS}, [READ] = {METRIC_READ_BYTES, 1},
-    [WRITE] = {METRIC_WRITE_BYTES, 1},    [MEMORY] = {METRIC_MEMORY, 64 * KIB},
-    [RSS] = {METRIC_RSS, 64 * KIB},       [THREADS] = {METRIC_THREADS, 1},
+    [CPU] = {METRIC_CPU_TIME, 2 * NS_PER_MS},
+    [READ] = {METRIC_READ_BYTES, 1},
+    [WRITE] = {METRIC_WRITE_BYTES, 1},
+    [MEMORY] = {METRIC_MEMORY, 64 * KIB},
+    [RSS] = {METRIC_RSS, 64 * KIB},
+    [THREADS] = {METRIC_THREADS, 1},
     [STATE] = {METRIC_STATE, 1},
 };
 
@@ -46,8 +49,8 @@ static void put_counter(struct tree *tree, struct process *process, int which, i
     if (which == CPU && !trace->begun)
         put(tree, process, which, MAX(process->start_ns, tree->session->start_ns), 0);
     if (value - trace->value >= step) {
-        /* Without the end of the flat stretch, the rise would be spread over all of it. */
-        if (!trace->begun || trace->time_ns < previous_ns)
+        /* Without the end of the flat stretch, a sudden rise would be spread over all of it. */
+        if (!trace->begun || (trace->time_ns < previous_ns && value - trace->seen >= step))
             put(tree, process, which, previous_ns, trace->seen);
         put(tree, process, which, now_ns, value);
     }
