@@ -8,12 +8,12 @@
 #include <sys/random.h>
 
 /* NOLINTNEXTLINE(readability-redundant-declaration): older headers lack it */
-void arc4random_buf(void *buf, size_t nbytes);
+void arc4random_buf(void *buf, size_t size);
 
 /* Like glibc's, it cannot fail: expat seeds its hash tables with it. */
-void arc4random_buf(void *buf, size_t nbytes)
+void arc4random_buf(void *buf, size_t size)
 {
-    for (char *at = buf, *end = at + nbytes; at < end;) {
+    for (char *at = buf, *end = at + size; at < end;) {
         ssize_t got = getrandom(at, (size_t)(end - at), 0);
 
         if (got < 0 && errno != EINTR)

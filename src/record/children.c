@@ -8,8 +8,12 @@
 #endif
 
 #include "base/units.h"
+#include "record/alarm.h"
 #include "record/helper.h"
 #include "record/sampler/sampler.h"
+
+#define BURST_GAP_NS NS_PER_MS
+#define BURST_NS (5 * NS_PER_MS)
 
 #ifdef __APPLE__
 #define MAXRSS_UNIT 1
@@ -123,15 +127,42 @@ static void handle(struct children *children, const siginfo_t *info)
     }
 }
 
+static bool serve_one(struct children *children, int flags)
+{
+    siginfo_t info = {0};
+
+    if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WCONTINUED | WNOWAIT | flags) < 0 ||
+        info.si_pid == 0)
+        return false;
+    handle(children, &info);
+    return true;
+}
+
+/*
+ * While a tracer's stops come thick and fast, waiting for them directly takes one system call each,
+ * where the event loop takes four. Everything else waits meanwhile, so this lasts only a moment.
+ */
+static void serve_burst(struct children *children, int64_t now_ns, int64_t deadline_ns)
+{
+    bool dense = now_ns - children->served_ns < BURST_GAP_NS;
+
+    if (!dense || !children->tier || !children->tier->child_changed ||
+        known(children->wait_status) || deadline_ns - now_ns < BURST_NS || !alarm_set(BURST_NS))
+        return;
+    while (serve_one(children, 0) && !known(children->wait_status) &&
+           clock_now_ns() - now_ns < BURST_NS)
+        continue;
+    alarm_clear();
+}
+
 bool children_serve(struct children *children, int64_t deadline_ns)
 {
-    do {
-        siginfo_t info = {0};
+    bool more;
 
-        if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT) < 0 ||
-            info.si_pid == 0)
-            return true;
-        handle(children, &info);
-    } while (clock_now_ns() < deadline_ns);
-    return false;
+    serve_burst(children, clock_now_ns(), deadline_ns);
+    do {
+        more = serve_one(children, WNOHANG);
+        children->served_ns = clock_now_ns();
+    } while (more && children->served_ns < deadline_ns);
+    return !more;
 }

@@ -13,6 +13,7 @@ struct children {
     int64_t launcher_bytes; /* a peak up to this may be that of the fork that became the command */
     int64_t wait_status;    /* the command's, or UNKNOWN until it has ended */
     int64_t end_ns;
+    int64_t served_ns; /* when it last looked */
 };
 
 /* Before the command is forked. Makes the recorder a subreaper. */

@@ -264,3 +264,12 @@ def test_a_fork_that_is_cut_short_leaves_no_phantom(tier):
 def test_brief_forks_of_a_large_process_add_nothing(tier):
     result = record(WORKLOAD, "brief-forks", 100, 100, flags=[*capture(tier), "-i", "2ms"])
     assert result["peak_memory_bytes"] == approx(102 * MIB, rel=0.05)
+
+
+@exact_tiers
+@pytest.mark.parametrize("count", [3, 5000])
+def test_arguments_are_whole_with_any_environment(tier, count):
+    command = [WORKLOAD, "exit", "0", *(f"argument-{n}" for n in range(count)), ""]
+    for launcher in (["env"], ["env", "-i"]):
+        (task,) = record(*launcher, *command, flags=capture(tier))["tasks"]
+        assert (task["name"], task["argv"]) == ("workload", command)

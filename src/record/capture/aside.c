@@ -98,20 +98,27 @@ static enum aside_reason check_file(int proc, const char *link, const struct sta
 }
 
 /* How an interpreter is run to test a sanitized extension. */
-static bool preloads_sanitizer(struct buffer *environment, int proc, pid_t pid)
+static bool preloads_sanitizer(const struct exec_stack *stack)
 {
-    char path[32];
+    const char *end = stack->environment + stack->environment_size;
 
-    snprintf(path, sizeof(path), "%d/environ", pid);
-    file_read_all(proc, path, environment);
-    const char *text = buffer_text(environment);
-    for (const char *entry = text; entry < text + environment->size; entry += strlen(entry) + 1)
-        if (strncmp(entry, "LD_PRELOAD=", 11) == 0)
+    for (const char *entry = stack->environment; entry < end; entry += strlen(entry) + 1)
+        if (text_starts_with(entry, "LD_PRELOAD="))
             return strstr(entry, "asan") || strstr(entry, "lsan");
     return false;
 }
 
-enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid)
+/* Of runchart's own commands, only these two start a tracer. */
+static bool will_not_trace(const char *argv, size_t size)
+{
+    size_t first = argv ? strnlen(argv, size) + 1 : size;
+
+    return first < size && strcmp(text_base_name(argv), "runchart") == 0 && argv[first] != '-' &&
+           strcmp(argv + first, "record") != 0 && strcmp(argv + first, "env") != 0;
+}
+
+enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid,
+                                      const struct exec_stack *stack)
 {
     struct stat file;
     char link[32];
@@ -131,16 +138,9 @@ enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t
             map_clear(&cache->reasons);
         map_put(&cache->reasons, key, reason);
     }
-    return !reason && preloads_sanitizer(&cache->environment, proc, pid) ? ASIDE_SANITIZER : reason;
-}
-
-bool aside_is_needless(const char *argv, size_t size)
-{
-    size_t first = strnlen(argv, size) + 1;
-
-    /* Of runchart's own commands, only these two start a tracer. */
-    return first < size && strcmp(text_base_name(argv), "runchart") == 0 && argv[first] != '-' &&
-           strcmp(argv + first, "record") != 0 && strcmp(argv + first, "env") != 0;
+    if (reason == ASIDE_TRACER && will_not_trace(stack->argv, stack->argv_size))
+        reason = ASIDE_NONE;
+    return !reason && preloads_sanitizer(stack) ? ASIDE_SANITIZER : reason;
 }
 
 bool aside_is_sealed(const char *program)
@@ -157,5 +157,4 @@ bool aside_is_sealed(const char *program)
 void aside_cache_free(struct aside_cache *cache)
 {
     map_free(&cache->reasons);
-    buffer_free(&cache->environment);
 }

@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
-#include "base/buffer.h"
 #include "base/map.h"
+#include "record/capture/exec_stack.h"
 
 enum aside_reason {
     ASIDE_NONE,
@@ -18,14 +18,11 @@ enum aside_reason {
 /* A zeroed one is empty. */
 struct aside_cache {
     struct map reasons; /* by a hash of the file's identity */
-    struct buffer environment;
 };
 
 /* For a process that is stopped at the end of its exec. */
-enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid);
-
-/* Whether a tracer's arguments show that it will trace nothing this time. */
-bool aside_is_needless(const char *argv, size_t size);
+enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid,
+                                      const struct exec_stack *stack);
 
 /* Whether the program is both privileged and unreadable, so that it could not be started again. */
 bool aside_is_sealed(const char *program);

@@ -26,6 +26,7 @@ enum {
     THREAD_BURST = 100,
     MOST_NOTICES = 12
 };
+#define SMALL_PARENT_BYTES (8 << 20)
 #define DETACH_WAIT_NS (200 * NS_PER_MS)
 
 struct burst {
@@ -49,6 +50,7 @@ struct tracer {
     int proc;
     struct map tracees;
     struct map early; /* new threads that reported before the thread that made them */
+    struct exec_stack stack;
     struct aside_cache programs;
     struct map notices;
     const struct capture *companion; /* follows what was stepped aside from */
@@ -139,7 +141,9 @@ static struct process *add_process(struct tracer *tracer, pid_t pid, pid_t paren
 
     if (parent_tracee)
         parent_tracee->had_children = true;
-    if (!shares_memory)
+    /* What a small parent passes on is not worth a reading: it can be found out later. */
+    if (!shares_memory &&
+        !(parent && known(parent->peak_rss_bytes) && parent->peak_rss_bytes < SMALL_PARENT_BYTES))
         procfs_status(tracer->proc, pid, &status);
     /* Where its parent is sampled for children, the sampler may have been quicker. */
     if (!process || !parent || process->parent != parent || parent->children_followed)
@@ -230,6 +234,7 @@ static void on_new_child(struct tracer *tracer, struct tracee *creator, int even
 static void on_exec(struct tracer *tracer, struct tracee *tracee)
 {
     struct process *process = tree_find(tracer->tree, tracee->pid);
+    struct exec_stack *stack = &tracer->stack;
     unsigned long former = 0;
     siginfo_t taken;
 
@@ -243,13 +248,14 @@ static void on_exec(struct tracer *tracer, struct tracee *tracee)
         ptrace(PTRACE_SETOPTIONS, tracee->tid, 0, ALL_OPTIONS);
         tracee->peak_rss_bytes = tracee->file_rss_bytes = UNKNOWN;
     }
-    if (process && !tree_read_exec(tracer->tree, process))
-        tree_exec(tracer->tree, process, &(struct process_exec){"", NULL, 0, false, UNKNOWN});
+    exec_stack_read(stack, tracer->proc, tracee->tid);
+    if (process)
+        tree_exec(
+            tracer->tree, process,
+            &(struct process_exec){stack->name, stack->argv, stack->argv_size, false, UNKNOWN});
 
-    enum aside_reason reason = aside_check_process(&tracer->programs, tracer->proc, tracee->tid);
-    if (reason == ASIDE_TRACER && process && process->invocation &&
-        aside_is_needless(process->invocation->argv, process->invocation->argv_size))
-        reason = ASIDE_NONE;
+    enum aside_reason reason =
+        aside_check_process(&tracer->programs, tracer->proc, tracee->tid, stack);
     if (reason == ASIDE_TRACER)
         step_aside(tracer, tracee, STEPPED_ASIDE("which can trace processes itself"));
     else if (reason == ASIDE_SANITIZER)
@@ -433,6 +439,7 @@ static void ptrace_close(void *state)
     map_free(&tracer->early);
     map_free(&tracer->notices);
     aside_cache_free(&tracer->programs);
+    exec_stack_free(&tracer->stack);
     free(tracer);
 }
 
