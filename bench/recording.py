@@ -106,7 +106,7 @@ def build(plan: Plan) -> None:
     work = ["make", "-s", f"-j{os.cpu_count()}", "-C", str(plan.folder)]
     os.environ["CCACHE_DISABLE"] = "1"
     write_makefile(plan.folder / "Makefile", sources)
-    count = math.ceil(len(sources) * 11 * (os.cpu_count() or 1) / measure(*work).cpu_s)
+    count = math.ceil(len(sources) * 14 * (os.cpu_count() or 1) / measure(*work).cpu_s)
     write_makefile(plan.folder / "Makefile", islice(cycle(sources), count))
     slowdown(plan, f"A parallel build of {count} files", work, every_tier(1.05))
 
