@@ -184,9 +184,9 @@ def test_the_effective_limits_are_recorded(files, cpu_stat, throttled, events):
 
 def test_ticks_do_not_drift():
     record("sleep", "1", flags=["-i", "50ms"])
-    offsets = sorted(at % 0.05 for at, _ in series("processes")[-11:-1])
+    offsets_us = sorted(round(at * 1e6) % 50_000 for at, _ in series("processes")[-11:-1])
     # Lateness is never carried over, so the later ticks are still on the grid.
-    assert offsets[2] < 0.004
+    assert offsets_us[2] < 4000
 
 
 @pytest.mark.once

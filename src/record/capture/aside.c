@@ -108,13 +108,20 @@ static bool preloads_sanitizer(const struct exec_stack *stack)
     return false;
 }
 
-/* Of runchart's own commands, only these two start a tracer. */
+/* runchart traces only in `env`, and in `record` of a command. With --ready-fd it is the tracker's.
+ */
 static bool will_not_trace(const char *argv, size_t size)
 {
     size_t first = argv ? strnlen(argv, size) + 1 : size;
 
-    return first < size && strcmp(text_base_name(argv), "runchart") == 0 && argv[first] != '-' &&
-           strcmp(argv + first, "record") != 0 && strcmp(argv + first, "env") != 0;
+    if (first >= size || strcmp(text_base_name(argv), "runchart") != 0)
+        return false;
+    for (size_t at = first; at < size && strcmp(argv + at, "--") != 0;
+         at += strnlen(argv + at, size - at) + 1)
+        if (strcmp(argv + at, "--ready-fd") == 0)
+            return true;
+    return argv[first] != '-' && strcmp(argv + first, "record") != 0 &&
+           strcmp(argv + first, "env") != 0;
 }
 
 enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid,
