@@ -107,9 +107,9 @@ static struct footprint first_footprint(struct memory *memory, const struct proc
 }
 
 /* Pages that it shared stay with its relatives, whose shares would be too low until next read. */
-static void bequeath(const struct process *process, const struct footprint *footprint)
+static void bequeath(const struct process *process, struct footprint *footprint)
 {
-    const struct proc_rollup *base = &footprint->base;
+    struct proc_rollup *base = &footprint->base;
     int64_t bytes = amount_less(base->anonymous_pss_bytes, base->private_bytes);
     struct footprint *heir = NULL;
 
@@ -119,9 +119,14 @@ static void bequeath(const struct process *process, const struct footprint *foot
         bytes = footprint->counted_bytes;
     if (!heir)
         heir = footprint_of(process->parent);
-    if (heir && heir->shares_anonymous)
-        heir->base.anonymous_pss_bytes =
-            MIN(heir->base.anonymous_pss_bytes + bytes, heir->base.anonymous_bytes);
+    if (!heir || !heir->shares_anonymous)
+        return;
+    heir->base.anonymous_pss_bytes =
+        MIN(heir->base.anonymous_pss_bytes + bytes, heir->base.anonymous_bytes);
+    /* They are no longer its own, also at a high-water mark that is reported after this. */
+    base->anonymous_pss_bytes =
+        MAX(anonymous_share(footprint, footprint->anonymous_bytes) - bytes, 0);
+    base->anonymous_bytes = footprint->anonymous_bytes;
 }
 
 /* Its base stays, since its last high-water mark may yet be reported. */
