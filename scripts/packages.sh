@@ -94,7 +94,7 @@ install_packages() {
 install_node_modules() {
     if [[ ! node_modules/.package-lock.json -nt package-lock.json ]]; then
         echo "Installing the page's test tools with npm."
-        npm ci --silent --no-audit --no-fund
+        npm ci --loglevel=error --no-audit --no-fund
     fi
 }
 
