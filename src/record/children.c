@@ -67,7 +67,7 @@ static void use_largest_peak(struct children *children, struct process *command,
 
     if (peak_bytes <= children->launcher_bytes)
         return;
-    if (!known(end->own.cpu_ns) || end->inclusive.cpu_ns - end->own.cpu_ns < 50 * NS_PER_US)
+    if (!known(end->own.cpu_ns) || process_end_is_childless(end))
         end->peak_rss_bytes = peak_bytes;
     tree_note_peak(tree, command, end->peak_rss_bytes, UNKNOWN);
     if (peak_bytes - peak_bytes / 20 > tree->peak_memory_bytes && !command->children_followed) {

@@ -6,7 +6,7 @@
 #include "record/secrets.h"
 
 enum {
-    KERNEL_NAME_LENGTH = 15,
+
     ARGUMENTS_WITH_A_NAME = 3
 };
 

@@ -8,9 +8,6 @@
 #include "record/procfs.h"
 #include "record/tree_state.h"
 
-/* Less CPU than this in its children means that a process reaped none: a fork costs more. */
-#define CHILDLESS_NS (50 * NS_PER_US)
-
 static void open_proc(struct tree *tree)
 {
 #ifndef RUNCHART_POSIX
@@ -305,15 +302,13 @@ bool tree_read_exec(struct tree *tree, struct process *process)
 static void settle_account(struct process *process, const struct process_end *end)
 {
     struct account *account = &process->account;
-    bool childless = known(end->own.cpu_ns) && known(end->inclusive.cpu_ns) &&
-                     end->inclusive.cpu_ns - end->own.cpu_ns < CHILDLESS_NS;
 
     account->gross = usage_max(account->gross, end->inclusive);
     account->own.cpu_ns = MAX(account->own.cpu_ns, end->own.cpu_ns);
     if (known(end->own.read_bytes) && known(end->own.write_bytes)) {
         account->own = usage_max(account->own, end->own);
         process->threaded = false;
-    } else if (childless) {
+    } else if (process_end_is_childless(end)) {
         account->own.read_bytes = end->inclusive.read_bytes;
         account->own.write_bytes = end->inclusive.write_bytes;
     } else if (known(end->inclusive.read_bytes) && process->children_followed) {

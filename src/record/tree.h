@@ -9,6 +9,10 @@
 #include "record/usage.h"
 
 enum {
+    KERNEL_NAME_LENGTH = 15
+}; /* to which the kernel cuts a process's name */
+
+enum {
     TREE_ARGV_BYTES = 128 * 1024
 }; /* the most that is kept of a process's arguments */
 
@@ -80,6 +84,13 @@ struct process_end {
 
 #define PROCESS_END_UNKNOWN \
     ((struct process_end){UNKNOWN, UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN, UNKNOWN, UNKNOWN, false})
+
+/* Whether it is known to have reaped no child: a fork costs more CPU time than this. */
+static inline bool process_end_is_childless(const struct process_end *end)
+{
+    return known(end->own.cpu_ns) && known(end->inclusive.cpu_ns) &&
+           end->inclusive.cpu_ns - end->own.cpu_ns < 50 * NS_PER_US;
+}
 
 struct process *tree_find(const struct tree *tree, pid_t pid);
 

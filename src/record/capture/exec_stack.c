@@ -15,8 +15,7 @@ enum {
     ARCH_IS_64_BIT = 31
 };
 enum {
-    COPY_BYTES = 32768,
-    KERNEL_NAME_LENGTH = 15
+    COPY_BYTES = 32768
 };
 
 /* The start of the kernel's ptrace_syscall_info, from Linux 5.3. */
