@@ -17,7 +17,7 @@ const FRAMES = 40;
 
 /** @param {number[]} values @param {number} share */
 function quantile(values, share) {
-  return values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
+  return [...values].sort((a, b) => a - b)[Math.floor(share * (values.length - 1))];
 }
 
 /**

@@ -45,7 +45,7 @@ property("lanes hold every task once, without overlap, and spans below their par
   const flag = below(2) * TaskFlag.nested;
   const [run, ids] = randomRun(below, flag);
   const rows = packLanes(run, ids, () => false);
-  assert.deepEqual(rows.task.toSorted(), ids.toSorted());
+  assert.deepEqual([...rows.task].sort(), [...ids].sort());
   for (let row = 0; row < rows.count; row++)
     for (let i = rows.first[row] + 1; i < rows.first[row + 1]; i++)
       assert.ok(rows.end[i - 1] <= rows.start[i]);
@@ -63,8 +63,10 @@ property("folding a task hides exactly the descendants that it counts", (below) 
   const open = unfoldTree(run, ids, () => false);
   const shut = unfoldTree(run, ids, (key) => key === folded);
   const at = open.task.indexOf(folded);
-  assert.deepEqual(open.task.toSorted(), ids.toSorted());
-  assert.deepEqual([...shut.task], [...open.task].toSpliced(at + 1, open.descendants[folded]));
+  assert.deepEqual([...open.task].sort(), [...ids].sort());
+  const unhidden = [...open.task];
+  unhidden.splice(at + 1, open.descendants[folded]);
+  assert.deepEqual([...shut.task], unhidden);
 });
 
 property("columns keep the extremes, and means leave gaps out", (below) => {
