@@ -46,7 +46,7 @@ class Tables(Mapping[str, Table]):
     def query(self, sql: str, *parameters: object) -> Table:
         """The result of a query, with a parameter for each `?`. Values are as SQLite has them."""
         cursor = self._database.execute(sql, parameters)
-        return Table([column[0] for column in cursor.description or ()], cursor)
+        return Table(_distinct(column[0] for column in cursor.description or ()), cursor)
 
     def __getitem__(self, name: str) -> Table:
         if name not in self._names:
@@ -74,6 +74,18 @@ class Tables(Mapping[str, Table]):
 
     def __repr__(self) -> str:
         return f"<runchart tables: {', '.join(self._names)}>"
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """A dict keeps one column of a name, so a second `name` becomes `name:1`."""
+    taken: list[str] = []
+    for given in names:
+        name, repeats = given, 0
+        while name in taken:
+            repeats += 1
+            name = f"{given}:{repeats}"
+        taken.append(name)
+    return taken
 
 
 def _decoded(table: Table) -> Table:

@@ -78,7 +78,25 @@ static int prepare(sqlite3 *database, const char *query, const struct requests *
     return alone ? 0 : error_set(err, -EINVAL, "give one query at a time");
 }
 
-static struct cell cell_at(sqlite3_stmt *statement, int column)
+/* A text or blob. A cell's text ends at a NUL, so one that has any is spelt out in `spare`. */
+static const char *bytes_at(sqlite3_stmt *statement, int column, struct buffer *spare)
+{
+    const char *bytes = (const char *)sqlite3_column_text(statement, column);
+    size_t size = (size_t)sqlite3_column_bytes(statement, column);
+
+    if (!bytes || strlen(bytes) == size)
+        return bytes;
+    buffer_clear(spare);
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i])
+            buffer_putc(spare, bytes[i]);
+        else
+            buffer_puts(spare, "\\x00");
+    }
+    return buffer_text(spare);
+}
+
+static struct cell cell_at(sqlite3_stmt *statement, int column, struct buffer *spare)
 {
     switch (sqlite3_column_type(statement, column)) {
     case SQLITE_INTEGER: {
@@ -88,28 +106,61 @@ static struct cell cell_at(sqlite3_stmt *statement, int column)
     case SQLITE_FLOAT:
         return cell_real(sqlite3_column_double(statement, column));
     default:
-        return cell_text((const char *)sqlite3_column_text(statement, column));
+        return cell_text(bytes_at(statement, column, spare));
     }
+}
+
+static bool is_taken(const struct cell *cells, int count, const char *name)
+{
+    for (int i = 0; i < count; i++)
+        if (strcmp(cells[i].text, name) == 0)
+            return true;
+    return false;
+}
+
+/* Readers of JSON and CSV keep one column of a name, so a second `name` becomes `name:1`. */
+static struct cell name_at(sqlite3_stmt *statement, int column, const struct cell *earlier,
+                           struct buffer *spare)
+{
+    const char *given = sqlite3_column_name(statement, column), *name = given ? given : "";
+
+    for (int n = 1; given && !spare->failed && is_taken(earlier, column, name); n++) {
+        buffer_clear(spare);
+        buffer_printf(spare, "%s:%d", given, n);
+        name = buffer_text(spare);
+    }
+    return cell_text(name);
+}
+
+static int put_row(struct sink *sink, const struct cell *cells, const struct buffer *spares,
+                   int count)
+{
+    for (int i = 0; i < count; i++)
+        if (spares[i].failed)
+            return -ENOMEM;
+    return sink->put(sink, cells, (size_t)count);
 }
 
 static int put_result(sqlite3_stmt *statement, struct sink *sink, struct error *err)
 {
-    int count = sqlite3_column_count(statement), step = sqlite3_step(statement), rc = 0;
+    int count = sqlite3_column_count(statement), step = sqlite3_step(statement);
     struct cell *cells = calloc((size_t)count, sizeof(*cells));
+    struct buffer *spares = calloc((size_t)count, sizeof(*spares));
+    int rc = cells && spares ? 0 : -ENOMEM;
 
-    if (!cells)
-        return error_no_memory(err);
-    for (int i = 0; i < count; i++) {
-        const char *name = sqlite3_column_name(statement, i);
-        cells[i] = cell_text(name ? name : "");
+    if (rc == 0 && (step == SQLITE_ROW || step == SQLITE_DONE)) {
+        for (int i = 0; i < count; i++)
+            cells[i] = name_at(statement, i, cells, &spares[i]);
+        rc = put_row(sink, cells, spares, count);
     }
-    if (step == SQLITE_ROW || step == SQLITE_DONE)
-        rc = sink->put(sink, cells, (size_t)count);
     for (; rc == 0 && step == SQLITE_ROW; step = sqlite3_step(statement)) {
         for (int i = 0; i < count; i++)
-            cells[i] = cell_at(statement, i);
-        rc = sink->put(sink, cells, (size_t)count);
+            cells[i] = cell_at(statement, i, &spares[i]);
+        rc = put_row(sink, cells, spares, count);
     }
+    for (int i = 0; spares && i < count; i++)
+        buffer_free(&spares[i]);
+    free(spares);
     free(cells);
     if (rc < 0)
         return rc == -ENOMEM ? error_no_memory(err) : error_system(err, "cannot write the result");

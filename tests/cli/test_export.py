@@ -211,6 +211,19 @@ def test_sql_prints_an_aligned_table():
     assert "\x1b" not in run("sql", odd_run("hostile"), "SELECT * FROM tasks").stdout
 
 
+def test_sql_prints_every_byte_of_a_value(build):
+    sql = "SELECT x'6100ff62' AS blob, 'a' || char(0) || 'b' AS text, x'' AS empty"
+    blob, text = r"a\x00\xffb", r"a\x00b"
+    assert query(build, sql) == [{"blob": blob, "text": text, "empty": ""}]
+    assert run("sql", build, sql, "--csv").stdout.splitlines()[1] == f'{blob},{text},""'
+    assert run("sql", build, sql).stdout.splitlines()[1].split() == [blob, text]
+
+
+def test_columns_of_one_name_are_all_kept(build, package):
+    sql = "SELECT 1 AS n, 2 AS n, 3 AS n"
+    assert query(build, sql) == package.load(build).query(sql) == [{"n": 1, "n:1": 2, "n:2": 3}]
+
+
 def test_sql_makes_texts_whenever_a_query_can_see_them(build):
     assert query(build, "SELECT * FROM tasks LIMIT 1")[0]["command"] == "make -j"
     assert query(build, "SELECT count(LABEL) AS n FROM tasks") == [{"n": 61}]
