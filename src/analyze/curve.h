@@ -94,6 +94,15 @@ typedef ARRAY(struct interval) interval_array;
 /* The sum of the weights of the intervals that are open at each time; 0 between them. */
 int curve_from_intervals(const interval_array *intervals, struct curve *out);
 
+/*
+ * The same for the tasks of a run. Between the inputs of a joined run nothing was watched, so
+ * there the sum is unknown.
+ */
+int curve_from_tasks(const struct run *run, const interval_array *tasks, struct curve *out);
+
+/* Makes the curve unknown outside the intervals, which it unites. */
+int curve_keep_within(struct curve *curve, interval_array *spans);
+
 /* Sorts the intervals and joins those that touch, each with weight 1. Returns their length. */
 int64_t intervals_unite(interval_array *intervals);
 

@@ -31,6 +31,30 @@ static int kernel_stretches(const struct run *run, uint32_t gpu, interval_array 
     return 0;
 }
 
+/* In a joined run, a GPU was watched only during the inputs that have its kernels or copies. */
+static int keep_watched(const struct run *run, uint32_t gpu, struct curve *activity)
+{
+    interval_array work = {0}, watched = {0};
+    bool fits = true;
+
+    ARRAY_EACH(task, &run->tasks)
+        if (task_is_on_gpu(task) && run_enclosing_track(run, task->track, TRACK_GPU) == gpu)
+            fits &= ARRAY_PUSH(&work, (struct interval){task->start_ns, task->end_ns, 1});
+    ARRAY_EACH(input, &run->tree_outcomes) {
+        bool has_work = false;
+
+        for (size_t i = 0; !has_work && i < work.count; i++)
+            has_work =
+                work.items[i].start_ns < input->end_ns && work.items[i].end_ns > input->start_ns;
+        if (has_work)
+            fits &= ARRAY_PUSH(&watched, (struct interval){input->start_ns, input->end_ns, 1});
+    }
+    int rc = fits ? curve_keep_within(activity, &watched) : -ENOMEM;
+    ARRAY_FREE(&work);
+    ARRAY_FREE(&watched);
+    return rc;
+}
+
 int gpu_activity(const struct run *run, uint32_t gpu, struct curve *out)
 {
     int rc = curve_from_series(run, run_series(run, gpu, METRIC_GPU_UTILIZATION), out);
@@ -44,6 +68,8 @@ int gpu_activity(const struct run *run, uint32_t gpu, struct curve *out)
         rc = -ENOMEM;
     if (rc == 0)
         rc = curve_from_intervals(&stretches, out);
+    if (rc == 0 && run->tree_outcomes.count > 1)
+        rc = keep_watched(run, gpu, out);
     curve_scale(out, 100);
     ARRAY_FREE(&stretches);
     return rc;

@@ -31,6 +31,46 @@ int curve_from_intervals(const interval_array *intervals, struct curve *out)
     return 0;
 }
 
+int curve_keep_within(struct curve *curve, interval_array *spans)
+{
+    const point_array *points = &curve->points;
+    point_array kept = {0};
+
+    if (points->count == 0)
+        return 0;
+    intervals_unite(spans);
+    if (!ARRAY_RESERVE(&kept, points->count + 2 * spans->count))
+        return -ENOMEM;
+    ARRAY_EACH(span, spans) {
+        int64_t start_ns = MAX(span->start_ns, points->items[0].time_ns);
+        int64_t end_ns = MIN(span->end_ns, points->items[points->count - 1].time_ns);
+
+        if (start_ns >= end_ns)
+            continue;
+        for (size_t i = curve_index_at(curve, start_ns); points->items[i].time_ns < end_ns; i++)
+            kept.items[kept.count++] =
+                (struct point){MAX(points->items[i].time_ns, start_ns), points->items[i].value};
+        kept.items[kept.count++] = (struct point){end_ns, NAN};
+    }
+    curve_free(curve);
+    curve->points = kept;
+    return 0;
+}
+
+int curve_from_tasks(const struct run *run, const interval_array *tasks, struct curve *out)
+{
+    interval_array inputs = {0};
+    int rc = curve_from_intervals(tasks, out);
+
+    ARRAY_EACH(input, &run->tree_outcomes)
+        if (!ARRAY_PUSH(&inputs, (struct interval){input->start_ns, input->end_ns, 1}))
+            rc = -ENOMEM;
+    if (rc == 0 && inputs.count > 1)
+        rc = curve_keep_within(out, &inputs);
+    ARRAY_FREE(&inputs);
+    return rc;
+}
+
 static int by_start(const void *a, const void *b)
 {
     return COMPARE(((const struct interval *)a)->start_ns, ((const struct interval *)b)->start_ns);

@@ -66,7 +66,7 @@ static int count_build_steps(const struct run *run, struct curve *out)
             !ARRAY_PUSH(&steps, (struct interval){task->start_ns, task->end_ns, 1}))
             rc = -ENOMEM;
     if (rc == 0)
-        rc = curve_from_intervals(&steps, out);
+        rc = curve_from_tasks(run, &steps, out);
     ARRAY_FREE(&steps);
     return rc;
 }

@@ -25,7 +25,7 @@ int timeline_concurrency(const struct run *run, struct curve *out)
         if (counts_as_work(run, task, has_children[id]))
             ok = ARRAY_PUSH(&work, (struct interval){task->start_ns, task->end_ns, 1});
     }
-    int rc = ok ? curve_from_intervals(&work, out) : -ENOMEM;
+    int rc = ok ? curve_from_tasks(run, &work, out) : -ENOMEM;
     ARRAY_FREE(&work);
     free(has_children);
     return rc;

@@ -1,3 +1,4 @@
+import json
 import subprocess
 from pathlib import Path
 
@@ -120,3 +121,26 @@ def test_inputs_without_ranks_go_by_their_names():
         ["left.csv", "2.00"],
         ["right.csv", "2.00"],
     ]
+
+
+def write_trace(path, start_s, *stretches):
+    """A span and a kernel for each stretch of seconds."""
+    gpu = {"cat": "kernel", "pid": 0, "tid": 7, "args": {"device": 0, "stream": 7}}
+    events = [
+        {"ph": "X", "name": "step", "ts": start * 1e6, "dur": (end - start) * 1e6, **place}
+        for start, end in stretches
+        for place in ({"pid": 100, "tid": 100}, gpu)
+    ]
+    epoch_ns = (1_700_000_000 + start_s) * 10**9
+    Path(path).write_text(json.dumps({"baseTimeNanoseconds": epoch_ns, "traceEvents": events}))
+    return path
+
+
+def test_the_time_between_inputs_is_not_idleness():
+    inputs = write_trace("a.json", 0, (0, 10)), write_trace("b.json", 30, (0, 2), (8, 10))
+    run("merge", *inputs, "-o", "both.runchart")
+    for joined in summary(*inputs), summary("both.runchart"):
+        found = {each["kind"]: (each["start_s"], each["end_s"]) for each in joined["findings"]}
+        assert len(joined["findings"]) == 2
+        assert found["idle"] == pytest.approx((32, 38), abs=0.05)
+        assert found["gpu-idle"] == (32, 38)
