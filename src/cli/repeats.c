@@ -4,6 +4,12 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+
+#define HOLDS_SEVERAL "The input holds " /* as job_choose_run warns */
 
 static bool holds_file(const char *folder, const char *pattern)
 {
@@ -154,6 +160,51 @@ static int take(struct imported *sources, const char *name, struct imported *out
     return rc;
 }
 
+/*
+ * The number of builds or boots in an input of which only the last was read, or else 0. Those of a
+ * ninja log do not count: each redoes a part of the one before, so they are no repeats.
+ */
+static int64_t count_builds(const struct imported *sources)
+{
+    const struct run *run = sources->runs.items[0];
+    int64_t count;
+
+    if (sources->runs.count > 1 || strcmp(format_of(run), "ninja") == 0)
+        return 0;
+    ARRAY_EACH(warning, &run->warnings) {
+        if (!text_starts_with(*warning, HOLDS_SEVERAL))
+            continue;
+        const char *at = *warning + strlen(HOLDS_SEVERAL);
+        if (scan_ints(&at, &count, 1) == 1)
+            return count;
+    }
+    return 0;
+}
+
+static int load_builds(const char *path, struct import_settings settings, int64_t count,
+                       struct imported *out, struct error *err)
+{
+    struct stat status;
+    int rc = 0;
+
+    if (strcmp(path, "-") == 0 || stat(path, &status) < 0 ||
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return error_set(err, -EINVAL,
+                         "a pipe with %" PRId64 " runs cannot be read as repeats; name the "
+                         "archive itself, or pick one with --run N",
+                         count);
+    for (settings.run = 1; rc == 0 && settings.run <= count; settings.run++) {
+        struct imported build;
+
+        rc = import_paths(&path, 1, &settings, &build, err);
+        if (rc == 0) {
+            rc = take(&build, path, out, err);
+            imported_free(&build);
+        }
+    }
+    return rc;
+}
+
 static int load_one(const char *path, const struct import_settings *settings, struct imported *out,
                     struct error *err)
 {
@@ -162,7 +213,8 @@ static int load_one(const char *path, const struct import_settings *settings, st
 
     if (rc < 0)
         return rc;
-    rc = take(&sources, path, out, err);
+    int64_t builds = count_builds(&sources);
+    rc = builds ? load_builds(path, *settings, builds, out, err) : take(&sources, path, out, err);
     imported_free(&sources);
     return rc;
 }

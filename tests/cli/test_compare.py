@@ -105,6 +105,19 @@ def test_a_folder_of_builds_is_repeats_unless_one_is_chosen():
     assert compare("builds", "builds", "--run", "1")["base"]["runs"] == 1
 
 
+def test_an_archive_of_builds_reads_as_their_folder_does():
+    for number, cpu in enumerate((10, 14, 12)):
+        write_buildstats(f"builds/2024010{number}", {"zlib-1.2-r0:do_compile": cpu})
+    archive = shutil.make_archive("builds", "gztar", base_dir="builds")
+    result = compare(archive, "builds")
+    cpu = result["metrics"]["cpu"]
+    assert cpu["base_values"] == cpu["new_values"] == [10, 14, 12]
+    assert result["warnings"] == []
+    assert compare(archive, archive, "--run", "2")["metrics"]["cpu"]["base_values"] == [14]
+    piped = run("compare", "-", "builds", input=Path(archive).read_bytes(), text=False, status=2)
+    assert b"a pipe with 3 runs" in piped.stderr
+
+
 def test_functions_are_compared():
     Path("base").write_text("main;parse 50\nmain;old 5\nmain;emit 20\n")
     Path("new").write_text("main;parse 90\nmain;emit 20\n")
