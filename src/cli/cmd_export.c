@@ -74,9 +74,8 @@ static int run_export(int argc, char **argv)
     const char *problem = complaint(&settings, exporter);
     if (problem)
         return cli_usage_error(&export_command, "%s", problem);
-    status = input_check_output(settings.output, argv, (size_t)count);
-    if (status == STATUS_OK)
-        status = input_load(&export_command, &settings.input, argv, (size_t)count, &run);
+    settings.input.output = settings.output;
+    status = input_load(&export_command, &settings.input, argv, (size_t)count, &run);
     if (status != STATUS_OK)
         return status;
     input_print_warnings(run);

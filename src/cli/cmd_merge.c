@@ -82,7 +82,7 @@ static void print_result(const struct run *run, const char *path)
              trees == 1 ? "" : "s", hosts, hosts == 1 ? "" : "s", path);
 }
 
-static int merge(const struct settings *settings, char **paths, size_t count)
+static int merge(struct settings *settings, char **paths, size_t count)
 {
     struct offsets offsets = {0};
     struct imported imported = {0};
@@ -90,13 +90,9 @@ static int merge(const struct settings *settings, char **paths, size_t count)
     struct error err;
     int status = parse_offsets(&settings->offsets, &offsets);
 
-    if (status == STATUS_OK)
-        status = input_check_output(settings->output, paths, count);
+    settings->input.output = settings->output;
     if (status == STATUS_OK)
         status = input_load_each(&merge_command, &settings->input, paths, count, &imported);
-    /* It may also be inside a folder that was named. */
-    if (status == STATUS_OK)
-        status = input_check_output(settings->output, imported.names.items, imported.names.count);
     if (status == STATUS_OK && join(&imported, &offsets, run, &err) < 0)
         status = cli_fail("%s", err.message);
     imported_free(&imported);

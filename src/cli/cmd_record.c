@@ -61,8 +61,6 @@ static const char *settle_target(struct settings *settings, int count, char **co
         return "--pid needs the id of a process";
     if (count > 0 && known(options->duration_ns))
         return "--duration goes with --pid or --system; timeout(1) limits a command";
-    if (options->duration_ns == 0)
-        return "--duration must be more than 0";
     if (count == 0 && options->phase_pattern)
         return "--phase-pattern needs a command, whose output it reads";
     if (options->interval_ns < SHORTEST_INTERVAL_NS)
@@ -226,14 +224,15 @@ static const struct cli_option options[] = {
      "begin a phase at each line of output that matches; a bracketed group names it"},
     {"profile", 0, OPTION_OPTIONAL_TEXT, FIELD(record.profile), "NAME",
      "also sample call stacks; --profile=help lists the profilers"},
-    {"profile-rate", 0, OPTION_INT, FIELD(record.profile_rate_hz), "HZ", "stack samples a second"},
+    {"profile-rate", 0, OPTION_INT, FIELD(record.profile_rate_hz), "HZ", "stack samples a second",
+     .above_zero = true},
     {"profile-dir", 0, OPTION_TEXT, FIELD(record.profile_dir), "DIR",
      "keep an external profiler's own output here (default: beside the recording)"},
     {"pid", 0, OPTION_INT, FIELD(record.pid), "PID",
      "follow a running process and its descendants, instead of a command"},
     {"system", 0, OPTION_FLAG, FIELD(system), NULL, "record every process of the machine"},
     {"duration", 0, OPTION_DURATION, FIELD(record.duration_ns), "TIME",
-     "with --pid or --system, stop after this long"},
+     "with --pid or --system, stop after this long", .above_zero = true},
     {"keep-secrets", 0, OPTION_FLAG, FIELD(record.keep_secrets), NULL,
      "store arguments as they are, without masking what looks like a password or token"},
     /* For librunchart, which starts a recorder on its own process. */

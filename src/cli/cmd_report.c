@@ -30,7 +30,7 @@ static const struct cli_option options[] = {
     {"no-prune", 'n', OPTION_FLAG, SETTING(picture.no_prune), NULL,
      "pictures: keep brief, idle and repeated tasks"},
     {"split", 's', OPTION_INT, SETTING(picture.split), "N",
-     "pictures: write N, with equal shares of the tasks"},
+     "pictures: write N, with equal shares of the tasks", .above_zero = true},
     {"show-pid", 0, OPTION_FLAG, SETTING(picture.show_pid), NULL,
      "pictures: show each process's pid"},
     {"show-all", 0, OPTION_FLAG, SETTING(picture.show_all), NULL,
@@ -169,8 +169,7 @@ static int report(struct settings *settings, char **inputs, size_t count)
 
     if (status == STATUS_OK)
         status = check_settings(settings, format);
-    if (status == STATUS_OK)
-        status = input_check_output(settings->output, inputs, count);
+    settings->input.output = settings->output;
     if (status == STATUS_OK)
         status = input_load(&report_command, &settings->input, inputs, count, &run);
     if (status == STATUS_OK) {

@@ -40,6 +40,7 @@ struct cli_option {
     const char *value; /* "FILE", "DIR", "N"; or the choices, "csv|json", which are enforced */
     const char *help;  /* NULL hides the option */
     const struct cli_option *group;
+    bool above_zero; /* refuses 0, which the field uses for "not given" */
 };
 
 struct command {

@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -7,7 +8,10 @@
 #include "analyze/merge.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "cli/progress.h"
+
+#define ALSO_AN_INPUT "%s is also an input; choose another name for the output"
 
 #define FIELD(name) offsetof(struct input_settings, name)
 
@@ -15,29 +19,61 @@ const struct cli_option input_options[] = {
     {"from", 0, OPTION_TEXT, FIELD(from), "TIME", "leave out what comes before this time"},
     {"to", 0, OPTION_TEXT, FIELD(to), "TIME", "leave out what comes after this time"},
     {"format", 0, OPTION_TEXT, FIELD(import.format), "NAME", "read the input as this format"},
-    {"run", 0, OPTION_INT, FIELD(import.run), "N", "which build of several (the last)"},
+    {"run", 0, OPTION_INT, FIELD(import.run), "N", "which build of several, from 1 (the last)",
+     .above_zero = true},
     {"columns", 0, OPTION_TEXT, FIELD(import.columns), "A,B,C", "the columns of a GPU log"},
     {"interval", 0, OPTION_DURATION, FIELD(import.interval_ns), "TIME",
-     "the time between the polls of a GPU log without times"},
+     "the time between the polls of a GPU log without times", .above_zero = true},
     {"gpus", 0, OPTION_INT, FIELD(import.gpus), "N",
-     "how many GPUs take turns in a log without their names"},
+     "how many GPUs take turns in a log without their names", .above_zero = true},
     {"dates", 0, OPTION_TEXT, FIELD(import.dates), "dmy|mdy", "how to read 01/02/2024"},
     {"decimal", 0, OPTION_TEXT, FIELD(import.decimal), "point|comma",
      "the decimal mark, for numbers such as 1,234"},
     {"max-size", 0, OPTION_SIZE, FIELD(import.limits.size_bytes), "SIZE",
-     "limit on an input's size after decompression (8GiB)"},
+     "limit on an input's size after decompression (8GiB)", .above_zero = true},
     {"max-ratio", 0, OPTION_INT, FIELD(import.limits.ratio), "N",
-     "limit on how many times its size a large input unpacks to (500)"},
+     "limit on how many times its size a large input unpacks to (500)", .above_zero = true},
     {"max-line", 0, OPTION_SIZE, FIELD(import.limits.line_bytes), "SIZE",
-     "limit on a line's length (16MiB)"},
+     "limit on a line's length (16MiB)", .above_zero = true},
     {"max-items", 0, OPTION_INT, FIELD(import.limits.items), "N",
-     "limit on tasks, events and files (50000000)"},
+     "limit on tasks, events and files (50000000)", .above_zero = true},
     {"max-depth", 0, OPTION_INT, FIELD(import.limits.depth), "N",
-     "limit on the depth of JSON, XML and folders (256)"},
+     "limit on the depth of JSON, XML and folders (256)", .above_zero = true},
     {"max-nesting", 0, OPTION_INT, FIELD(import.limits.nesting), "N",
-     "limit on layers of archives and compression (8)"},
+     "limit on layers of archives and compression (8)", .above_zero = true},
     {0},
 };
+
+/* Whether the file is one of the logs of a build or boot that was read from the folder. */
+static bool is_log_in(const char *file, const char *folder)
+{
+    static const char *const logs[] = {"*.log",  "*.log.?z",     "do_*", "build_stats",
+                                       "header", "kernel_pacct", "dmesg"};
+    char *path = realpath(file, NULL);
+    bool is_log = false, inside = false;
+
+    for (size_t i = 0; path && i < COUNT_OF(logs); i++)
+        is_log |= fnmatch(logs[i], text_base_name(path), 0) == 0;
+    for (char *slash; is_log && !inside && (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        inside = file_is_same(path, folder);
+    }
+    free(path);
+    return inside;
+}
+
+/* The output may also be inside a folder that was named. */
+static int check_found_files(const char *output, struct imported *found)
+{
+    int status = input_check_output(output, found->names.items, found->names.count);
+
+    for (size_t i = 0; output && status == STATUS_OK && i < found->names.count; i++)
+        if (is_log_in(output, found->names.items[i]))
+            status = cli_fail(ALSO_AN_INPUT, output);
+    if (status != STATUS_OK)
+        imported_free(found);
+    return status;
+}
 
 int input_load_each(const struct command *command, const struct input_settings *settings,
                     char *const *paths, size_t count, struct imported *out)
@@ -49,13 +85,15 @@ int input_load_each(const struct command *command, const struct input_settings *
     *out = (struct imported){0};
     if (count == 0)
         return cli_usage_error(command, "name a recording or another input, or - for stdin");
+    if (input_check_output(settings->output, paths, count) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     if (progress_begin(&progress)) {
         import.progress = progress_show;
         import.progress_context = &progress;
     }
     int rc = import_paths((const char *const *)paths, count, &import, out, &err);
     progress_end(&progress);
-    return rc < 0 ? cli_fail("%s", err.message) : STATUS_OK;
+    return rc < 0 ? cli_fail("%s", err.message) : check_found_files(settings->output, out);
 }
 
 static int parse_time(const struct command *command, const char *option, const char *text,
@@ -184,6 +222,6 @@ int input_check_output(const char *output, char *const *paths, size_t count)
 {
     for (size_t i = 0; output && strcmp(output, "-") != 0 && i < count; i++)
         if (file_is_same(output, strcmp(paths[i], "-") == 0 ? "/dev/stdin" : paths[i]))
-            return cli_fail("%s is also an input; choose another name for the output", output);
+            return cli_fail(ALSO_AN_INPUT, output);
     return STATUS_OK;
 }

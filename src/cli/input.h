@@ -8,6 +8,7 @@
 /* A zeroed one gives the defaults. */
 struct input_settings {
     const char *from, *to;
+    const char *output; /* what the command will write, which must not be an input; or NULL */
     struct import_settings import;
 };
 

@@ -103,6 +103,8 @@ static int apply(struct parser *parser, const struct search *search, const char 
     if (wanted)
         return cli_usage_error(parser->command, "--%s needs %s, not '%s'", option->name, wanted,
                                value);
+    if (option->above_zero && *(int64_t *)field == 0)
+        return cli_usage_error(parser->command, "--%s must be more than 0", option->name);
     return 0;
 }
 

@@ -212,3 +212,43 @@ def test_progress_shows_on_a_terminal_and_an_interrupt_stops_it():
         assert child.wait(timeout=60) == -signal.SIGINT
     os.close(terminal)
     os.close(child_end)
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [
+        *(("summary", option) for option in ("run", "interval", "gpus")),
+        *(
+            ("summary", f"max-{of}")
+            for of in ("size", "ratio", "line", "items", "depth", "nesting")
+        ),
+        ("report", "split"),
+        ("gpu-log", "duration"),
+        ("record", "duration"),
+        ("record", "profile-rate"),
+    ],
+)
+def test_zero_is_not_taken_for_the_default(command, option):
+    done = run(command, f"--{option}", 0, status=125 if command == "record" else 2)
+    assert f"--{option} must be more than 0" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["export --as csv", "report -f svg", "merge"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("trace.json", '[{"ph": "X", "name": "a", "pid": 1, "ts": 0, "dur": 5}]'),
+        (".ninja_log", LOG),
+        ("zlib-1.2-r0/do_compile", "Event: TaskStarted\nStarted: 1.00\nEnded: 2.00\n"),
+    ],
+    ids=["trace", "ninja", "buildstats"],
+)
+def test_no_command_replaces_a_file_that_it_found_in_a_folder(command, name, text):
+    found = Path("folder", name)
+    found.parent.mkdir(parents=True)
+    found.write_text(text)
+    assert "also an input" in run(*command.split(), "folder", "-o", found, status=2).stderr
+    assert found.read_text() == text
+    Path("folder/result").write_text("earlier")
+    run(*command.split(), "folder", "-o", "folder/result")
+    assert Path("folder/result").read_bytes() != b"earlier"
