@@ -249,7 +249,7 @@ static int run(int argc, char **argv)
 
 static const struct cli_option options[] = {
     {"duration", 0, OPTION_DURATION, offsetof(struct settings, duration_ns), "TIME",
-     "stop after this long", .above_zero = true},
+     "stop after this long", .flags = OPTION_ABOVE_ZERO},
     {0},
 };
 

@@ -30,7 +30,7 @@ static const struct cli_option options[] = {
     {"no-prune", 'n', OPTION_FLAG, SETTING(picture.no_prune), NULL,
      "pictures: keep brief, idle and repeated tasks"},
     {"split", 's', OPTION_INT, SETTING(picture.split), "N",
-     "pictures: write N, with equal shares of the tasks", .above_zero = true},
+     "pictures: write N, with equal shares of the tasks", .flags = OPTION_ABOVE_ZERO},
     {"show-pid", 0, OPTION_FLAG, SETTING(picture.show_pid), NULL,
      "pictures: show each process's pid"},
     {"show-all", 0, OPTION_FLAG, SETTING(picture.show_all), NULL,

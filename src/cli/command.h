@@ -31,6 +31,10 @@ enum option_type {
     OPTION_GROUP,         /* a struct that the options in `group` fill */
 };
 
+enum {
+    OPTION_ABOVE_ZERO = 1 /* refuses 0, which an int64_t field uses for "not given" */
+};
+
 /* A table of these ends with a zeroed one. */
 struct cli_option {
     const char *name; /* without the dashes */
@@ -40,7 +44,7 @@ struct cli_option {
     const char *value; /* "FILE", "DIR", "N"; or the choices, "csv|json", which are enforced */
     const char *help;  /* NULL hides the option */
     const struct cli_option *group;
-    bool above_zero; /* refuses 0, which the field uses for "not given" */
+    unsigned flags;
 };
 
 struct command {

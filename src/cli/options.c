@@ -103,7 +103,7 @@ static int apply(struct parser *parser, const struct search *search, const char 
     if (wanted)
         return cli_usage_error(parser->command, "--%s needs %s, not '%s'", option->name, wanted,
                                value);
-    if (option->above_zero && *(int64_t *)field == 0)
+    if ((option->flags & OPTION_ABOVE_ZERO) && *(int64_t *)field == 0)
         return cli_usage_error(parser->command, "--%s must be more than 0", option->name);
     return 0;
 }
@@ -133,10 +133,14 @@ static int parse_letters(struct parser *parser, const char *letters)
     return 0;
 }
 
-/* A negative number is an operand, so that its command can say what is wrong with it. */
+/*
+ * A negative number is an operand, so that its command can say what is wrong with it. So is a query
+ * that begins with a comment.
+ */
 static bool is_option(const char *argument)
 {
-    return argument[0] == '-' && !strchr("0123456789.", argument[1]);
+    return argument[0] == '-' && !strchr("0123456789.", argument[1]) &&
+           strncmp(argument, "-- ", 3) != 0;
 }
 
 int options_parse(const struct command *command, int argc, char **argv, void *settings, int *status)

@@ -219,6 +219,10 @@ def test_sql_prints_every_byte_of_a_value(build):
     assert run("sql", build, sql).stdout.splitlines()[1].split() == [blob, text]
 
 
+def test_a_query_may_begin_with_a_comment(build):
+    assert query(build, "-- from a file\nSELECT 1 AS n;\n") == [{"n": 1}]
+
+
 def test_columns_of_one_name_are_all_kept(build, package):
     sql = "SELECT 1 AS n, 2 AS n, 3 AS n"
     assert query(build, sql) == package.load(build).query(sql) == [{"n": 1, "n:1": 2, "n:2": 3}]
