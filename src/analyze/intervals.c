@@ -35,12 +35,11 @@ int curve_keep_within(struct curve *curve, interval_array *spans)
 {
     const point_array *points = &curve->points;
     point_array kept = {0};
+    bool fits = true;
 
     if (points->count == 0)
         return 0;
     intervals_unite(spans);
-    if (!ARRAY_RESERVE(&kept, points->count + 2 * spans->count))
-        return -ENOMEM;
     ARRAY_EACH(span, spans) {
         int64_t start_ns = MAX(span->start_ns, points->items[0].time_ns);
         int64_t end_ns = MIN(span->end_ns, points->items[points->count - 1].time_ns);
@@ -48,13 +47,13 @@ int curve_keep_within(struct curve *curve, interval_array *spans)
         if (start_ns >= end_ns)
             continue;
         for (size_t i = curve_index_at(curve, start_ns); points->items[i].time_ns < end_ns; i++)
-            kept.items[kept.count++] =
-                (struct point){MAX(points->items[i].time_ns, start_ns), points->items[i].value};
-        kept.items[kept.count++] = (struct point){end_ns, NAN};
+            fits &= ARRAY_PUSH(&kept, (struct point){MAX(points->items[i].time_ns, start_ns),
+                                                     points->items[i].value});
+        fits &= ARRAY_PUSH(&kept, (struct point){end_ns, NAN});
     }
     curve_free(curve);
     curve->points = kept;
-    return 0;
+    return fits ? 0 : -ENOMEM;
 }
 
 int curve_from_tasks(const struct run *run, const interval_array *tasks, struct curve *out)
