@@ -67,6 +67,28 @@ static uint32_t recipe_item(struct collector *collector, enum cause_kind kind, c
     return item;
 }
 
+/* A phase that is named by a line of output may hold figures that no other run repeats. */
+static uint32_t phase_item(struct collector *collector, const char *name)
+{
+    struct comparison *comparison = collector->comparison;
+    bool is_new;
+
+    buffer_puts(&collector->key, name);
+    uint32_t exact = keyed_item(collector, CAUSE_PHASE, 0, &is_new);
+    if (!is_new)
+        return exact;
+    name_append_unmeasured(&collector->key, name);
+    buffer_puts(&collector->text, buffer_text(&collector->key));
+    const char *loose_name = comparison_keep(comparison, &collector->text);
+    uint32_t loose = keyed_item(collector, CAUSE_PHASE, 1, &is_new);
+
+    if (is_new)
+        ledger_describe(comparison, loose, loose_name, NULL, NO_ID);
+    buffer_puts(&collector->text, name);
+    ledger_describe(comparison, exact, comparison_keep(comparison, &collector->text), NULL, loose);
+    return exact;
+}
+
 static void append_command(struct collector *collector, struct buffer *out, const struct task *task)
 {
     name_append_relative(out, task->name, strlen(task->name) + 1, collector->folder);
@@ -253,8 +275,7 @@ static void collect_phases(struct collector *collector)
         amounts.of[MEASURE_WALL] = (double)(phase->end_ns - phase->start_ns);
         amounts.of[MEASURE_CPU] = known_to_double(phase->cpu_ns);
         amounts.of[MEASURE_MEMORY] = known_to_double(phase->peak_memory_bytes);
-        ledger_charge(collector->comparison, named_item(collector, CAUSE_PHASE, phase->name),
-                      &amounts);
+        ledger_charge(collector->comparison, phase_item(collector, phase->name), &amounts);
     }
 }
 

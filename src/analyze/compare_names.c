@@ -154,6 +154,26 @@ void name_append_unnumbered(struct buffer *out, const char *text)
     }
 }
 
+void name_append_unmeasured(struct buffer *out, const char *text)
+{
+    bool is_first = true;
+
+    for (const char *at = text, *end = text + strlen(text); at < end;) {
+        size_t whole = strspn(at, "0123456789"), length = whole;
+
+        if (whole == 0)
+            length = MAX((size_t)(skip(at, end, is_word_byte) - at), 1);
+        else if (at[whole] == '.' && isdigit((unsigned char)at[whole + 1]))
+            length += 1 + strspn(at + whole + 1, "0123456789");
+        if (whole == 0 || (is_first && length == whole))
+            buffer_append(out, at, length);
+        else
+            buffer_putc(out, '*');
+        is_first &= whole == 0;
+        at += length;
+    }
+}
+
 size_t name_recipe_length(const char *folder, size_t size)
 {
     size_t revision = size, last_dash = size;

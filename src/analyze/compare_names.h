@@ -18,6 +18,12 @@ void name_append_steady(struct buffer *out, const char *bytes, size_t size, cons
 void name_append_unnumbered(struct buffer *out, const char *text);
 
 /*
+ * Appends a line of output with * for what it measures: every number but a whole one that comes
+ * first. "Epoch 2 loss=0.31" becomes "Epoch 2 loss=*".
+ */
+void name_append_unmeasured(struct buffer *out, const char *text);
+
+/*
  * The length of the recipe's name in a BitBake folder name, "NAME-VERSION-REVISION", whose first
  * `size` bytes are given; or `size` if it is not of that form.
  */

@@ -1,9 +1,11 @@
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import run
+from harness import BUILD, ROOT, RUNCHART, run
 
 
 def compare(*args, status=0):
@@ -73,6 +75,49 @@ def test_waiting_is_charged_to_its_task_and_phase():
     result = compare("base", "new")
     assert causes(result, "wall", "program")[0]["name"] == "sleep"
     assert causes(result, "wall", "phase")[0]["name"] == "solve"
+
+
+def test_phases_match_although_their_lines_hold_measurements():
+    for side, lines in (
+        ("base", ["Epoch 1 loss=0.93 412 it/s", "Epoch 2 loss=0.5 9 it/s", "stage1"]),
+        ("new", ["Epoch 1 loss=0.9 98 it/s", "Epoch 2 loss=0.5 9 it/s", "stage2"]),
+    ):
+        script = 'for line; do "$0" mark --phase "$line"; done'
+        run("record", "-q", "-o", side, "--", "sh", "-c", script, RUNCHART, *lines)
+    rows = causes(compare("base", "new", "--top", "0"), "wall", "phase")
+    unmatched = {row["name"] for row in rows if row["status"] in ("appeared", "went")}
+    assert unmatched == {"stage1", "stage2"}
+    assert {row["name"] for row in rows} - unmatched == {
+        "Epoch 1 loss=* * it/s",
+        "Epoch 2 loss=0.5 9 it/s",
+    }
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_documented_gate_fails_a_regression_and_can_be_run_again():
+    manual = (ROOT / "docs/compare.md").read_text()
+    script = manual.split("## In CI")[1].split("```sh\n")[1].split("```")[0]
+    assert "cpu>10%" in script
+    # A count of tasks has no noise.
+    Path("perf-gate").write_text(
+        script.replace("cpu>10%", "tasks>0").replace("memory>10%", "tasks<0")
+    )
+    Path("repo").mkdir()
+    Path("repo/Makefile").write_text("all:\n\tchmod +x benchmark\n")
+    env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
+
+    def shell(command):
+        return subprocess.run(command, shell=True, cwd="repo", env=env, check=False).returncode
+
+    commit = "git add . && git -c user.name=a -c user.email=a@example.org commit -qm work"
+    for work in "true", "env true; true":
+        Path("repo/benchmark").write_text(f"#!/bin/sh\n{work}\n")
+        assert shell(f"git init -q && {commit}") == 0
+    assert shell("sh ../perf-gate HEAD~") == 1
+    assert "FAILED" in Path("repo/perf/report.md").read_text()
+    assert shell("sh ../perf-gate HEAD") == 0
+    assert shell("sh ../perf-gate no-such-commit") != 0
+    assert not Path("repo/perf/report.md").exists()
 
 
 def test_different_outcomes_and_cut_recordings_are_warned_of():
