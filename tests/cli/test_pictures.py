@@ -150,7 +150,7 @@ def test_annotate_marks_a_start_and_warns_of_an_absent_name():
     flags = ["--annotate", "latecomer", "--annotate", "late"]
     done = run("report", odd_run("boot"), "-o", "out.svg", *flags)
     assert "latecomer at 40.0 s" in texts("out.svg")
-    assert "is named 'late'" in done.stderr
+    assert "is named 'late'; try latecomer" in done.stderr
 
 
 def test_ranks_get_headings_and_many_are_summed_up():

@@ -67,6 +67,15 @@ static struct annotation find_first(const struct run *run, const char *list, uin
     return first;
 }
 
+/* A task whose name begins with the text, as `gdm-binary` does with `gdm`; or NULL. */
+static const char *similar_name(const struct run *run, const char *text)
+{
+    ARRAY_EACH(task, &run->tasks)
+        if (*text && text_starts_with(task->name, text))
+            return task->name;
+    return NULL;
+}
+
 /* Marks the first that the list names, and gives its time, or UNKNOWN after a warning. */
 static int annotate(struct subject *subject, const char *option, const char *list, int64_t *time_ns)
 {
@@ -75,7 +84,10 @@ static int annotate(struct subject *subject, const char *option, const char *lis
 
     *time_ns = UNKNOWN;
     if (!first.name) {
-        warn(subject, "%s: no task, phase or mark is named '%s'", option, list);
+        const char *similar = similar_name(subject->run, list);
+
+        warn(subject, "%s: no task, phase or mark is named '%s'%s%s", option, list,
+             similar ? "; try " : "", similar ? similar : "");
         return 0;
     }
     *time_ns = MAX(first.time_ns, subject->start_ns);
