@@ -57,6 +57,16 @@ static void append_safely(struct buffer *out, const char *text)
     }
 }
 
+static bool ranks_share_a_host(const struct rank *rank)
+{
+    int64_t slurm_hosts = variable_number("SLURM_STEP_NUM_NODES");
+
+    return variable_number("LOCAL_WORLD_SIZE") > 1 ||
+           variable_number("OMPI_COMM_WORLD_LOCAL_SIZE") > 1 ||
+           variable_number("MPI_LOCALNRANKS") > 1 ||
+           (known(slurm_hosts) && rank->count > slurm_hosts);
+}
+
 int destination_expand(const char *pattern, const struct rank *rank, char **path, struct error *err)
 {
     struct buffer out = {0};
@@ -76,13 +86,14 @@ int destination_expand(const char *pattern, const struct rank *rank, char **path
         else
             buffer_putc(&out, *at);
     }
-    /* With %h alone there may be one recorder a host; if not, the lock on the file tells. */
-    bool shared = rank->count > 1 && !distinct && !*host && !text_starts_with(pattern, "/dev/");
+    /* Where the launcher does not say that a host has several ranks, the lock on the file tells. */
+    distinct |= *host && !ranks_share_a_host(rank);
+    bool shared = rank->count > 1 && !distinct && !text_starts_with(pattern, "/dev/");
     *path = shared ? NULL : buffer_take(&out);
     buffer_free(&out);
     if (shared)
-        return error_set(err, -EEXIST, "all %" PRId64 " ranks would write %s; put %%r in its name",
-                         rank->count, pattern);
+        return error_set(err, -EEXIST, "several ranks would write %s; put %%r in its name",
+                         pattern);
     return *path ? 0 : error_no_memory(err);
 }
 

@@ -76,8 +76,9 @@ def test_a_crash_leaves_every_rank_readable(late_rank):
     assert sum(task["name"] == "late_rank" for task in job["tasks"]) == 3
 
 
-def test_ranks_do_not_share_a_file_by_accident():
-    done = mpirun("true", output="job.runchart")
+@pytest.mark.parametrize("output", ["job.runchart", "job-%h.runchart"])
+def test_ranks_do_not_share_a_file_by_accident(output):
+    done = mpirun("true", output=output)
     assert done.returncode == 125
     assert "put %r in its name" in done.stderr
     assert recordings() == []
