@@ -6,10 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/parse.h"
 #include "base/text.h"
-
-#define HOLDS_SEVERAL "The input holds " /* as job_choose_run warns */
 
 static bool holds_file(const char *folder, const char *pattern)
 {
@@ -95,7 +92,7 @@ static int check_one_job(const struct imported *list, struct error *err)
         else if (*first != i)
             rc = error_set(err, -EINVAL,
                            "%s and %s are both of rank %" PRId64
-                           "; give each repeat of a job a folder of its own, or merge it first",
+                           "; give each repeat of a job an unpacked folder, or merge it first",
                            list->names.items[*first], list->names.items[i], rank_of(run));
     }
     map_free(&first_of_rank);
@@ -134,6 +131,21 @@ static int append(struct imported *list, struct run *run, const char *name, stru
     return error_no_memory(err);
 }
 
+/* A copy, or a link such as `latest`, would make the noise look smaller than it is. */
+static const char *find_original(const struct imported *list, const struct run *run)
+{
+    if (strcmp(format_of(run), "runchart") != 0 || !known(run->outcome.wall_clock_ns))
+        return NULL;
+    for (size_t i = 0; i < list->runs.count; i++) {
+        const struct outcome *other = &list->runs.items[i]->outcome;
+
+        if (other->wall_clock_ns == run->outcome.wall_clock_ns &&
+            other->end_ns == run->outcome.end_ns && other->cpu_ns == run->outcome.cpu_ns)
+            return list->names.items[i];
+    }
+    return NULL;
+}
+
 /* Moves the sources that were found under `name` to `out`, as repeats or as one run. */
 static int take(struct imported *sources, const char *name, struct imported *out, struct error *err)
 {
@@ -154,31 +166,23 @@ static int take(struct imported *sources, const char *name, struct imported *out
                         sources->names.items[i], format_of(model));
             continue;
         }
+        const char *original = find_original(out, run);
+        if (original) {
+            writer_warn(&out->runs.items[0]->writer, "Left out %s, which is a copy of %s.",
+                        sources->names.items[i], original);
+            continue;
+        }
         sources->runs.items[i] = NULL;
         rc = append(out, run, sources->names.items[i], err);
     }
     return rc;
 }
 
-/*
- * The number of builds or boots in an input of which only the last was read, or else 0. Those of a
- * ninja log do not count: each redoes a part of the one before, so they are no repeats.
- */
-static int64_t count_builds(const struct imported *sources)
+/* The runs of a ninja log each redo a part of the one before, so they are no repeats. */
+static bool holds_several_builds(const struct imported *sources)
 {
-    const struct run *run = sources->runs.items[0];
-    int64_t count;
-
-    if (sources->runs.count > 1 || strcmp(format_of(run), "ninja") == 0)
-        return 0;
-    ARRAY_EACH(warning, &run->warnings) {
-        if (!text_starts_with(*warning, HOLDS_SEVERAL))
-            continue;
-        const char *at = *warning + strlen(HOLDS_SEVERAL);
-        if (scan_ints(&at, &count, 1) == 1)
-            return count;
-    }
-    return 0;
+    return sources->runs.count == 1 && sources->choice_count > 1 &&
+           strcmp(format_of(sources->runs.items[0]), "ninja") != 0;
 }
 
 static int load_builds(const char *path, struct import_settings settings, int64_t count,
@@ -213,8 +217,10 @@ static int load_one(const char *path, const struct import_settings *settings, st
 
     if (rc < 0)
         return rc;
-    int64_t builds = count_builds(&sources);
-    rc = builds ? load_builds(path, *settings, builds, out, err) : take(&sources, path, out, err);
+    if (!settings->run && holds_several_builds(&sources))
+        rc = load_builds(path, *settings, (int64_t)sources.choice_count, out, err);
+    else
+        rc = take(&sources, path, out, err);
     imported_free(&sources);
     return rc;
 }

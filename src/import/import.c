@@ -247,9 +247,10 @@ static int close_session(struct session *session, const char *name, int rc, stru
     rc = close_sets(session, &session->named_sets, name, rc, err);
     if (rc == 0 && out->runs.count == 0)
         rc = refuse_nothing(session, name, err);
-    if (rc == 0 && job->settings.run > 1 && !job->chose_run)
+    if (rc == 0 && job->settings.run > 1 && job->choice_count == 0)
         rc = error_set(err, -EINVAL, "%s: --run %" PRId64 " was asked for, but it holds one run",
                        name, job->settings.run);
+    out->choice_count = job->choice_count;
     if (rc == 0)
         job_write_warnings(job, &out->runs.items[0]->writer);
     else

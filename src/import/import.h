@@ -46,6 +46,7 @@ struct import_settings {
 struct imported {
     ARRAY(struct run *) runs;
     ARRAY(char *) names; /* where each came from */
+    size_t choice_count; /* of the builds or boots in a source of which one was read, or 0 */
 };
 
 /*

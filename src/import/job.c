@@ -117,7 +117,7 @@ int job_choose_run(struct import_job *job, size_t count,
     struct buffer list = {0};
     int rc = 0;
 
-    job->chose_run = true;
+    job->choice_count = count;
     for (size_t i = count - MIN(count, MOST_RUNS_LISTED); i < count; i++) {
         buffer_printf(&list, "%s%zu: ", list.size ? "; " : "", i + 1);
         describe(context, i, &list);

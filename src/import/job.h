@@ -10,7 +10,7 @@ struct import_job {
     int64_t items;                   /* counted by importers, or held by finished runs */
     const struct run *filling;       /* the run that is being written, or NULL */
     bool cut;                        /* some data of the current path is missing */
-    bool chose_run;                  /* a format has acted on settings.run */
+    size_t choice_count;             /* of the runs that settings.run chose from, or 0 */
     ARRAY(char *) warnings;
     size_t warnings_left_out;
 };

@@ -163,6 +163,17 @@ def test_an_archive_of_builds_reads_as_their_folder_does():
     assert b"a pipe with 3 runs" in piped.stderr
 
 
+def test_a_copy_of_a_recording_is_no_repeat():
+    Path("runs").mkdir()
+    for name in "12":
+        run("record", "-q", "-o", f"runs/{name}.runchart", "--", "true")
+    shutil.copy("runs/1.runchart", "runs/3.runchart")
+    Path("runs/latest.runchart").symlink_to("2.runchart")
+    result = compare("runs", "runs/1.runchart")
+    assert result["base"]["runs"] == 2
+    assert "runs/3.runchart, which is a copy of runs/1.runchart" in " ".join(result["warnings"])
+
+
 def test_functions_are_compared():
     Path("base").write_text("main;parse 50\nmain;old 5\nmain;emit 20\n")
     Path("new").write_text("main;parse 90\nmain;emit 20\n")
