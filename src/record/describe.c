@@ -1,13 +1,13 @@
 #include "record/describe.h"
 
 #include <inttypes.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "record/helper.h"
 #include "record/tree_state.h"
+#include "record/wait_status.h"
 
 enum {
     SURVIVORS_NAMED = 5
@@ -118,11 +118,9 @@ struct outcome describe_end(struct session *session, const struct children *chil
     total = usage_max(total, attributed);
     set_totals(&outcome, tree, total);
 
-    int status = (int)known_or(children->wait_status, 0);
-    if (known(children->wait_status) && WIFSIGNALED(status))
-        outcome.signal = WTERMSIG(status);
-    else if (known(children->wait_status))
-        outcome.exit_code = WEXITSTATUS(status);
+    struct ending ending = wait_status_decode(children->wait_status);
+    outcome.exit_code = ending.exit_code;
+    outcome.signal = ending.signal;
 
     if (session->options->target == RECORD_COMMAND && tree->first)
         name_survivors(session);

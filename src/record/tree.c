@@ -1,5 +1,4 @@
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -7,6 +6,7 @@
 #include "record/invocation.h"
 #include "record/procfs.h"
 #include "record/tree_state.h"
+#include "record/wait_status.h"
 
 static void open_proc(struct tree *tree)
 {
@@ -139,11 +139,9 @@ void tree_write_task(struct tree *tree, struct process *process)
     task.read_bytes = tree->has_io ? own.read_bytes : UNKNOWN;
     task.write_bytes = tree->has_io ? own.write_bytes : UNKNOWN;
     task.peak_rss_bytes = process->peak_rss_bytes;
-    int status = (int)known_or(process->wait_status, 0);
-    if (known(process->wait_status) && WIFSIGNALED(status))
-        task.signal = (uint8_t)WTERMSIG(status);
-    else if (known(process->wait_status))
-        task.exit_code = (int16_t)WEXITSTATUS(status);
+    struct ending ending = wait_status_decode(process->wait_status);
+    task.exit_code = (int16_t)known_or(ending.exit_code, -1);
+    task.signal = (uint8_t)known_or(ending.signal, 0);
 
     if (process->task == NO_ID)
         process->task = writer_add_task(out, &task);

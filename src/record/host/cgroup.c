@@ -5,12 +5,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/parse.h"
 #include "record/tree.h"
+#include "record/wait_status.h"
 
 #define SAMPLE_NS (450 * NS_PER_MS)
 #define OOM_DEATH_NS (10 * NS_PER_S) /* the longest that a victim takes to give up its memory */
@@ -234,9 +234,8 @@ static void cgroup_tick(void *state, int64_t now_ns)
 static void cgroup_process(void *state, enum process_event event, struct process *process)
 {
     struct cgroup *cgroup = state;
-    int status = (int)known_or(process->wait_status, 0);
 
-    if (event == PROCESS_ENDED && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL &&
+    if (event == PROCESS_ENDED && wait_status_decode(process->wait_status).signal == SIGKILL &&
         known(cgroup->oom_kills_explained) &&
         read_oom_kills(cgroup) > cgroup->oom_kills_explained) {
         cgroup->oom_kills_explained++;
