@@ -130,9 +130,12 @@ static void bequeath(const struct process *process, struct footprint *footprint)
 }
 
 /* Its base stays, since its last high-water mark may yet be reported. */
-static void release(struct memory *memory, const struct process *process,
-                    struct footprint *footprint)
+void memory_release(struct memory *memory, const struct process *process)
 {
+    struct footprint *footprint = footprint_of(process);
+
+    if (!footprint)
+        return;
     if (footprint->shares_anonymous && footprint->anonymous_bytes > 0) {
         bequeath(process, footprint);
         memory->round_spoiled |=
@@ -168,7 +171,7 @@ void memory_read(struct memory *memory, struct process *process)
     if (process->shares_memory)
         return;
     if (!read_sizes(memory->tree->proc, process, &status)) {
-        release(memory, process, footprint);
+        memory_release(memory, process);
         return;
     }
     int64_t rss_bytes = status.anonymous_bytes + known_or(status.file_bytes, 0);
@@ -325,7 +328,9 @@ void memory_sample(struct memory *memory, int64_t now_ns)
 {
     const struct session *session = memory->tree->session;
 
-    if (pss_reader_collect(&memory->reader))
+    /* This tick knows of every fork, exec and end that could spoil a round which ended before it.
+     */
+    if (pss_reader_collect(&memory->reader, now_ns))
         apply_round(memory);
     struct sums sums = sum_up(memory, now_ns);
     if (memory->generations > 0)
@@ -399,7 +404,7 @@ void memory_follow(struct memory *memory, enum process_event event, struct proce
         memory->round_spoiled |=
             footprint->anonymous_bytes >= SMALL_BYTES && !process->shares_memory;
     } else if (footprint) {
-        release(memory, process, footprint);
+        memory_release(memory, process);
         *footprint = (struct footprint){0};
     }
 }

@@ -45,6 +45,9 @@ void memory_free(struct memory *memory);
 /* Reads the sizes of one process, which must have a `sampled`. */
 void memory_read(struct memory *memory, struct process *process);
 
+/* The process has no memory left, though its end may not have been reported yet. */
+void memory_release(struct memory *memory, const struct process *process);
+
 /* At each tick, after the reads: sums up, and writes the tree's series. */
 void memory_sample(struct memory *memory, int64_t now_ns);
 

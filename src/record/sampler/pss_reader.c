@@ -29,6 +29,7 @@ static void *read_round(void *context)
     ARRAY_EACH(request, &reader->requests)
         reader->drift_bytes += drift(reader, request);
     reader->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    reader->ended_ns = clock_now_ns();
     reader->done = true;
     return NULL;
 }
@@ -41,9 +42,9 @@ bool pss_reader_start(struct pss_reader *reader, int proc)
     return reader->busy;
 }
 
-bool pss_reader_collect(struct pss_reader *reader)
+bool pss_reader_collect(struct pss_reader *reader, int64_t by_ns)
 {
-    if (!reader->busy || !reader->done)
+    if (!reader->busy || !reader->done || reader->ended_ns > by_ns)
         return false;
     pthread_join(reader->thread, NULL);
     reader->busy = false;

@@ -23,13 +23,14 @@ struct pss_reader {
     _Atomic bool done, cancelled;
     int64_t drift_bytes; /* by how much what they may share changed during the round */
     int64_t cost_ns;     /* the CPU time that the last round took */
+    int64_t ended_ns;
 };
 
 /* Starts a round over the requests. False if no thread could be had. */
 bool pss_reader_start(struct pss_reader *reader, int proc);
 
-/* True, once, when a round has ended. Never waits. */
-bool pss_reader_collect(struct pss_reader *reader);
+/* True, once, when a round had ended by that time. Never waits. */
+bool pss_reader_collect(struct pss_reader *reader, int64_t by_ns);
 void pss_reader_free(struct pss_reader *reader);
 
 #endif

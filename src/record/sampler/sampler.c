@@ -114,8 +114,10 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
         return true;
     }
     if (!readable || stat.start_ticks != known_or(process->start_ticks, stat.start_ticks)) {
-        if (process->followed)
+        if (process->followed) {
+            memory_release(&sampler->memory, process);
             return true;
+        }
         end_unseen(sampler, process, now_ns, UNKNOWN, UNKNOWN);
         return false;
     }

@@ -1,0 +1,194 @@
+/* The tree's memory when a process changes before its tier has said so. /proc is a folder. */
+#include <stdio.h>
+
+#include "support.h"
+
+#ifndef RUNCHART_POSIX
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "model/run.h"
+#include "record/sampler/sampler.h"
+
+enum {
+    PARENT = 10,
+    CHILD = 11
+};
+
+/* A parent of 100 MiB, and its fork. */
+struct family {
+    char root[32];
+    struct record_options options;
+    struct session session;
+    struct run *run;
+    struct process *parent, *child;
+};
+
+/* Replaces the file in one step, since a round may be reading it. */
+PRINTF_LIKE(4, 5)
+static void put(const struct family *family, pid_t pid, const char *name, const char *format, ...)
+{
+    char path[64], draft[64];
+    va_list arguments;
+
+    snprintf(path, sizeof(path), "%s/%d", family->root, pid);
+    mkdir(path, 0700);
+    snprintf(path, sizeof(path), "%s/%d/%s", family->root, pid, name);
+    snprintf(draft, sizeof(draft), "%s/draft", family->root);
+    FILE *file = fopen(draft, "w");
+    assert_non_null(file);
+    va_start(arguments, format);
+    vfprintf(file, format, arguments);
+    va_end(arguments);
+    assert_int_equal(fclose(file), 0);
+    assert_int_equal(rename(draft, path), 0);
+}
+
+static void put_cpu(const struct family *family, pid_t pid, int ticks)
+{
+    put(family, pid, "stat", "%d (a) S %d 0 0 0 0 64 0 0 0 0 %d 0 0 0 0 0 1 0 5 0 0\n", pid,
+        pid - 1, ticks);
+}
+
+static void put_size(const struct family *family, pid_t pid, int mib)
+{
+    put(family, pid, "status", "RssAnon: %d kB\nRssFile: 0 kB\n", mib * 1024);
+}
+
+static void put_share(const struct family *family, pid_t pid, int mib, int share_mib)
+{
+    put(family, pid, "smaps_rollup", "Rss: %d kB\nPss: %d kB\nAnonymous: %d kB\n", mib * 1024,
+        share_mib * 1024, mib * 1024);
+}
+
+static int remove_entry(const char *path, const struct stat *file UNUSED, int kind UNUSED,
+                        struct FTW *position UNUSED)
+{
+    return remove(path);
+}
+
+static int remove_folder(const char *path)
+{
+    return nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static struct process *add(struct family *family, pid_t pid, struct process *parent)
+{
+    struct process_start start = {pid, parent, clock_now_ns(), false, parent ? 100 * MIB : 0};
+    struct process *process = tree_add(family->session.tree, &start);
+
+    assert_non_null(process);
+    process->followed = process->children_followed = true;
+    put_cpu(family, pid, 0);
+    put_size(family, pid, 100);
+    put_share(family, pid, 100, 50);
+    return process;
+}
+
+static int set_up(void **state)
+{
+    static struct family family;
+
+    family = (struct family){.root = "/tmp/runchart-test-XXXXXX", .run = run_new()};
+    assert_non_null(family.run);
+    assert_non_null(mkdtemp(family.root));
+    family.options.proc_root = family.root;
+    family.session =
+        (struct session){.options = &family.options, .out = &family.run->writer, .end_ns = UNKNOWN};
+    family.session.tree_track = writer_track(family.session.out, TRACK_TREE, NO_ID, "", UNKNOWN);
+    family.session.tree = tree_new(&family.session);
+    assert_non_null(family.session.tree);
+    family.parent = add(&family, PARENT, NULL);
+    family.child = add(&family, CHILD, family.parent);
+    *state = &family;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct family *family = *state;
+
+    tree_free(family->session.tree);
+    run_free(family->run);
+    return remove_folder(family->root);
+}
+
+/* The parent keeps using CPU time, which is what calls for new rounds. */
+static void sample_until(struct family *family, void *sampler, int64_t parent_bytes)
+{
+    static int ticks;
+    int64_t deadline_ns = clock_now_ns() + 60 * NS_PER_S;
+
+    do {
+        assert_true(clock_now_ns() < deadline_ns);
+        usleep(1000);
+        put_cpu(family, PARENT, ++ticks);
+        sampler_source.tick(sampler, clock_now_ns());
+    } while (!family->parent->sampled ||
+             footprint_bytes(&family->parent->sampled->memory) != parent_bytes);
+}
+
+static void a_child_that_is_reaped_before_its_end_is_reported_holds_nothing(void **state)
+{
+    struct family *family = *state;
+    void *sampler = NULL;
+    char folder[64];
+
+    assert_int_equal(sampler_source.open(&family->session, &sampler, NULL), 0);
+    sample_until(family, sampler, 50 * MIB);
+    snprintf(folder, sizeof(folder), "%s/%d", family->root, CHILD);
+    assert_int_equal(remove_folder(folder), 0);
+    put_share(family, PARENT, 100, 100);
+    sample_until(family, sampler, 100 * MIB);
+    sampler_source.close(sampler);
+    assert_int_equal(family->session.tree->peak_memory_bytes, 100 * MIB);
+}
+
+static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
+{
+    struct family *family = *state;
+    struct sampled parent = {0}, child = {0};
+    struct memory memory;
+    int64_t tick_ns = clock_now_ns();
+
+    family->parent->sampled = &parent;
+    family->child->sampled = &child;
+    memory_init(&memory, family->session.tree);
+    memory_read(&memory, family->parent);
+    memory_read(&memory, family->child);
+
+    put_size(family, CHILD, 1);
+    put_share(family, CHILD, 1, 1);
+    put_share(family, PARENT, 100, 100);
+    memory_sample(&memory, tick_ns);
+    assert_true(memory.reader.busy);
+    while (!memory.reader.done)
+        usleep(1000);
+    memory_sample(&memory, tick_ns);
+
+    memory_read(&memory, family->child);
+    memory_sample(&memory, clock_now_ns());
+    memory_free(&memory);
+    assert_int_equal(family->session.tree->peak_memory_bytes, 101 * MIB);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(
+            a_child_that_is_reaped_before_its_end_is_reported_holds_nothing, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_exec_after_the_sizes_were_read_adds_nothing, set_up,
+                                        tear_down),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+#else
+int main(void)
+{
+    puts("skipped: the plain POSIX build does not sample memory");
+    return 0;
+}
+#endif
