@@ -7,19 +7,12 @@
 #include <sys/prctl.h>
 #endif
 
-#include "base/units.h"
 #include "record/alarm.h"
 #include "record/helper.h"
 #include "record/sampler/sampler.h"
 
 #define BURST_GAP_NS NS_PER_MS
 #define BURST_NS (5 * NS_PER_MS)
-
-#ifdef __APPLE__
-#define MAXRSS_UNIT 1
-#else
-#define MAXRSS_UNIT KIB
-#endif
 
 static struct usage reaped_usage(void)
 {
@@ -60,24 +53,14 @@ static struct process *find_zombie(struct children *children, pid_t pid)
 }
 
 /* wait4's peak is that of the largest descendant, or of the recorder's fork before its exec. */
-static void use_largest_peak(struct children *children, struct process *command,
-                             struct process_end *end, int64_t peak_bytes)
+int64_t children_largest_rss(const struct children *children)
 {
-    struct tree *tree = children->session->tree;
+    int64_t bytes = children->session->max_rss_bytes;
 
-    if (peak_bytes <= children->launcher_bytes)
-        return;
-    if (!known(end->own.cpu_ns) || process_end_is_childless(end))
-        end->peak_rss_bytes = peak_bytes;
-    tree_note_peak(tree, command, end->peak_rss_bytes, UNKNOWN);
-    if (peak_bytes - peak_bytes / 20 > tree->peak_memory_bytes && !command->children_followed) {
-        tree->peak_memory_bytes = peak_bytes;
-        tree->peak_memory_time_ns = UNKNOWN;
-        tree->peak_estimated = true;
-    }
+    return bytes > children->launcher_bytes ? bytes : UNKNOWN;
 }
 
-static void reap(struct children *children, pid_t pid)
+static void reap(struct children *children, pid_t pid, bool command)
 {
     struct process_end end = PROCESS_END_UNKNOWN;
     struct rusage usage;
@@ -88,13 +71,17 @@ static void reap(struct children *children, pid_t pid)
         children->tier->drain(children->tier_state);
     struct process *process = find_zombie(children, pid);
     end.own.cpu_ns = process_cpu_ns(pid);
-    if (wait4(pid, &status, WNOHANG, &usage) <= 0 || !process)
+    if (wait4(pid, &status, WNOHANG, &usage) <= 0)
+        return;
+    if (command)
+        children->session->max_rss_bytes = rusage_max_rss_bytes(&usage);
+    if (!process)
         return;
     end.wait_status = status;
     end.inclusive = usage_from_rusage(&usage);
     tree_reparent(children->session->tree, process, getpid());
-    if (pid == children->session->pid)
-        use_largest_peak(children, process, &end, (int64_t)usage.ru_maxrss * MAXRSS_UNIT);
+    if (command && (!known(end.own.cpu_ns) || process_end_is_childless(&end)))
+        end.peak_rss_bytes = children_largest_rss(children);
     tree_end(children->session->tree, process, &end);
 }
 
@@ -123,7 +110,7 @@ static void handle(struct children *children, const siginfo_t *info)
         if (command)
             session->stop_signal = info->si_code == CLD_STOPPED ? info->si_status : 0;
     } else if (!helper_reap(info->si_pid)) {
-        reap(children, info->si_pid);
+        reap(children, info->si_pid, command);
     }
 }
 

@@ -25,4 +25,7 @@ bool children_serve(struct children *children, int64_t deadline_ns);
 /* What the kernel counted for the processes that the recorder has reaped, without its helpers. */
 struct usage children_usage(const struct children *children);
 
+/* The highest RSS of any one process that the command waited for, or its own; or UNKNOWN. */
+int64_t children_largest_rss(const struct children *children);
+
 #endif

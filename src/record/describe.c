@@ -100,6 +100,16 @@ static void warn_of_unattributed(struct session *session, int64_t total_ns, int6
                     units_duration(missing_ns).text, 100.0 * (double)missing_ns / (double)total_ns);
 }
 
+/* The tree held at least what its largest process did, which no tier or sample may have seen. */
+static void raise_peak(struct outcome *outcome, int64_t largest_bytes)
+{
+    if (!known(largest_bytes) || largest_bytes - largest_bytes / 20 <= outcome->peak_memory_bytes)
+        return;
+    outcome->peak_memory_bytes = largest_bytes;
+    outcome->peak_memory_time_ns = UNKNOWN;
+    outcome->flags |= OUTCOME_PEAK_ESTIMATED;
+}
+
 struct outcome describe_end(struct session *session, const struct children *children,
                             const struct ticker *ticker)
 {
@@ -117,6 +127,7 @@ struct outcome describe_end(struct session *session, const struct children *chil
         total = usage_sum(children_usage(children), live);
     total = usage_max(total, attributed);
     set_totals(&outcome, tree, total);
+    raise_peak(&outcome, children_largest_rss(children));
 
     struct ending ending = wait_status_decode(children->wait_status);
     outcome.exit_code = ending.exit_code;

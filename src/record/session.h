@@ -60,9 +60,10 @@ struct session {
     int64_t start_ns;             /* from the first tick on */
     int64_t wall_clock_ns;        /* Unix time at start_ns */
     int64_t end_ns;               /* UNKNOWN until the last tick */
-    int stop_signal;   /* while the command is stopped; a tier that traces it keeps this up */
-    bool interrupted;  /* a signal to end came while there was no command to pass it to */
-    int output_fds[2]; /* what the command gets as stdout and stderr; -1 for the recorder's */
+    int stop_signal;       /* while the command is stopped; a tier that traces it keeps this up */
+    int64_t max_rss_bytes; /* from the command's wait4, also if a tier made that call; or 0 */
+    bool interrupted;      /* a signal to end came while there was no command to pass it to */
+    int output_fds[2];     /* what the command gets as stdout and stderr; -1 for the recorder's */
 };
 
 /* Tells the user now. A warning is also kept in the recording. For the main thread. */

@@ -21,6 +21,15 @@ static inline struct usage usage_from_rusage(const struct rusage *usage)
                           (int64_t)usage->ru_inblock * 512, (int64_t)usage->ru_oublock * 512};
 }
 
+static inline int64_t rusage_max_rss_bytes(const struct rusage *usage)
+{
+#ifdef __APPLE__
+    return usage->ru_maxrss;
+#else
+    return (int64_t)usage->ru_maxrss * 1024;
+#endif
+}
+
 static inline struct usage usage_sum(struct usage a, struct usage b)
 {
     return (struct usage){known_sum(a.cpu_ns, b.cpu_ns), known_sum(a.read_bytes, b.read_bytes),

@@ -186,6 +186,15 @@ def test_a_peak_between_samples_is_seen_and_called_an_estimate(tier, lives_on_ms
     assert "estimate" in run("summary", "run.runchart").stdout
 
 
+@every_tier
+@pytest.mark.parametrize("then", ["os.execvp('true', ['true'])", "os.kill(os.getpid(), 9)"])
+def test_the_peak_is_at_least_that_of_the_largest_process(tier, then):
+    code = f"import os; b'x' * int({100 * MIB}); {then}"
+    command = ["sh", "-c", '"$@"; true', "sh", sys.executable, "-S", "-c", code]
+    result = record(*command, flags=[*capture(tier), "-i", "1m"])
+    assert 100 * MIB < result["peak_memory_bytes"] < 120 * MIB
+
+
 @exact_tiers
 def test_peaks_in_turn_do_not_add_up(tier):
     script = f"for i in 1 2 3; do {WORKLOAD} spike 60 0; done"

@@ -358,8 +358,11 @@ static void on_zombie(struct tracer *tracer, struct tracee *tracee, const siginf
 
     end.time_ns = clock_now_ns();
     end.own.cpu_ns = process ? process_cpu_ns(tracee->pid) : UNKNOWN;
-    if (wait4(tracee->tid, NULL, __WALL | WNOHANG, process ? &usage : NULL) > 0 && process)
+    if (wait4(tracee->tid, NULL, __WALL | WNOHANG, process ? &usage : NULL) > 0 && process) {
         end.inclusive = usage_from_rusage(&usage);
+        if (tracee->pid == tracer->session->pid && tracer->session->max_rss_bytes == 0)
+            tracer->session->max_rss_bytes = rusage_max_rss_bytes(&usage);
+    }
     if (process) {
         end.wait_status = child_wait_status(info);
         end.peak_rss_bytes = tracee->peak_rss_bytes;
