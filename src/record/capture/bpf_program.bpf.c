@@ -74,11 +74,15 @@ static __noinline __s32 visible_pid(struct task_struct *task)
     return 0;
 }
 
-/* A macro, because a relocated field's index must be a literal. */
-#define RESIDENT_PAGES(mm, kind)                       \
-    not_negative(bpf_core_field_exists((mm)->rss_stat) \
-                     ? (mm)->rss_stat[kind].count      \
-                     : ((struct mm_struct___before_6_2 *)(mm))->rss_stat.count[kind].counter)
+/*
+ * A macro, because a relocated field's index must be a literal. The older counters are an array of
+ * a typedef, into which the verifier refuses a direct load.
+ */
+#define RESIDENT_PAGES(mm, kind)              \
+    not_negative(                             \
+        bpf_core_field_exists((mm)->rss_stat) \
+            ? (mm)->rss_stat[kind].count      \
+            : BPF_CORE_READ((struct mm_struct___before_6_2 *)(mm), rss_stat.count[kind].counter))
 
 static __always_inline __u64 not_negative(__s64 count)
 {
