@@ -254,7 +254,7 @@ void tree_rename(struct tree *tree, struct process *process, const char *name)
 void tree_note_peak(struct tree *tree, struct process *process, int64_t peak_rss_bytes,
                     int64_t file_rss_bytes)
 {
-    if (!known(peak_rss_bytes) || process->peak_noted)
+    if (peak_rss_bytes <= process->mark_before_bytes || process->peak_noted)
         return;
     if (tree->on_peak)
         tree->on_peak(tree->peak_context, process, peak_rss_bytes, file_rss_bytes);
@@ -277,7 +277,7 @@ void tree_exec(struct tree *tree, struct process *process, const struct process_
     if (forked)
         process->peak_rss_bytes = UNKNOWN;
     process->flags &= ~(unsigned)TASK_FORKED;
-    process->inherited_bytes = 0;
+    process->inherited_bytes = process->mark_before_bytes = 0;
     process->shares_memory = process->peak_noted = false;
     if (process->task != NO_ID)
         tree_write_task(tree, process);

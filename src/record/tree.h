@@ -56,11 +56,12 @@ struct process {
     int64_t start_ticks;         /* as /proc gives it; with the pid, its identity; or UNKNOWN */
     int64_t end_ns, wait_status; /* UNKNOWN until PROCESS_ENDED */
     int64_t peak_rss_bytes;
-    int64_t inherited_bytes; /* anonymous memory that it shares with its parent since the fork */
-    bool shares_memory;      /* a vfork child, until its exec */
-    bool threaded;           /* has had more than one thread */
-    bool peak_noted;         /* tree_note_peak was called for its present program */
-    struct sampled *sampled; /* NULL until a sample has seen it */
+    int64_t mark_before_bytes; /* its program's high-water mark when the recording began, or 0 */
+    int64_t inherited_bytes;   /* anonymous memory that it shares with its parent since the fork */
+    bool shares_memory;        /* a vfork child, until its exec */
+    bool threaded;             /* has had more than one thread */
+    bool peak_noted;           /* tree_note_peak was called for its present program */
+    struct sampled *sampled;   /* NULL until a sample has seen it */
 };
 
 struct process_start {

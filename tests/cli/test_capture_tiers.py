@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from harness import ROOT, RUNCHART, program, record, run, summary
-from recording import finished_summary, read_line, recorder, tasks_named
+from harness import MIB, ROOT, RUNCHART, program, record, run, summary
+from recording import finished_summary, read_line, recorder, so_far, tasks_named, wait_until
 from tiers import holding, in_namespace, need
 
 STRESS = program("stress")
@@ -171,6 +171,29 @@ def test_attaching_to_many_threads_gives_one_task_that_ends(tier):
             target.stdin.close()
     (task,) = summary("run.runchart")["tasks"]
     assert task["finished"] and task["exit_code"] in ((0,) if tier == "bpf" else (0, None))
+
+
+@pytest.mark.parametrize("tier", ["bpf", "passive", "poll"])
+@pytest.mark.parametrize(("later_mib", "least_mib"), [(0, 1), (150, 150)])
+def test_a_peak_from_before_attaching_is_not_the_run_s(tier, later_mib, least_mib):
+    need(tier)
+    code = f"""
+import sys
+b"x" * int({100 * MIB})
+print("ready", flush=True)
+sys.stdin.readline()
+b"x" * int({later_mib * MIB})
+print("done", flush=True)
+sys.stdin.read()"""
+    with holding(sys.executable, "-S", "-c", code) as target:  # noqa: SIM117
+        with attached("--capture", tier, "--pid", str(target.pid)):
+            os.write(target.stdin.fileno(), b"\n")
+            read_line(target.stdout)
+            wait_until(lambda: ((so_far() or {}).get("peak_memory_bytes") or 0) > least_mib * MIB)
+            target.stdin.close()
+    result = summary("run.runchart")
+    for peak in (result["peak_memory_bytes"], result["tasks"][0]["peak_rss_bytes"]):
+        assert least_mib * MIB < peak < (least_mib + 30) * MIB
 
 
 def boot_command():

@@ -180,7 +180,7 @@ void memory_read(struct memory *memory, struct process *process)
         *footprint = first_footprint(memory, process, status.anonymous_bytes);
         /* A mark from before the recording is not this run's. */
         if (process->start_ns < session->start_ns && !known(process->peak_rss_bytes))
-            footprint->high_water_bytes = high_water_bytes;
+            footprint->high_water_bytes = process->mark_before_bytes = high_water_bytes;
     }
     footprint->anonymous_bytes = status.anonymous_bytes;
     footprint->file_bytes = known_or(status.file_bytes, 0);
