@@ -51,9 +51,10 @@ void describe_target(struct session *session)
 
 static void set_totals(struct outcome *outcome, const struct tree *tree, struct usage total)
 {
+    total = tree_known_total(tree, total);
     outcome->cpu_ns = total.cpu_ns;
-    outcome->read_bytes = tree->has_io ? total.read_bytes : UNKNOWN;
-    outcome->write_bytes = tree->has_io ? total.write_bytes : UNKNOWN;
+    outcome->read_bytes = total.read_bytes;
+    outcome->write_bytes = total.write_bytes;
 }
 
 struct outcome describe_progress(const struct session *session, int64_t end_ns)

@@ -101,7 +101,16 @@ struct usage tree_own_usage(const struct process *process)
         own.read_bytes = MAX(own.read_bytes, rest.read_bytes);
         own.write_bytes = MAX(own.write_bytes, rest.write_bytes);
     }
+    if (account->io_hidden)
+        own.read_bytes = own.write_bytes = UNKNOWN;
     return own;
+}
+
+struct usage tree_known_total(const struct tree *tree, struct usage total)
+{
+    if (!tree->has_io || tree->io_hidden_count > 0)
+        total.read_bytes = total.write_bytes = UNKNOWN;
+    return total;
 }
 
 void tree_recount(struct tree *tree, struct process *process)

@@ -14,6 +14,7 @@ struct tree {
     int proc;       /* the open /proc, or -1 */
     bool real_proc; /* not a test's folder, so that its pids mean something to system calls */
     bool has_io;    /* the kernel counts storage I/O by process */
+    size_t io_hidden_count; /* of processes whose I/O the recorder may not read */
 
     struct map by_pid;
     ARRAY(struct process *) live;
@@ -39,6 +40,9 @@ void tree_free(struct tree *tree);
 
 /* What the process itself has used since the recording began. */
 struct usage tree_own_usage(const struct process *process);
+
+/* `total` without its I/O, if any of that is hidden. */
+struct usage tree_known_total(const struct tree *tree, struct usage total);
 
 /* Brings the tree's total in line with the process's account, after that has changed. */
 void tree_recount(struct tree *tree, struct process *process);

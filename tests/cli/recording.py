@@ -14,6 +14,7 @@ import pytest
 from harness import RUNCHART, program, run, summary
 
 WORKLOAD = program("workload")
+NOBODY = 65534
 TIERS = ["bpf", "ptrace", "passive", "poll"]
 EXACT_TIERS = ["bpf", "ptrace"]
 

@@ -3,15 +3,17 @@
 import os
 import re
 import shlex
+import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 from harness import MIB, ROOT, RUNCHART, program, record, run, summary
-from recording import finished_summary, read_line, recorder, so_far, tasks_named, wait_until
+from recording import NOBODY, finished_summary, read_line, recorder, so_far, tasks_named, wait_until
 from tiers import holding, in_namespace, need
 
 STRESS = program("stress")
@@ -194,6 +196,21 @@ sys.stdin.read()"""
     result = summary("run.runchart")
     for peak in (result["peak_memory_bytes"], result["tasks"][0]["peak_rss_bytes"]):
         assert least_mib * MIB < peak < (least_mib + 30) * MIB
+
+
+@pytest.mark.once
+def test_the_io_of_another_user_s_process_is_unknown_not_zero():
+    if os.geteuid() != 0:
+        pytest.skip("running as two users needs root")
+    with tempfile.TemporaryDirectory() as folder, holding(STRESS, "sleepers", 1) as target:
+        os.chmod(folder, 0o777)
+        argv = [shutil.copy(RUNCHART, folder), "record", "-q", "-o", "run.runchart"]
+        argv += ["--pid", str(target.pid), "--duration", "10ms"]
+        subprocess.run(argv, cwd=folder, user=NOBODY, check=True)
+        result = summary(f"{folder}/run.runchart")
+    for figures in (result, *result["tasks"]):
+        assert (figures["read_bytes"], figures["write_bytes"]) == (None, None)
+    assert any("of 2 of the processes" in warning for warning in result["warnings"])
 
 
 def boot_command():

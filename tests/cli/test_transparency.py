@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import RUNCHART, program, record, run, summary
 from recording import (
+    NOBODY,
     TIERS,
     WORKLOAD,
     capture,
@@ -28,7 +29,6 @@ every_tier = pytest.mark.parametrize("tier", TIERS)
 traced_or_not = pytest.mark.parametrize("tier", ["ptrace", "poll"])
 PASSED_ON = [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT]
 PASSED_ON += [signal.SIGUSR1, signal.SIGUSR2]
-NOBODY = 65534
 
 
 def unusual_state():

@@ -167,6 +167,18 @@ static struct usage zombies_usage(struct discovery *discovery, const struct tree
     return total;
 }
 
+/* As another user's is. So are the files of one's own process once it has given up its memory. */
+static bool io_is_hidden(const struct tree *tree, const struct process *process)
+{
+    struct proc_stat stat;
+    char text[2];
+
+    return !known(process->account.gross.read_bytes) &&
+           procfs_read(tree->proc, process->pid, "io", text, sizeof(text)) == -EACCES &&
+           procfs_stat(tree->proc, process->pid, &stat) &&
+           (stat.virtual_bytes > 0 || (stat.flags & PROC_FLAG_KERNEL_THREAD));
+}
+
 int discovery_add_running(struct discovery *discovery, struct tree *tree, struct error *err)
 {
     int64_t began_ns = discovery->previous_ns;
@@ -184,11 +196,18 @@ int discovery_add_running(struct discovery *discovery, struct tree *tree, struct
             continue;
         sampler_read_account(tree, process, &stat,
                              tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN);
+        process->account.io_hidden = io_is_hidden(tree, process);
+        tree->io_hidden_count += process->account.io_hidden;
         process->account.own_before = process->account.own;
         process->account.gross_before =
             usage_sum(process->account.gross, zombies_usage(discovery, tree, process));
         discovery_add_children(discovery, tree, process);
     }
     discovery->previous_ns = began_ns;
+    if (tree->io_hidden_count > 0)
+        writer_warn(tree->session->out,
+                    "The recorder may not read the I/O or the shared pages of %zu of the "
+                    "processes, so the run's I/O is unknown and its memory is an estimate.",
+                    tree->io_hidden_count);
     return 0;
 }

@@ -200,10 +200,10 @@ static void write_tree(struct sampler *sampler, int64_t now_ns)
         values[RUNNING] += sampled && sampled->state == 'R';
         values[BLOCKED] += sampled && sampled->state == 'D';
     }
-    sampler->written = usage_max(sampler->written, tree->total);
+    sampler->written = tree_known_total(tree, usage_max(sampler->written, tree->total));
     values[CPU] = sampler->written.cpu_ns - sampler->written.cpu_ns % NS_PER_US;
-    values[READ] = tree->has_io ? sampler->written.read_bytes : UNKNOWN;
-    values[WRITE] = tree->has_io ? sampler->written.write_bytes : UNKNOWN;
+    values[READ] = sampler->written.read_bytes;
+    values[WRITE] = sampler->written.write_bytes;
     values[PROCESSES] = (int64_t)tree->live.count;
     for (int i = 0; i < TREE_SERIES; i++)
         writer_sample(sampler->session->out, sampler->series[i], now_ns,
