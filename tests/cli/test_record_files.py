@@ -67,8 +67,10 @@ def test_an_unwritable_output_is_refused_before_the_command_starts(output):
 @pytest.mark.parametrize(("command", "status"), [("no-such-program", 127), ("/etc/passwd", 126)])
 def test_a_command_that_cannot_run_changes_no_file(command, status):
     Path("run.runchart").write_text("mine")
-    assert command in run("-o", "run.runchart", "--", command, status=status).stderr
-    run("--", command, status=status)
+    # A folder in PATH that may not be searched would make it 126, as it does for env.
+    options = {"status": status, "env": {"PATH": os.defpath}}
+    assert command in run("-o", "run.runchart", "--", command, **options).stderr
+    run("--", command, **options)
     assert os.listdir() == ["run.runchart"]
     assert Path("run.runchart").read_text() == "mine"
 
