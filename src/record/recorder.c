@@ -183,7 +183,8 @@ static void tick(struct recorder *recorder, int64_t stamp_ns)
     const struct children *children = &recorder->children;
     struct error err;
 
-    if (children->tier->drain)
+    /* At the first tick the sampler has yet to find what began while the tier was opening. */
+    if (children->tier->drain && recorder->stamp_ns != 0)
         children->tier->drain(children->tier_state);
     if (recorder->stamp_ns != 0 &&
         ticker_was_held_up(&recorder->ticker, stamp_ns - recorder->stamp_ns))

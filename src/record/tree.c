@@ -120,10 +120,25 @@ void tree_recount(struct tree *tree, struct process *process)
     struct usage share = usage_max(usage_sum(tree_own_usage(process), account->children),
                                    usage_less(account->gross, account->gross_before));
 
-    if (account->absorbed)
-        share = (struct usage){0};
+    share = account->absorbed ? (struct usage){0} : usage_less(share, account->passed_on);
     tree->total = usage_sum(usage_less(tree->total, account->counted), share);
     account->counted = share;
+}
+
+void tree_pass_on(struct tree *tree, struct process *process)
+{
+    struct account *account = &process->account;
+
+    if (!process->parent)
+        return;
+    struct account *heir = &process->parent->account;
+    heir->children = usage_sum(heir->children, account->counted);
+    account->passed_on = usage_sum(account->passed_on, account->counted);
+    heir->gross_before = usage_sum(heir->gross_before, account->gross_before);
+    account->gross = usage_less(account->gross, account->gross_before);
+    account->gross_before = (struct usage){0};
+    tree_recount(tree, process);
+    tree_recount(tree, process->parent);
 }
 
 void tree_write_task(struct tree *tree, struct process *process)
@@ -376,7 +391,6 @@ static void settle_reaped_children(struct tree *tree, struct process *process, b
 
 void tree_end(struct tree *tree, struct process *process, const struct process_end *end)
 {
-    struct process *parent = process->parent;
     int64_t end_ns = known(end->time_ns) ? end->time_ns : clock_now_ns();
 
     process->end_ns = MAX(end_ns, process->start_ns);
@@ -389,14 +403,6 @@ void tree_end(struct tree *tree, struct process *process, const struct process_e
     announce(tree, PROCESS_ENDED, process);
     tree_write_task(tree, process);
     tree->attributed = usage_sum(tree->attributed, tree_own_usage(process));
-
-    /* Its share passes to the process that reaps it, whose counters in the kernel do the same. */
-    if (parent) {
-        struct account *account = &parent->account;
-        tree->total = usage_less(tree->total, process->account.counted);
-        account->children = usage_sum(account->children, process->account.counted);
-        account->gross_before = usage_sum(account->gross_before, process->account.gross_before);
-        tree_recount(tree, parent);
-    }
+    tree_pass_on(tree, process);
     forget(tree, process);
 }

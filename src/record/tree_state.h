@@ -47,6 +47,9 @@ struct usage tree_known_total(const struct tree *tree, struct usage total);
 /* Brings the tree's total in line with the process's account, after that has changed. */
 void tree_recount(struct tree *tree, struct process *process);
 
+/* The process has been reaped: its share passes to its parent, as in the kernel's counters. */
+void tree_pass_on(struct tree *tree, struct process *process);
+
 /* Writes the process's task as it stands, so that a recording that is cut off has it. */
 void tree_write_task(struct tree *tree, struct process *process);
 

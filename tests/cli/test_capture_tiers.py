@@ -198,6 +198,30 @@ sys.stdin.read()"""
         assert least_mib * MIB < peak < (least_mib + 30) * MIB
 
 
+FORKER = """
+import os, select
+print("ready", flush=True)
+children = []
+while len(children) < 150 and not select.select([0], [], [], 0.001)[0]:
+    children.append(os.fork())
+    if children[-1] == 0:
+        os.read(0, 1)
+        os._exit(0)
+print(*children, flush=True)
+for child in children:
+    os.wait()"""
+
+
+@each_tier
+def test_children_born_while_the_tier_opens_are_seen(tier):
+    need(tier)
+    with holding(sys.executable, "-S", "-c", FORKER) as target:  # noqa: SIM117
+        with attached("--capture", tier, "--pid", str(target.pid)):
+            target.stdin.close()
+            born = [target.pid, *map(int, read_line(target.stdout).split())]
+    assert sorted(task["pid"] for task in summary("run.runchart")["tasks"]) == sorted(born)
+
+
 @pytest.mark.once
 def test_the_io_of_another_user_s_process_is_unknown_not_zero():
     if os.geteuid() != 0:

@@ -52,6 +52,9 @@ static struct process *find_or_add(struct bpf_tier *tier, const struct event_hea
                                   .time_ns = (int64_t)head->start_ns + tier->clock_offset_ns,
                                   .shares_memory = head->flags & EVENT_SHARES_MEMORY,
                                   .inherited_bytes = inherited_bytes};
+    /* It was on its way out when the recording began, and the sampler has dealt with it. */
+    if (head->kind == EVENT_EXIT && start.time_ns < tier->session->start_ns)
+        return NULL;
     process = tree_add(tree, &start);
     if (!process)
         return NULL;

@@ -28,7 +28,8 @@ struct capture {
      */
     int (*adopt)(void *state, struct process *process, struct error *err);
 
-    /* Reports what is pending. Called before each tick, and before the recorder reaps a child. */
+    /* Reports what is pending. Called before each tick but the first, and before the recorder reaps
+     * a child. */
     void (*drain)(void *state);
 
     /*

@@ -179,35 +179,51 @@ static bool io_is_hidden(const struct tree *tree, const struct process *process)
            (stat.virtual_bytes > 0 || (stat.flags & PROC_FLAG_KERNEL_THREAD));
 }
 
-int discovery_add_running(struct discovery *discovery, struct tree *tree, struct error *err)
+static void note_use_so_far(struct discovery *discovery, struct tree *tree)
 {
-    int64_t began_ns = discovery->previous_ns;
+    int64_t began_ns = clock_now_ns();
     struct proc_stat stat;
 
-    if (tree->session->options->target == RECORD_PID) {
-        int rc = add_target(tree, tree->session->pid, err);
-        if (rc < 0)
-            return rc;
-    }
     discovery->previous_ns = UNKNOWN;
     discovery_add_others(discovery, tree);
     for (struct process *process = tree->first; process; process = process->next) {
+        struct account *account = &process->account;
+
         if (!procfs_stat(tree->proc, process->pid, &stat))
             continue;
         sampler_read_account(tree, process, &stat,
                              tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN);
-        process->account.io_hidden = io_is_hidden(tree, process);
-        tree->io_hidden_count += process->account.io_hidden;
-        process->account.own_before = process->account.own;
-        process->account.gross_before =
-            usage_sum(process->account.gross, zombies_usage(discovery, tree, process));
+        account->io_hidden |= io_is_hidden(tree, process);
+        account->own_before = account->own;
+        account->gross_before = usage_sum(account->gross, zombies_usage(discovery, tree, process));
         discovery_add_children(discovery, tree, process);
     }
     discovery->previous_ns = began_ns;
+}
+
+int discovery_add_running(struct discovery *discovery, struct tree *tree, struct error *err)
+{
+    const struct session *session = tree->session;
+    int rc = session->options->target == RECORD_PID ? add_target(tree, session->pid, err) : 0;
+
+    if (rc == 0)
+        note_use_so_far(discovery, tree);
+    return rc;
+}
+
+void discovery_begin(struct discovery *discovery, struct tree *tree)
+{
+    /* What has been reaped meanwhile is about to be noted among its parent's counters. */
+    ARRAY_EACH(process, &tree->live)
+        if (tree->real_proc && !known(process_cpu_ns((*process)->pid)))
+            (*process)->account.gross = (*process)->account.gross_before = (struct usage){0};
+    note_use_so_far(discovery, tree);
+
+    ARRAY_EACH(process, &tree->live)
+        tree->io_hidden_count += (*process)->account.io_hidden;
     if (tree->io_hidden_count > 0)
         writer_warn(tree->session->out,
                     "The recorder may not read the I/O or the shared pages of %zu of the "
                     "processes, so the run's I/O is unknown and its memory is an estimate.",
                     tree->io_hidden_count);
-    return 0;
 }

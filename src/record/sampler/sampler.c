@@ -81,7 +81,8 @@ static void check_exec(struct sampler *sampler, struct process *process,
                     ((process->flags & TASK_FORKED) || !sampled->exec_checked ||
                      stat->stack_start != sampled->stack_start);
 
-    if (process->followed || !executed || tree_read_exec(sampler->tree, process)) {
+    /* A tier that has only just claimed it did not hear of an exec before that. */
+    if (process->children_followed || !executed || tree_read_exec(sampler->tree, process)) {
         sampled->stack_start = stat->stack_start;
         sampled->exec_checked = true;
     }
@@ -116,6 +117,7 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
     if (!readable || stat.start_ticks != known_or(process->start_ticks, stat.start_ticks)) {
         if (process->followed) {
             memory_release(&sampler->memory, process);
+            tree_pass_on(tree, process);
             return true;
         }
         end_unseen(sampler, process, now_ns, UNKNOWN, UNKNOWN);
@@ -215,13 +217,16 @@ static void sampler_tick(void *state, int64_t now_ns)
     struct sampler *sampler = state;
     struct tree *tree = sampler->tree;
     int64_t began_ns = clock_now_ns();
+    bool first = sampler->ticks++ == 0;
 
     /* Held before its exec, the command is still a copy of the recorder. */
-    if (sampler->ticks++ == 0 && sampler->session->options->target == RECORD_COMMAND) {
+    if (first && sampler->session->options->target == RECORD_COMMAND) {
         write_tree(sampler, now_ns);
         memory_sample(&sampler->memory, now_ns);
         return;
     }
+    if (first)
+        discovery_begin(&sampler->discovery, tree);
     sampler->read.count = 0;
     visit_from(sampler, tree->first, now_ns);
     if (sampler->unclaimed_seen) {

@@ -33,6 +33,9 @@ void discovery_init(struct discovery *discovery, const struct tree *tree);
 /* Adds the processes that run already, for --pid or --system, and notes what they used so far. */
 int discovery_add_running(struct discovery *discovery, struct tree *tree, struct error *err);
 
+/* The same again at the first tick, since a tier can take a tenth of a second to open. */
+void discovery_begin(struct discovery *discovery, struct tree *tree);
+
 /* Adds the children of one process. */
 void discovery_add_children(struct discovery *discovery, struct tree *tree, struct process *parent);
 

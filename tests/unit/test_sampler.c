@@ -1,4 +1,4 @@
-/* The tree's memory when a process changes before its tier has said so. /proc is a folder. */
+/* The tree's figures when a process changes before its tier has said so. /proc is a folder. */
 #include <stdio.h>
 
 #include "support.h"
@@ -46,10 +46,10 @@ static void put(const struct family *family, pid_t pid, const char *name, const 
     assert_int_equal(rename(draft, path), 0);
 }
 
-static void put_cpu(const struct family *family, pid_t pid, int ticks)
+static void put_cpu(const struct family *family, pid_t pid, int ticks, int reaped_ticks)
 {
-    put(family, pid, "stat", "%d (a) S %d 0 0 0 0 64 0 0 0 0 %d 0 0 0 0 0 1 0 5 0 0\n", pid,
-        pid - 1, ticks);
+    put(family, pid, "stat", "%d (a) S %d 0 0 0 0 64 0 0 0 0 %d 0 %d 0 0 0 1 0 5 0 0\n", pid,
+        pid - 1, ticks, reaped_ticks);
 }
 
 static void put_size(const struct family *family, pid_t pid, int mib)
@@ -74,6 +74,14 @@ static int remove_folder(const char *path)
     return nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
+static void remove_child(const struct family *family)
+{
+    char folder[64];
+
+    snprintf(folder, sizeof(folder), "%s/%d", family->root, CHILD);
+    assert_int_equal(remove_folder(folder), 0);
+}
+
 static struct process *add(struct family *family, pid_t pid, struct process *parent)
 {
     struct process_start start = {pid, parent, clock_now_ns(), false, parent ? 100 * MIB : 0};
@@ -81,7 +89,7 @@ static struct process *add(struct family *family, pid_t pid, struct process *par
 
     assert_non_null(process);
     process->followed = process->children_followed = true;
-    put_cpu(family, pid, 0);
+    put_cpu(family, pid, 0, 0);
     put_size(family, pid, 100);
     put_share(family, pid, 100, 50);
     return process;
@@ -124,7 +132,7 @@ static void sample_until(struct family *family, void *sampler, int64_t parent_by
     do {
         assert_true(clock_now_ns() < deadline_ns);
         usleep(1000);
-        put_cpu(family, PARENT, ++ticks);
+        put_cpu(family, PARENT, ++ticks, 0);
         sampler_source.tick(sampler, clock_now_ns());
     } while (!family->parent->sampled ||
              footprint_bytes(&family->parent->sampled->memory) != parent_bytes);
@@ -134,16 +142,55 @@ static void a_child_that_is_reaped_before_its_end_is_reported_holds_nothing(void
 {
     struct family *family = *state;
     void *sampler = NULL;
-    char folder[64];
 
     assert_int_equal(sampler_source.open(&family->session, &sampler, NULL), 0);
     sample_until(family, sampler, 50 * MIB);
-    snprintf(folder, sizeof(folder), "%s/%d", family->root, CHILD);
-    assert_int_equal(remove_folder(folder), 0);
+    remove_child(family);
     put_share(family, PARENT, 100, 100);
     sample_until(family, sampler, 100 * MIB);
     sampler_source.close(sampler);
     assert_int_equal(family->session.tree->peak_memory_bytes, 100 * MIB);
+}
+
+static void a_child_that_is_reaped_before_its_end_is_reported_counts_once(void **state)
+{
+    struct family *family = *state;
+    struct tree *tree = family->session.tree;
+    struct process_end end = PROCESS_END_UNKNOWN;
+    void *sampler = NULL;
+
+    assert_int_equal(sampler_source.open(&family->session, &sampler, NULL), 0);
+    sampler_source.tick(sampler, clock_now_ns());
+    put_cpu(family, CHILD, 500, 0);
+    sampler_source.tick(sampler, clock_now_ns());
+    remove_child(family);
+    put_cpu(family, PARENT, 0, 510);
+    for (int i = 0; i < 2; i++) {
+        sampler_source.tick(sampler, clock_now_ns());
+        assert_int_equal(tree->total.cpu_ns, procfs_ticks_to_ns(510));
+    }
+    end.own.cpu_ns = procfs_ticks_to_ns(510) + 1;
+    free(family->child->sampled);
+    family->child->sampled = NULL;
+    tree_end(tree, family->child, &end);
+    sampler_source.close(sampler);
+    assert_int_equal(tree->total.cpu_ns, end.own.cpu_ns);
+    assert_int_equal(tree->attributed.cpu_ns, end.own.cpu_ns);
+}
+
+static void what_is_used_while_a_tier_opens_is_not_the_run_s(void **state)
+{
+    struct family *family = *state;
+    void *sampler = NULL;
+
+    family->options.target = RECORD_SYSTEM;
+    assert_int_equal(sampler_source.open(&family->session, &sampler, NULL), 0);
+    put_cpu(family, PARENT, 20, 30);
+    sampler_source.tick(sampler, clock_now_ns());
+    put_cpu(family, PARENT, 21, 30);
+    sampler_source.tick(sampler, clock_now_ns());
+    sampler_source.close(sampler);
+    assert_int_equal(family->session.tree->total.cpu_ns, procfs_ticks_to_ns(1));
 }
 
 static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
@@ -179,6 +226,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(
             a_child_that_is_reaped_before_its_end_is_reported_holds_nothing, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_child_that_is_reaped_before_its_end_is_reported_counts_once, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(what_is_used_while_a_tier_opens_is_not_the_run_s, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(an_exec_after_the_sizes_were_read_adds_nothing, set_up,
                                         tear_down),
     };
@@ -188,7 +239,7 @@ int main(void)
 #else
 int main(void)
 {
-    puts("skipped: the plain POSIX build does not sample memory");
+    puts("skipped: the plain POSIX build has no sampler");
     return 0;
 }
 #endif
