@@ -97,7 +97,9 @@ bool procfs_stat(int proc, pid_t pid, struct proc_stat *out)
 {
     char text[1280];
 
-    return procfs_read(proc, pid, "stat", text, sizeof(text)) > 0 && procfs_parse_stat(text, out);
+    /* One that is being reaped shows no threads, and has lost its parent and its counters. */
+    return procfs_read(proc, pid, "stat", text, sizeof(text)) > 0 && procfs_parse_stat(text, out) &&
+           out->threads > 0;
 }
 
 static int64_t kibibytes(const char *text, const char *key)

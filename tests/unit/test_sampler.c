@@ -138,6 +138,13 @@ static void sample_until(struct family *family, void *sampler, int64_t parent_by
              footprint_bytes(&family->parent->sampled->memory) != parent_bytes);
 }
 
+static void await_round(const struct memory *memory)
+{
+    assert_true(memory->reader.busy);
+    while (!memory->reader.done)
+        usleep(1000);
+}
+
 static void a_child_that_is_reaped_before_its_end_is_reported_holds_nothing(void **state)
 {
     struct family *family = *state;
@@ -178,6 +185,40 @@ static void a_child_that_is_reaped_before_its_end_is_reported_counts_once(void *
     assert_int_equal(tree->attributed.cpu_ns, end.own.cpu_ns);
 }
 
+/* While a process is being reaped, the kernel shows it with no parent and no threads. */
+static void a_child_that_is_read_as_it_is_reaped_is_still_its_parent_s(void **state)
+{
+    struct family *family = *state;
+    struct tree *tree = family->session.tree;
+    void *sampler = NULL;
+
+    assert_int_equal(sampler_source.open(&family->session, &sampler, NULL), 0);
+    sampler_source.tick(sampler, clock_now_ns());
+    put(family, CHILD, "stat", "%d (a) X 0 -1 -1 0 -1 64 0 0 0 0 0 0 0 0 0 0 0 0 5 0 0\n", CHILD);
+    put(family, CHILD, "status", "Name: a\n");
+    sampler_source.tick(sampler, clock_now_ns());
+    tree_note_peak(tree, family->child, 101 * MIB, 0);
+    sampler_source.close(sampler);
+    assert_int_equal(tree->peak_memory_bytes, 101 * MIB);
+}
+
+/* As in the middle of a fork, or while a child's pages are being freed. */
+static void pages_shared_with_no_known_process_count_in_full(void **state)
+{
+    struct family *family = *state;
+    struct sampled parent = {0};
+    struct memory memory;
+
+    family->parent->sampled = &parent;
+    memory_init(&memory, family->session.tree);
+    memory_read(&memory, family->parent);
+    memory_sample(&memory, clock_now_ns());
+    await_round(&memory);
+    memory_sample(&memory, clock_now_ns());
+    memory_free(&memory);
+    assert_int_equal(memory.written_bytes, 100 * MIB);
+}
+
 static void what_is_used_while_a_tier_opens_is_not_the_run_s(void **state)
 {
     struct family *family = *state;
@@ -210,9 +251,7 @@ static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
     put_share(family, CHILD, 1, 1);
     put_share(family, PARENT, 100, 100);
     memory_sample(&memory, tick_ns);
-    assert_true(memory.reader.busy);
-    while (!memory.reader.done)
-        usleep(1000);
+    await_round(&memory);
     memory_sample(&memory, tick_ns);
 
     memory_read(&memory, family->child);
@@ -228,6 +267,10 @@ int main(void)
             a_child_that_is_reaped_before_its_end_is_reported_holds_nothing, set_up, tear_down),
         cmocka_unit_test_setup_teardown(
             a_child_that_is_reaped_before_its_end_is_reported_counts_once, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_child_that_is_read_as_it_is_reaped_is_still_its_parent_s,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(pages_shared_with_no_known_process_count_in_full, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(what_is_used_while_a_tier_opens_is_not_the_run_s, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(an_exec_after_the_sizes_were_read_adds_nothing, set_up,

@@ -280,6 +280,29 @@ static struct sums sum_up(struct memory *memory, int64_t now_ns)
     return sums;
 }
 
+/*
+ * Pages may have been shared with a fork that was not yet complete, or a child whose memory was
+ * still being freed. But the shares cannot add up to less than one process has.
+ */
+static void restore_missing_share(struct memory *memory)
+{
+    struct footprint *largest = NULL;
+    int64_t sum_bytes = 0;
+
+    ARRAY_EACH(process, &memory->tree->live) {
+        struct footprint *footprint = footprint_of(*process);
+        if (!footprint)
+            continue;
+        sum_bytes += anonymous_share(footprint, footprint->anonymous_bytes);
+        if (!largest || footprint->anonymous_bytes > largest->anonymous_bytes)
+            largest = footprint;
+    }
+    if (!largest || sum_bytes >= largest->anonymous_bytes)
+        return;
+    largest->base.anonymous_pss_bytes += largest->anonymous_bytes - sum_bytes;
+    largest->counted_bytes += largest->anonymous_bytes - sum_bytes;
+}
+
 /* PSS readings only add up if they are of one moment, so a round is applied whole or not at all. */
 static void apply_round(struct memory *memory)
 {
@@ -300,6 +323,7 @@ static void apply_round(struct memory *memory)
         int64_t correction = anonymous_share(footprint, footprint->anonymous_bytes) - before;
         footprint->counted_bytes = MAX(footprint->counted_bytes + correction, 0);
     }
+    restore_missing_share(memory);
 }
 
 static void start_round(struct memory *memory, int64_t now_ns)
