@@ -260,21 +260,60 @@ static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
     assert_int_equal(family->session.tree->peak_memory_bytes, 101 * MIB);
 }
 
+/* The CPU clock of a process that has just woken may lag, so that the sampler passes it over. */
+static void an_exec_that_no_sample_saw_neither_adds_nor_takes_away(void **state)
+{
+    struct family *family = *state;
+    struct sampled parent = {0}, child = {0};
+    struct memory memory;
+
+    family->parent->sampled = &parent;
+    family->child->sampled = &child;
+    memory_init(&memory, family->session.tree);
+    memory_read(&memory, family->parent);
+    memory_read(&memory, family->child);
+    put_size(family, CHILD, 1);
+    put_share(family, CHILD, 1, 1);
+    memory_sample(&memory, clock_now_ns());
+    await_round(&memory);
+    memory_sample(&memory, clock_now_ns());
+    memory_free(&memory);
+    assert_in_range(memory.written_bytes, 100 * MIB, 101 * MIB);
+}
+
+static void a_parent_keeps_its_pages_while_its_child_execs(void **state)
+{
+    struct family *family = *state;
+    void *sampler = NULL;
+
+    assert_int_equal(sampler_source.open(&family->session, &sampler, NULL), 0);
+    sample_until(family, sampler, 50 * MIB);
+    put_size(family, CHILD, 1);
+    sampler_source.tick(sampler, clock_now_ns());
+    sampler_source.close(sampler);
+
+    const struct run_series *memory =
+        run_series(family->run, family->session.tree_track, METRIC_MEMORY);
+    struct readings_cursor cursor = readings_begin(&memory->readings);
+    struct point last = {0};
+    while (readings_next(&cursor, &last))
+        continue;
+    assert_near(last.value, 100 * MIB, MIB);
+}
+
+#define FAMILY_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(
-            a_child_that_is_reaped_before_its_end_is_reported_holds_nothing, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(
-            a_child_that_is_reaped_before_its_end_is_reported_counts_once, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_child_that_is_read_as_it_is_reaped_is_still_its_parent_s,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(pages_shared_with_no_known_process_count_in_full, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(what_is_used_while_a_tier_opens_is_not_the_run_s, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(an_exec_after_the_sizes_were_read_adds_nothing, set_up,
-                                        tear_down),
+        FAMILY_TEST(a_child_that_is_reaped_before_its_end_is_reported_holds_nothing),
+        FAMILY_TEST(a_child_that_is_reaped_before_its_end_is_reported_counts_once),
+        FAMILY_TEST(a_child_that_is_read_as_it_is_reaped_is_still_its_parent_s),
+        FAMILY_TEST(pages_shared_with_no_known_process_count_in_full),
+        FAMILY_TEST(an_exec_that_no_sample_saw_neither_adds_nor_takes_away),
+        FAMILY_TEST(a_parent_keeps_its_pages_while_its_child_execs),
+        FAMILY_TEST(what_is_used_while_a_tier_opens_is_not_the_run_s),
+        FAMILY_TEST(an_exec_after_the_sizes_were_read_adds_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -251,7 +251,8 @@ static struct sums sum_up(struct memory *memory, int64_t now_ns)
 {
     struct sums sums = {0};
     struct process *spiker = NULL;
-    int64_t largest_file_bytes = 0, spiker_held_bytes = 0, largest_rise_bytes = 0;
+    int64_t largest_anonymous_bytes = 0, largest_file_bytes = 0;
+    int64_t spiker_held_bytes = 0, largest_rise_bytes = 0;
 
     memory->anonymous_bytes = memory->file_pss_bytes = 0;
     ARRAY_EACH(process, &memory->tree->live) {
@@ -268,11 +269,13 @@ static struct sums sum_up(struct memory *memory, int64_t now_ns)
         footprint->counted_bytes = anonymous_share(footprint, footprint->anonymous_bytes);
         memory->anonymous_bytes += footprint->counted_bytes;
         memory->file_pss_bytes += file_share(footprint);
+        largest_anonymous_bytes = MAX(largest_anonymous_bytes, footprint->anonymous_bytes);
         largest_file_bytes = MAX(largest_file_bytes, footprint->file_bytes);
         sums.held_bytes += held_bytes;
         sums.rss_bytes += footprint_rss_bytes(footprint);
     }
-    sums.total_bytes = memory->anonymous_bytes + MAX(memory->file_pss_bytes, largest_file_bytes);
+    sums.total_bytes = MAX(memory->anonymous_bytes, largest_anonymous_bytes) +
+                       MAX(memory->file_pss_bytes, largest_file_bytes);
     /* When a spike came is not known, so it is put just before the sample that found it. */
     if (spiker)
         count_spike(memory, spiker, footprint_of(spiker), sums.held_bytes - spiker_held_bytes,
@@ -303,12 +306,30 @@ static void restore_missing_share(struct memory *memory)
     largest->counted_bytes += largest->anonymous_bytes - sum_bytes;
 }
 
+/*
+ * A CPU clock can lag by a scheduler tick, so a process that was passed over as idle may have run
+ * another program or ended. Its old size must not be paired with the round's reading.
+ */
+static void read_changed_again(struct memory *memory)
+{
+    ARRAY_EACH(request, &memory->reader.requests) {
+        struct process *process = tree_find(memory->tree, request->pid);
+        const struct footprint *footprint = footprint_of(process);
+        int64_t bytes = request->answered ? request->rollup.anonymous_bytes : 0;
+
+        if (footprint && footprint->generation == request->generation &&
+            llabs(footprint->anonymous_bytes - bytes) >= MIB)
+            memory_read(memory, process);
+    }
+}
+
 /* PSS readings only add up if they are of one moment, so a round is applied whole or not at all. */
 static void apply_round(struct memory *memory)
 {
     int64_t tolerance_bytes = MAX(memory->written_bytes / 100, SMALL_BYTES);
 
     memory->pss_budget.balance_ns -= memory->reader.cost_ns;
+    read_changed_again(memory);
     if (memory->round_spoiled || memory->reader.drift_bytes > tolerance_bytes) {
         memory->changed = true;
         return;
