@@ -275,6 +275,15 @@ def test_brief_forks_of_a_large_process_add_nothing(tier):
     assert result["peak_memory_bytes"] == approx(102 * MIB, rel=0.05)
 
 
+@every_tier
+def test_a_child_in_its_parent_s_memory_adds_nothing(tier):
+    flags = ["-q", "-o", "run.runchart", *capture(tier), "-i", "10ms"]
+    done = run(*flags, "--", WORKLOAD, "lend-memory", 100, 200)
+    if "no kcmp" in done.stdout and tier not in EXACT_TIERS:
+        pytest.skip("the kcmp system call is refused")
+    assert summary("run.runchart")["peak_memory_bytes"] == approx(101 * MIB, rel=0.05)
+
+
 @exact_tiers
 @pytest.mark.parametrize("count", [3, 5000])
 def test_arguments_are_whole_with_any_environment(tier, count):

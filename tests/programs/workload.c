@@ -1,7 +1,9 @@
 /* Creates known conditions for the recorder's tests: workload MODE [ARG...]. See `modes`. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -11,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -195,6 +198,24 @@ static int brief_forks(char **args)
         }
         wait_for_all();
     }
+    return 0;
+}
+
+static int linger(void *ms)
+{
+    pause_ms(number(ms));
+    return 0;
+}
+
+/* Holds MIB while a child lives MS in the same memory, as one of vfork does until its exec. */
+static int lend_memory(char **args)
+{
+    if (syscall(SYS_kcmp, getpid(), getpid(), KCMP_VM, 0, 0) < 0)
+        say("no kcmp\n");
+    touch(map(number(args[0]), MAP_PRIVATE), number(args[0]));
+    check(clone(linger, map(1, MAP_PRIVATE) + MIB, CLONE_VM | CLONE_VFORK | SIGCHLD, args[1]) > 0,
+          "clone");
+    wait_for_all();
     return 0;
 }
 
@@ -433,6 +454,7 @@ static const struct {
     {"share", share},
     {"share-mapping", share_mapping},
     {"brief-forks", brief_forks},
+    {"lend-memory", lend_memory},
     {"spike", spike},
     {"hold", hold},
     {"write", write_files},

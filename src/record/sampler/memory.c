@@ -1,4 +1,7 @@
+#include <linux/kcmp.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "record/sampler/sampler.h"
@@ -162,6 +165,15 @@ static bool read_sizes(int proc, const struct process *process, struct proc_stat
     return read && known(status->anonymous_bytes);
 }
 
+/* For a tier that does not say so. Both would show all of the pages as their own. */
+static bool is_large_vfork(const struct tree *tree, const struct process *process,
+                           int64_t anonymous_bytes)
+{
+    return (process->flags & TASK_FORKED) && process->parent && anonymous_bytes >= SMALL_BYTES &&
+           tree->real_proc &&
+           syscall(SYS_kcmp, process->pid, process->parent->pid, KCMP_VM, 0, 0) == 0;
+}
+
 void memory_read(struct memory *memory, struct process *process)
 {
     struct footprint *footprint = &process->sampled->memory;
@@ -177,6 +189,9 @@ void memory_read(struct memory *memory, struct process *process)
     int64_t rss_bytes = status.anonymous_bytes + known_or(status.file_bytes, 0);
     int64_t high_water_bytes = MAX(status.peak_rss_bytes, rss_bytes);
     if (footprint->generation == 0) {
+        process->shares_memory = is_large_vfork(memory->tree, process, status.anonymous_bytes);
+        if (process->shares_memory)
+            return;
         *footprint = first_footprint(memory, process, status.anonymous_bytes);
         /* A mark from before the recording is not this run's. */
         if (process->start_ns < session->start_ns && !known(process->peak_rss_bytes))
