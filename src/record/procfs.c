@@ -173,15 +173,43 @@ bool procfs_rollup(int proc, pid_t pid, struct proc_rollup *out)
     return known(pss_bytes) && known(out->anonymous_bytes) && known(out->file_bytes);
 }
 
-bool procfs_io(int proc, pid_t pid, bool main_thread, struct usage *out)
+static bool read_io(int proc, pid_t pid, const char *file, struct usage *out)
 {
-    char file[32] = "io", text[512];
+    char text[512];
 
-    if (main_thread)
-        snprintf(file, sizeof(file), "task/%d/io", pid);
     return procfs_read(proc, pid, file, text, sizeof(text)) > 0 &&
            scan_keyed_int(text, "read_bytes:", &out->read_bytes) &&
            scan_keyed_int(text, "write_bytes:", &out->write_bytes);
+}
+
+static bool thread_io(int proc, pid_t pid, pid_t thread, struct usage *out)
+{
+    char file[32];
+
+    snprintf(file, sizeof(file), "task/%d/io", thread);
+    return read_io(proc, pid, file, out);
+}
+
+bool procfs_io(int proc, pid_t pid, bool main_thread, struct usage *out)
+{
+    return main_thread ? thread_io(proc, pid, pid, out) : read_io(proc, pid, "io", out);
+}
+
+bool procfs_living_io(int proc, pid_t pid, struct usage *out)
+{
+    struct usage sum = USAGE_UNKNOWN, one = USAGE_UNKNOWN;
+    pid_array threads = {0};
+
+    procfs_list(proc, path_of(pid, "task").text, &threads);
+    ARRAY_EACH(thread, &threads)
+        if (thread_io(proc, pid, *thread, &one))
+            sum = usage_sum(sum, one);
+    ARRAY_FREE(&threads);
+    if (!known(sum.read_bytes))
+        return false;
+    out->read_bytes = sum.read_bytes;
+    out->write_bytes = sum.write_bytes;
+    return true;
 }
 
 bool procfs_arguments(int proc, pid_t pid, size_t limit, struct buffer *out)

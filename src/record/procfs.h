@@ -62,6 +62,9 @@ bool procfs_rollup(int proc, pid_t pid, struct proc_rollup *out);
 /* Sets the two I/O fields: of the main thread alone, or of all threads and reaped children. */
 bool procfs_io(int proc, pid_t pid, bool main_thread, struct usage *out);
 
+/* The same for the threads that live now. */
+bool procfs_living_io(int proc, pid_t pid, struct usage *out);
+
 /* Replaces `out` with at most `limit` bytes of the arguments. False if there are none. */
 bool procfs_arguments(int proc, pid_t pid, size_t limit, struct buffer *out);
 

@@ -31,6 +31,7 @@ struct account {
     struct usage gross; /* as last read: all threads, and the children that it reaped */
     struct usage own_before, gross_before; /* the parts of those from before the recording */
     struct usage children;                 /* of its known descendants that have ended */
+    bool io_departed;       /* `gross` has I/O of threads that ended before the recording */
     bool io_hidden;         /* how much of its I/O is from before the recording is not known */
     bool absorbed;          /* was reaped by a parent whose final figures are in the total */
     struct usage passed_on; /* to its parent, which reaped it before its end was reported */

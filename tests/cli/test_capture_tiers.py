@@ -198,6 +198,45 @@ sys.stdin.read()"""
         assert least_mib * MIB < peak < (least_mib + 30) * MIB
 
 
+WRITER = """
+import os, resource, sys, threading
+def write(name, mib):
+    with open(name, "wb") as file:
+        file.write(bytes(mib << 20))
+def write_and_stay():
+    write("living", 2)
+    written.set()
+    threading.Event().wait()
+written = threading.Event()
+if "ended" in sys.argv:
+    (thread := threading.Thread(target=write, args=("ended", 8))).start()
+    thread.join()
+if "living" in sys.argv:
+    threading.Thread(target=write_and_stay).start()
+    written.wait()
+if "child" in sys.argv:
+    os.system("true")
+before = resource.getrusage(resource.RUSAGE_SELF).ru_oublock
+print("ready", flush=True)
+sys.stdin.read()
+write("later", 4)
+print((resource.getrusage(resource.RUSAGE_SELF).ru_oublock - before) * 512, flush=True)
+os._exit(0)"""
+
+
+@pytest.mark.parametrize("earlier", ["ended", "living child", "ended living"])
+def test_bpf_leaves_out_what_threads_wrote_before_attaching(earlier):
+    need("bpf")
+    with holding(sys.executable, "-S", "-c", WRITER, *earlier.split()) as target:  # noqa: SIM117
+        with attached("--capture", "bpf", "-i", "1m", "--pid", str(target.pid)):
+            target.stdin.close()
+            written = int(read_line(target.stdout))
+    if written < 4 * MIB:
+        pytest.skip("the temporary folder is not on a disk")
+    result = summary("run.runchart")
+    assert result["write_bytes"] == result["tasks"][0]["write_bytes"] == written
+
+
 FORKER = """
 import os, select
 print("ready", flush=True)

@@ -179,6 +179,22 @@ static bool io_is_hidden(const struct tree *tree, const struct process *process)
            (stat.virtual_bytes > 0 || (stat.flags & PROC_FLAG_KERNEL_THREAD));
 }
 
+/* At its end a tier reports the whole lives of the threads that it has now, and of no earlier. */
+static void note_own_use(const struct tree *tree, struct process *process,
+                         const struct proc_stat *stat)
+{
+    struct account *account = &process->account;
+    struct usage *before = &account->own_before;
+
+    *before = account->own;
+    if (MAX(account->gross.read_bytes, account->gross.write_bytes) <= 0 ||
+        !procfs_living_io(tree->proc, process->pid, before) || stat->has_reaped)
+        return;
+    account->io_departed = before->read_bytes < account->gross.read_bytes ||
+                           before->write_bytes < account->gross.write_bytes;
+    process->threaded |= account->io_departed;
+}
+
 static void note_use_so_far(struct discovery *discovery, struct tree *tree)
 {
     int64_t began_ns = clock_now_ns();
@@ -194,7 +210,7 @@ static void note_use_so_far(struct discovery *discovery, struct tree *tree)
         sampler_read_account(tree, process, &stat,
                              tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN);
         account->io_hidden |= io_is_hidden(tree, process);
-        account->own_before = account->own;
+        note_own_use(tree, process, &stat);
         account->gross_before = usage_sum(account->gross, zombies_usage(discovery, tree, process));
         discovery_add_children(discovery, tree, process);
     }

@@ -52,7 +52,7 @@ void sampler_read_account(const struct tree *tree, struct process *process,
     account->gross.cpu_ns = account->own.cpu_ns + stat->reaped_cpu_ns;
     if (!tree->has_io || !procfs_io(tree->proc, process->pid, false, &account->gross))
         return;
-    if (stat->has_reaped) {
+    if (stat->has_reaped || account->io_departed) {
         procfs_io(tree->proc, process->pid, true, &account->own);
     } else {
         account->own.read_bytes = account->gross.read_bytes;
