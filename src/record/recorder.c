@@ -31,8 +31,9 @@ struct recorder {
     struct launch launch;
     struct children children;
     struct ticker ticker;
-    int64_t stamp_ns; /* of the latest tick */
-    int target_fd;    /* for --pid: readable once it has ended */
+    int64_t stamp_ns;       /* of the latest tick */
+    int target_fd;          /* for --pid: readable once it has ended */
+    int64_t target_gone_ns; /* when that was found readable, or 0 */
     bool target_ended;
     int64_t target_end_ns;
     bool write_failed;
@@ -114,7 +115,16 @@ static void on_target_end(void *context)
     struct recorder *recorder = context;
 
     loop_unwatch(&recorder->session.loop, recorder->target_fd);
-    recorder->ticker.next_ns = clock_now_ns();
+    recorder->ticker.next_ns = recorder->target_gone_ns = clock_now_ns();
+}
+
+/* A tier may report the end a moment after the pidfd did, which must not cost a whole interval. */
+static void hurry_for_target(struct recorder *recorder)
+{
+    int64_t now_ns = clock_now_ns(), pause_ns = MAX(now_ns - recorder->target_gone_ns, NS_PER_MS);
+
+    if (recorder->target_gone_ns != 0 && !recorder->target_ended)
+        recorder->ticker.next_ns = MIN(recorder->ticker.next_ns, now_ns + pause_ns);
 }
 
 /* Without a pidfd its end is noticed at the next tick. */
@@ -269,6 +279,7 @@ static void run(struct recorder *recorder)
             int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
             tick(recorder, ticker_stamp(ticker, clock_now_ns()));
             ticker_advance(ticker, clock_now_ns(), clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+            hurry_for_target(recorder);
         }
         if (now_ns >= end_due(recorder))
             return;
