@@ -206,8 +206,8 @@ def write(name, mib):
 def write_and_stay():
     write("living", 2)
     written.set()
-    threading.Event().wait()
-written = threading.Event()
+    over.wait()
+written, over = threading.Event(), threading.Event()
 if "ended" in sys.argv:
     (thread := threading.Thread(target=write, args=("ended", 8))).start()
     thread.join()
@@ -221,6 +221,9 @@ print("ready", flush=True)
 sys.stdin.read()
 write("later", 4)
 print((resource.getrusage(resource.RUSAGE_SELF).ru_oublock - before) * 512, flush=True)
+over.set()
+while len(os.listdir("/proc/self/task")) > 1:
+    os.sched_yield()
 os._exit(0)"""
 
 
