@@ -355,6 +355,9 @@ int on_switch(__u64 *arguments)
     __sync_fetch_and_add(&process->threads_left, -1);
     if (*(volatile __s32 *)&process->threads_left > 0 || task->signal->live.counter != 0)
         return 0;
+    /* An adopted first thread may have left `live` and not yet have reached its tracepoint. */
+    if (!process->threads_known && task->group_leader->exit_state == 0)
+        return 0;
 
     /* Two threads can get here at once; the one whose deletion succeeds reports. */
     struct process ended = *process;
