@@ -47,6 +47,13 @@ def tier(name: str) -> Recorder:
     )
 
 
+def floor(name: str) -> Recorder:
+    """The kernel mechanism of a tier, with nobody reading from it."""
+    return Recorder(
+        f"{name}_floor", lambda _, work: [program("floor"), name, *work], lambda _: None
+    )
+
+
 def counted_by_resource_monitor(out: Path) -> int:
     text = Path(f"{out}.summary").read_text()
     return int(re.findall(r'"total_processes":\s*\[\s*(\d+)', text)[0])
@@ -72,7 +79,7 @@ PEERS = (
         distinct(r"^\d\S* +(?:[AP]M +)?\d+ +(?![12] )(\d+) "),
         program="pidstat",
     ),
-    Recorder("ptrace_floor", lambda _, work: [program("bare_tracer"), *work], lambda _: None),
+    *map(floor, ("bpf", "ptrace", "passive", "perf")),
     Recorder("time", lambda out, work: ["time", "-v", "-o", str(out), *work], lambda _: None),
 )
 
