@@ -107,6 +107,7 @@ int timeline_build(const struct run *run, struct timeline *out)
     };
     out->memory_limit_is_cgroup = out->memory_limit == cgroup_bytes;
     int rc = find_cores(run, out);
+    out->is_machine = out->cores_source == TIMELINE_HOST || run_fact(run, NO_ID, FACT_WHOLE_SYSTEM);
     if (rc == 0)
         rc = find_memory(run, out);
     if (rc < 0)

@@ -18,6 +18,7 @@ struct timeline {
     double core_limit;   /* the cores that the run could use, or NaN */
     double memory_limit; /* the cgroup's limit or else the host's memory, in bytes, or NaN */
     bool memory_limit_is_cgroup;
+    bool is_machine; /* of a whole machine, where most processes wait all the time */
 };
 
 /* Of the whole run: after a merge, the sum over its trees. Zero or -ENOMEM. */

@@ -3,9 +3,10 @@
 #define RUNCHART_MODEL_FACTS_H
 
 /* About the run. After a merge, each tree also has those of its own recording. */
-#define FACT_FORMAT "format"   /* as `summary --json` spells it */
-#define FACT_TITLE "title"     /* the command line, or what the source calls itself */
-#define FACT_CAPTURE "capture" /* the tier that recorded it */
+#define FACT_FORMAT "format"             /* as `summary --json` spells it */
+#define FACT_TITLE "title"               /* the command line, or what the source calls itself */
+#define FACT_CAPTURE "capture"           /* the tier that recorded it */
+#define FACT_WHOLE_SYSTEM "whole_system" /* "1": the tree is every process of the machine */
 #define FACT_VERSION "runchart_version"
 #define FACT_DIRECTORY "directory"
 #define FACT_INTERVAL_NS "interval_ns"

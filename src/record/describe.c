@@ -45,6 +45,8 @@ void describe_target(struct session *session)
         buffer_printf(&title, "pid %d", session->pid);
     writer_fact(session->out, NO_ID, FACT_TITLE, "%s",
                 target ? buffer_text(&title) : "the whole system");
+    if (session->options->target == RECORD_SYSTEM)
+        writer_fact(session->out, NO_ID, FACT_WHOLE_SYSTEM, "1");
     writer_fact(session->out, NO_ID, FACT_CAPTURE, "%s", session->capture);
     buffer_free(&title);
 }

@@ -361,8 +361,8 @@ static void fill_groups(struct table *table, const struct summary *summary, size
 /* On a whole machine, those that last longest are services that do nothing. */
 static void fill_slowest(struct table *table, const struct summary *summary, size_t rows)
 {
-    bool is_machine = summary->timeline.cores_source == TIMELINE_HOST &&
-                      summary->totals.main_kind == TASK_PROCESS && summary->top_cpu.count > 0;
+    bool is_machine = summary->timeline.is_machine && summary->totals.main_kind == TASK_PROCESS &&
+                      summary->top_cpu.count > 0;
     const struct top_tasks *top = is_machine ? &summary->top_cpu : &summary->slowest;
 
     SET_TITLES(table, is_machine ? "Busiest" : "Slowest", "wall", "CPU");

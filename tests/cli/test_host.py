@@ -57,6 +57,18 @@ def test_a_reused_pid_is_another_process():
     assert seen == [("old", True, 0), ("new", False, 0.3)]
 
 
+def test_a_whole_machine_lists_the_busiest_and_blames_no_sleeper():
+    put_process(41, "getty", start_ticks=100)
+    put_process(42, "worker", start_ticks=100, cpu_ticks=1)
+    result = record_fake(
+        lambda: put_process(42, "worker", start_ticks=100, cpu_ticks=2),
+        until=lambda result: result["duration_s"] > 2,
+    )
+    (idle,) = (finding for finding in result["findings"] if finding["kind"] == "idle")
+    assert idle["task_ids"] == []
+    assert "Busiest" in run("summary", "run.runchart").stdout
+
+
 def test_a_new_boot_time_changes_no_identity():
     put_process(42, "steady", start_ticks=100)
     put("proc/stat", "cpu  1 0 1 1\nbtime 1700000000\n")

@@ -211,9 +211,8 @@ static int say_waiters(struct buffer *text, const struct evidence *evidence,
 
     if (on_disk && involve_blocked(evidence->run, finding) < 0)
         return -ENOMEM;
-    /* On a whole machine, most processes wait all the time. */
-    if (finding->tasks.count == 0 && (evidence->timeline->cores_source == TIMELINE_TREE ||
-                                      evidence->totals->main_kind == TASK_BUILD_STEP)) {
+    if (finding->tasks.count == 0 &&
+        (!evidence->timeline->is_machine || evidence->totals->main_kind == TASK_BUILD_STEP)) {
         uint32_t waiter = innermost_throughout(evidence->run, finding);
         if (waiter != NO_ID)
             put_first(finding, waiter);
