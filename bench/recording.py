@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """What recording costs: each capture tier and each peer on the same work, against the targets.
 
-Without arguments it runs every row, which takes about twenty minutes. Run it as root for `bpf`.
+Without arguments it runs every row, which takes about forty minutes. Run it as root for `bpf`.
 """
 
 from __future__ import annotations
