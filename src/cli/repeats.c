@@ -132,18 +132,21 @@ static int append(struct imported *list, struct run *run, const char *name, stru
 }
 
 /* A copy, or a link such as `latest`, would make the noise look smaller than it is. */
-static const char *find_original(const struct imported *list, const struct run *run)
+static bool warn_if_copy(const struct imported *list, const struct run *run, const char *name)
 {
     if (strcmp(format_of(run), "runchart") != 0 || !known(run->outcome.wall_clock_ns))
-        return NULL;
+        return false;
     for (size_t i = 0; i < list->runs.count; i++) {
         const struct outcome *other = &list->runs.items[i]->outcome;
 
         if (other->wall_clock_ns == run->outcome.wall_clock_ns &&
-            other->end_ns == run->outcome.end_ns && other->cpu_ns == run->outcome.cpu_ns)
-            return list->names.items[i];
+            other->end_ns == run->outcome.end_ns && other->cpu_ns == run->outcome.cpu_ns) {
+            writer_warn(&list->runs.items[i]->writer, "Left out %s, which is a copy of %s.", name,
+                        list->names.items[i]);
+            return true;
+        }
     }
-    return NULL;
+    return false;
 }
 
 /* Moves the sources that were found under `name` to `out`, as repeats or as one run. */
@@ -166,12 +169,8 @@ static int take(struct imported *sources, const char *name, struct imported *out
                         sources->names.items[i], format_of(model));
             continue;
         }
-        const char *original = find_original(out, run);
-        if (original) {
-            writer_warn(&out->runs.items[0]->writer, "Left out %s, which is a copy of %s.",
-                        sources->names.items[i], original);
+        if (warn_if_copy(out, run, sources->names.items[i]))
             continue;
-        }
         sources->runs.items[i] = NULL;
         rc = append(out, run, sources->names.items[i], err);
     }
