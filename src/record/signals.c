@@ -215,9 +215,14 @@ static void pass_on(struct signals *signals, int number)
     bool to_group = witness_saw(&signals->witness, number) ||
                     (signals->witness.fd < 0 && signals->from_terminal[number]);
 
-    /* One that came while the witness answered has been counted with this one there too. */
-    if (to_group)
+    /*
+     * One that came while the witness answered has been counted with this one there too. And a stop
+     * or a continue that came meanwhile has erased its opposite there, so it must do so here.
+     */
+    if (to_group || stops_jobs(number) || number == SIGCONT)
         read_all_arrivals(signals);
+    if (signals->due_ns[number] == 0)
+        return;
     signals->due_ns[number] = 0;
     if (signals->command == 0)
         return;

@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -154,6 +155,26 @@ def test_ctrl_c_ctrl_z_and_fg_work_as_without_runchart(tier, extra):
         terminal.type("\n")
         assert terminal.expect("status") == ["status 4"]
     assert summary("run.runchart")["complete"]
+
+
+def test_a_stop_that_a_continue_has_overtaken_is_not_passed_on():
+    script = """if True:
+        import os, signal
+        signal.signal(signal.SIGTSTP, lambda *_: os.write(1, b"stop\\n"))
+        os.write(1, b"ready\\n")
+        os.read(0, 1)"""
+    with recorder(*capture("poll"), "--", sys.executable, "-c", script) as process:
+        assert read_line(process.stdout) == "ready"
+        witness = ["pgrep", "-P", str(process.pid), "-x", "signal-witness"]
+        wait_until(lambda: subprocess.run(witness, capture_output=True, check=False).stdout)
+        # While its witness is held, the recorder cannot settle whom the stop has reached.
+        os.kill(int(subprocess.check_output(witness)), signal.SIGSTOP)
+        os.killpg(process.pid, signal.SIGTSTP)
+        time.sleep(0.1)
+        os.killpg(process.pid, signal.SIGCONT)
+        time.sleep(0.2)
+        assert process.communicate(timeout=60)[0].count(b"stop") <= 1
+        assert process.returncode == 0
 
 
 @traced_or_not
