@@ -11,12 +11,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 from harness import RUNCHART, program, record, run, summary
 from profiles import share, stacks, top
+from recording import finished_summary, recorder, so_far, wait_until
 
 HOT = program("hot_split")
 FAST = ["--profile=builtin", "--profile-rate=500"]
@@ -64,6 +64,10 @@ def spinner(declaration):
             return 0;
         }}
     """
+
+
+def stacks_so_far():
+    return stacks("run.runchart") if (so_far() or {}).get("profile") else {}
 
 
 def assert_split(counts, tolerance=0.08):
@@ -204,7 +208,11 @@ def test_builtin_tells_apart_programs_written_to_one_path():
     for name in ("first", "second"):
         main = f"int main(void) {{ volatile int r = {name}(); return r; }}"
         compile_to(name, spinner(f"int {name}(void)") + main)
-    record("sh", "-c", "cp first app; ./app; cp second app; ./app", flags=FAST)
+    script = "cp first app; ./app; read go; cp second app; ./app"
+    with recorder(*FAST, "--", "sh", "-c", script) as process:
+        wait_until(lambda: "first" in {name for stack in stacks_so_far() for name in stack})
+        process.stdin.close()
+        finished_summary(process)
     counts = stacks("run.runchart")
     assert min(share(counts, "app", "first"), share(counts, "app", "second")) > 0.25
 
@@ -266,13 +274,6 @@ def started(*command, **options):
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def children(pid):
