@@ -4,27 +4,14 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 
 import { fixture, report, scratch } from "./browser.js";
-import {
-  chart,
-  clickAt,
-  drag,
-  eventually,
-  hasHeight,
-  pageTest,
-  pointAt,
-  shows,
-} from "./support.js";
+import { chart, clickAt, drag, hasHeight, pageTest, shows, tooltipShows } from "./support.js";
 
 const build = () => fixture("build");
 const LEVEL = 19;
 
 /** Waits for the box at a share of the width to read so. */
 function hasBox(page, share, level, pattern) {
-  return eventually(async () => {
-    await pointAt(page, "#flame", share, (level + 0.4) * LEVEL);
-    await pointAt(page, "#flame", share, (level + 0.5) * LEVEL);
-    assert.match((await page.innerText("#tooltip")).replace(/\s+/g, " "), pattern);
-  });
+  return tooltipShows(page, pattern, "#flame", share, (level + 0.5) * LEVEL);
 }
 
 pageTest("the flame graph zooms, searches and inverts", build, async (page) => {

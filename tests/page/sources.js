@@ -13,6 +13,7 @@ import {
   pageTest,
   pointAt,
   shows,
+  tooltipShows,
 } from "./support.js";
 
 const ROW = 20;
@@ -40,7 +41,6 @@ pageTest(
     const text = String.raw`</script><img src=x onerror=alert(1)><!--data-->&amp;"'\x1b[31m\xff\né`;
     await page.click("#facts-section summary");
     await clickAt(page, "#bars", 0.5);
-    await pointAt(page, "#flame", 0.5, 30);
     const places = [
       "#title",
       "#warnings",
@@ -51,12 +51,15 @@ pageTest(
       "#tables",
       "#facts",
       "#charts",
-      "#tooltip",
     ];
     for (const place of places)
       await eventually(async () =>
         assert.ok((await page.textContent(place)).includes(text), place),
       );
+    await eventually(async () => {
+      await tooltipShows(page, /script/, "#flame", 0.5, 30);
+      assert.ok((await page.textContent("#tooltip")).includes(text));
+    });
     assert.equal(await page.title(), `${text} · runchart`);
     assert.equal(await page.locator("img").count(), 0);
   },
@@ -106,10 +109,8 @@ pageTest(
       "[aria-label=GPUs] tbody",
       /^GPU 0 · Model X 40% 80% GPU 1 · Model X 60% 80%$/,
     );
-    await pointAt(page, chart("GPU utilization"), 0.75);
-    await shows(page, "#tooltip", /GPU 0 0% GPU 1 40%/);
-    await pointAt(page, chart("GPU 1 throttled"), 0.3);
-    await shows(page, "#tooltip", /^power cap When 2.00 s to 5.00 s/);
+    await tooltipShows(page, /GPU 0 0% GPU 1 40%/, chart("GPU utilization"), 0.75);
+    await tooltipShows(page, /^power cap When 2.00 s to 5.00 s/, chart("GPU 1 throttled"), 0.3);
     assert.equal(await page.locator(chart("GPU 0 throttled")).count(), 0);
   },
 );
@@ -142,8 +143,7 @@ pageTest("a job is grouped by host and rank", merged, async (page) => {
   await shows(page, ".owners", /GPU a .* a rank 0 .* a rank 1 .* b .* b rank 2/);
   await page.locator("#bars").scrollIntoViewIfNeeded();
   await hasHeight(page, "#task-rows", 12 * ROW);
-  await pointAt(page, "#task-names", 0.5, 4.5 * ROW);
-  await shows(page, "#tooltip", /^a rank 1$/);
+  await tooltipShows(page, /^a rank 1$/, "#task-names", 0.5, 4.5 * ROW);
   await clickAt(page, "#task-names", 0.5, 4.5 * ROW);
   await hasHeight(page, "#task-rows", 9 * ROW);
   await page.locator("[aria-label=Ranks]").scrollIntoViewIfNeeded();
@@ -163,8 +163,7 @@ function trace() {
 
 pageTest("spans nest under their thread", trace, async (page) => {
   await hasHeight(page, "#task-rows", 6 * ROW);
-  await pointAt(page, "#bars", 0.15, 3.5 * ROW);
-  await shows(page, "#tooltip", /^add Start 10 µs Duration 10.0 µs/);
+  await tooltipShows(page, /^add Start 10 µs Duration 10.0 µs/, "#bars", 0.15, 3.5 * ROW);
   await shows(
     page,
     "#details",
@@ -178,8 +177,7 @@ pageTest(
   async (page) => {
     await shows(page, "#shown", /^3 readings/);
     await shows(page, "#details", /30% 60%/);
-    await pointAt(page, chart("GPU utilization"), 0.5);
-    await shows(page, "#tooltip", /at reading 2 .*20%/);
+    await tooltipShows(page, /at reading 2 .*20%/, chart("GPU utilization"), 0.5);
   },
 );
 

@@ -65,8 +65,21 @@ export function hasSpan(page, key, expected) {
 
 /** Moves the mouse to a share of an element's width, and some pixels down it. */
 export async function pointAt(page, selector, share, y = 10) {
+  // What the last action changed is laid out in the next frame, and may move the element.
+  await page.evaluate(
+    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+  );
   const box = await page.locator(selector).boundingBox();
   await page.mouse.move(box.x + share * box.width, box.y + y);
+}
+
+/** Points at a place until the tooltip matches, since only a move of the mouse renews that. */
+export function tooltipShows(page, pattern, selector, share, y = 10) {
+  return eventually(async () => {
+    await pointAt(page, selector, share, y - 1);
+    await pointAt(page, selector, share, y);
+    assert.match((await page.innerText("#tooltip")).replace(/\s+/g, " ").trim(), pattern);
+  });
 }
 
 export async function clickAt(page, selector, share, y) {

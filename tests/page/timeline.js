@@ -15,6 +15,7 @@ import {
   pageTest,
   pointAt,
   shows,
+  tooltipShows,
 } from "./support.js";
 
 const build = () => fixture("build");
@@ -80,8 +81,13 @@ pageTest("a search narrows the table and steps through its matches", build, asyn
 });
 
 pageTest("a task shows its figures on hover, and its command to copy", build, async (page) => {
-  await pointAt(page, "#bars", 0.2, 1.5 * ROW);
-  await shows(page, "#tooltip", /^cc1 lexer.c .*CPU time 4.00 s \(100% of a core\)/);
+  await tooltipShows(
+    page,
+    /^cc1 lexer.c .*CPU time 4.00 s \(100% of a core\)/,
+    "#bars",
+    0.2,
+    1.5 * ROW,
+  );
   await clickAt(page, "#bars", 0.2, 1.5 * ROW);
   await shows(page, ".command", /lexer.c/);
   assert.doesNotMatch(await page.innerText("#details"), /Read|Written/, "unknown is not 0 B");
@@ -123,8 +129,7 @@ pageTest(
 );
 
 pageTest("a gap is not drawn or read as zero", build, async (page) => {
-  await pointAt(page, chart("Memory"), 0.7);
-  await shows(page, "#tooltip", /no data/);
+  await tooltipShows(page, /no data/, chart("Memory"), 0.7);
   const heights = await heightsOf(page, chart("Memory"), "line-0");
   const at = (share) => heights[Math.floor(share * heights.length)];
   assert.deepEqual([at(0.61), at(0.7), at(0.79)], [-1, -1, -1]);
