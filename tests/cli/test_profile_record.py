@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from harness import RUNCHART, program, record, run, summary
 from profiles import share, stacks, top
-from recording import finished_summary, recorder, so_far, wait_until
+from recording import finished_summary, recorder, wait_until
 
 HOT = program("hot_split")
 FAST = ["--profile=builtin", "--profile-rate=500"]
@@ -64,10 +64,6 @@ def spinner(declaration):
             return 0;
         }}
     """
-
-
-def stacks_so_far():
-    return stacks("run.runchart") if (so_far() or {}).get("profile") else {}
 
 
 def assert_split(counts, tolerance=0.08):
@@ -210,7 +206,8 @@ def test_builtin_tells_apart_programs_written_to_one_path():
         compile_to(name, spinner(f"int {name}(void)") + main)
     script = "cp first app; ./app; read go; cp second app; ./app"
     with recorder(*FAST, "--", "sh", "-c", script) as process:
-        wait_until(lambda: "first" in {name for stack in stacks_so_far() for name in stack})
+        export = ["export", "run.runchart", "--as", "folded", "-o", "-"]
+        wait_until(lambda: ";first" in run(*export, status=None).stdout)
         process.stdin.close()
         finished_summary(process)
     counts = stacks("run.runchart")
