@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
-
 static bool holds_file(const char *folder, const char *pattern)
 {
     DIR *dir = opendir(folder);

@@ -56,10 +56,8 @@ pageTest(
       await eventually(async () =>
         assert.ok((await page.textContent(place)).includes(text), place),
       );
-    await eventually(async () => {
-      await tooltipShows(page, /script/, "#flame", 0.5, 30);
-      assert.ok((await page.textContent("#tooltip")).includes(text));
-    });
+    await tooltipShows(page, /script/, "#flame", 0.5, 30);
+    assert.ok((await page.textContent("#tooltip")).includes(text));
     assert.equal(await page.title(), `${text} · runchart`);
     assert.equal(await page.locator("img").count(), 0);
   },

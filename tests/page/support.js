@@ -40,12 +40,15 @@ export async function eventually(check) {
   }
 }
 
-/** Waits for an element's text, with one space for each run of blanks, to match. */
+/** Checks an element's text, with one space for each run of blanks. */
+async function showsNow(page, selector, pattern) {
+  const text = await page.locator(selector).first().innerText();
+  assert.match(text.replace(/\s+/g, " ").trim(), pattern);
+}
+
+/** Waits for an element's text to match. */
 export function shows(page, selector, pattern) {
-  return eventually(async () => {
-    const text = await page.locator(selector).first().innerText();
-    assert.match(text.replace(/\s+/g, " ").trim(), pattern);
-  });
+  return eventually(() => showsNow(page, selector, pattern));
 }
 
 export function addressOf(page) {
@@ -78,7 +81,7 @@ export function tooltipShows(page, pattern, selector, share, y = 10) {
   return eventually(async () => {
     await pointAt(page, selector, share, y - 1);
     await pointAt(page, selector, share, y);
-    assert.match((await page.innerText("#tooltip")).replace(/\s+/g, " ").trim(), pattern);
+    await showsNow(page, "#tooltip", pattern);
   });
 }
 

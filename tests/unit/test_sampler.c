@@ -234,6 +234,18 @@ static void what_is_used_while_a_tier_opens_is_not_the_run_s(void **state)
     assert_int_equal(family->session.tree->total.cpu_ns, procfs_ticks_to_ns(1));
 }
 
+static void read_sizes_then_exec(struct family *family, struct memory *memory,
+                                 struct sampled *parent, struct sampled *child)
+{
+    family->parent->sampled = parent;
+    family->child->sampled = child;
+    memory_init(memory, family->session.tree);
+    memory_read(memory, family->parent);
+    memory_read(memory, family->child);
+    put_size(family, CHILD, 1);
+    put_share(family, CHILD, 1, 1);
+}
+
 static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
 {
     struct family *family = *state;
@@ -241,14 +253,7 @@ static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
     struct memory memory;
     int64_t tick_ns = clock_now_ns();
 
-    family->parent->sampled = &parent;
-    family->child->sampled = &child;
-    memory_init(&memory, family->session.tree);
-    memory_read(&memory, family->parent);
-    memory_read(&memory, family->child);
-
-    put_size(family, CHILD, 1);
-    put_share(family, CHILD, 1, 1);
+    read_sizes_then_exec(family, &memory, &parent, &child);
     put_share(family, PARENT, 100, 100);
     memory_sample(&memory, tick_ns);
     await_round(&memory);
@@ -267,13 +272,7 @@ static void an_exec_that_no_sample_saw_neither_adds_nor_takes_away(void **state)
     struct sampled parent = {0}, child = {0};
     struct memory memory;
 
-    family->parent->sampled = &parent;
-    family->child->sampled = &child;
-    memory_init(&memory, family->session.tree);
-    memory_read(&memory, family->parent);
-    memory_read(&memory, family->child);
-    put_size(family, CHILD, 1);
-    put_share(family, CHILD, 1, 1);
+    read_sizes_then_exec(family, &memory, &parent, &child);
     memory_sample(&memory, clock_now_ns());
     await_round(&memory);
     memory_sample(&memory, clock_now_ns());
