@@ -1,11 +1,11 @@
 #include <string.h>
 
-#include "analyze/merge.h"
 #include "base/output.h"
 #include "base/parse.h"
 #include "base/units.h"
 #include "cli/input.h"
 #include "store/store.h"
+#include "transform/merge/merge.h"
 
 struct settings {
     const char *output;

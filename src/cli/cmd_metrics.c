@@ -1,8 +1,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "analyze/catalogue.h"
-#include "analyze/curve.h"
+#include "analyze/series/catalogue.h"
+#include "analyze/series/curve.h"
 #include "cli/input.h"
 #include "report/metrics.h"
 

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyze/crop.h"
-#include "analyze/merge.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/progress.h"
+#include "transform/crop.h"
+#include "transform/merge/merge.h"
 
 #define ALSO_AN_INPUT "%s is also an input; choose another name for the output"
 

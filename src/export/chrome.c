@@ -2,11 +2,11 @@
  * The Chrome trace format, for Perfetto. Slices on one thread must nest, so each track's tasks are
  * packed into lanes, and each lane is a "thread". The real parents and totals travel in `args`.
  */
-#include "analyze/lanes.h"
-#include "analyze/panels.h"
-#include "analyze/track_label.h"
+#include "analyze/series/track_label.h"
 #include "export/export.h"
 #include "export/sheets.h"
+#include "report/layout/lanes.h"
+#include "report/layout/panels.h"
 
 /* The "process" of the charts, phases and marks. A track's is FIRST_TRACK_PID plus its id. */
 #define RUN_PID 1

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_EXPORT_SHEETS_H
 #define RUNCHART_EXPORT_SHEETS_H
 
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "export/sink.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* The sheets that hold a run's own records. */
 #include <string.h>
 
-#include "analyze/lanes.h"
 #include "base/text.h"
 #include "export/sheets.h"
+#include "report/layout/lanes.h"
 
 const char *task_kind_name(enum task_kind kind)
 {

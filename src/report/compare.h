@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analyze/compare_limit.h"
+#include "analyze/compare/limit.h"
 
 struct compare_view {
     const struct comparison *comparison; /* finished */

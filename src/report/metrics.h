@@ -2,7 +2,7 @@
 #ifndef RUNCHART_REPORT_METRICS_H
 #define RUNCHART_REPORT_METRICS_H
 
-#include "analyze/distribution.h"
+#include "analyze/series/distribution.h"
 #include "base/json_writer.h"
 #include "report/table.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "base/json_writer.h"
 
 struct summary_style {

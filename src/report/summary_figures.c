@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "analyze/crop.h"
-#include "analyze/signals.h"
+#include "analyze/tasks/signals.h"
 #include "base/clock.h"
+#include "transform/crop.h"
 
 const char *summary_title(const struct summary *summary)
 {

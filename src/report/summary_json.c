@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "analyze/crop.h"
-#include "analyze/lanes.h"
+#include "report/layout/lanes.h"
+#include "transform/crop.h"
 
 enum {
     SCHEMA = 1,

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_REPORT_SUMMARY_PARTS_H
 #define RUNCHART_REPORT_SUMMARY_PARTS_H
 
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "report/table.h"
 
 /* The command line, or what the source calls itself, or its format. */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyze/signals.h"
+#include "analyze/tasks/signals.h"
 #include "base/text.h"
 
 #define SET_TITLES(table, ...) \

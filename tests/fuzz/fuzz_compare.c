@@ -1,11 +1,11 @@
 /* The first line is a limit, and the rest any input: it is compared with its merge with itself. */
 #include <string.h>
 
-#include "analyze/compare_limit.h"
-#include "analyze/compare_names.h"
-#include "analyze/merge.h"
+#include "analyze/compare/limit.h"
+#include "analyze/compare/names.h"
 #include "import/import.h"
 #include "report/compare.h"
+#include "transform/merge/merge.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

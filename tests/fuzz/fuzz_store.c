@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "base/file.h"
 #include "store/frames.h"
 

@@ -3,7 +3,7 @@
 #ifndef RUNCHART_TESTS_FUZZ_IMPORT_TARGET_H
 #define RUNCHART_TESTS_FUZZ_IMPORT_TARGET_H
 
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "import/importer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

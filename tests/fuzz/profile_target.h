@@ -2,7 +2,7 @@
 #ifndef RUNCHART_TESTS_FUZZ_PROFILE_TARGET_H
 #define RUNCHART_TESTS_FUZZ_PROFILE_TARGET_H
 
-#include "analyze/profile.h"
+#include "analyze/figures/profile.h"
 #include "import/profile/profiles.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_TESTS_SKETCH_H
 #define RUNCHART_TESTS_SKETCH_H
 
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "base/units.h"
 #include "support.h"
 

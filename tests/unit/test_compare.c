@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyze/compare_limit.h"
-#include "analyze/compare_names.h"
+#include "analyze/compare/limit.h"
+#include "analyze/compare/names.h"
 #include "base/clock.h"
 
 #define ESTIMATE(...) estimate_of((double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})))

@@ -1,5 +1,5 @@
 /* Series maths, against slow and obvious versions. */
-#include "analyze/distribution.h"
+#include "analyze/series/distribution.h"
 #include "sketch.h"
 
 enum {

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "analyze/merge.h"
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "base/clock.h"
+#include "transform/merge/merge.h"
 
 #define EPOCH_NS (INT64_C(1780000000) * NS_PER_S)
 #define TICK_NS (100 * NS_PER_MS)

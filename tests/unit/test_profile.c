@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyze/profile.h"
+#include "analyze/figures/profile.h"
 #include "symbols/unwind.h"
 
 enum {

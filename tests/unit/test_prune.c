@@ -1,9 +1,9 @@
 /* Lanes, pruning and the plan of charts, on random runs and on planted ones. */
 #include "support.h"
 
-#include "analyze/panels.h"
-#include "analyze/prune.h"
 #include "base/clock.h"
+#include "report/layout/panels.h"
+#include "transform/prune/prune.h"
 
 static const char *const names[] = {"cc", "ld", "sh", "as", "make"};
 

@@ -1,10 +1,10 @@
 /* Totals, phases, GPUs and cropping, and every form of the summary on runs of any shape. */
 #include <string.h>
 
-#include "analyze/crop.h"
 #include "base/text.h"
 #include "report/summary.h"
 #include "sketch.h"
+#include "transform/crop.h"
 
 static void mark(struct sketch *sketch, enum mark_kind kind, double at_s, const char *name)
 {

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_EXPORT_STACKS_STACKS_H
 #define RUNCHART_EXPORT_STACKS_STACKS_H
 
-#include "analyze/profile.h"
+#include "analyze/figures/profile.h"
 #include "export/export.h"
 
 /* The call tree, by program, of the event that the options name. Fails if it has no samples. */

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analyze/curve.h"
+#include "analyze/series/curve.h"
 
 /* Integers, any of which may be UNKNOWN. A zeroed column is empty. */
 struct column {

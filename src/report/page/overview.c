@@ -1,11 +1,11 @@
 /* The top and the foot of the page: outcome, totals, findings, warnings and facts. */
 #include <inttypes.h>
 
-#include "analyze/crop.h"
-#include "analyze/signals.h"
+#include "analyze/tasks/signals.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "report/page/parts.h"
+#include "transform/crop.h"
 
 static void put_badge(struct page *page, const char *tone, const char *text)
 {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "analyze/track_label.h"
+#include "analyze/series/track_label.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "report/page/parts.h"

@@ -2,9 +2,9 @@
 #ifndef RUNCHART_REPORT_PAGE_PARTS_H
 #define RUNCHART_REPORT_PAGE_PARTS_H
 
-#include "analyze/panels.h"
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "base/json_writer.h"
+#include "report/layout/panels.h"
 #include "report/page/block.h"
 
 struct page {

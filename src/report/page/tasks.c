@@ -1,5 +1,5 @@
 /* The page's tasks, as columns. */
-#include "analyze/signals.h"
+#include "analyze/tasks/signals.h"
 #include "base/text.h"
 #include "report/page/parts.h"
 

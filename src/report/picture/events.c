@@ -1,5 +1,5 @@
 /* What happened at a time, across all charts: findings, phases, marks, gaps and annotations. */
-#include "analyze/track_label.h"
+#include "analyze/series/track_label.h"
 #include "report/picture/scene.h"
 
 #define COLOUR_FINDING 0xc4560aU

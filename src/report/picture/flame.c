@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyze/profile.h"
+#include "analyze/figures/profile.h"
 #include "base/text.h"
 #include "report/picture/scene.h"
 

@@ -2,10 +2,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "analyze/crop.h"
-#include "analyze/signals.h"
+#include "analyze/tasks/signals.h"
 #include "base/clock.h"
 #include "report/picture/scene.h"
+#include "transform/crop.h"
 
 #define MOST_WARNINGS 2
 

@@ -1,6 +1,6 @@
 /* The task chart: a label, bars and a time for each row. */
-#include "analyze/signals.h"
-#include "analyze/track_label.h"
+#include "analyze/series/track_label.h"
+#include "analyze/tasks/signals.h"
 #include "report/picture/bars.h"
 
 #define INDENT 9.0

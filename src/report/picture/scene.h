@@ -5,11 +5,11 @@
 #ifndef RUNCHART_REPORT_PICTURE_SCENE_H
 #define RUNCHART_REPORT_PICTURE_SCENE_H
 
-#include "analyze/panels.h"
-#include "analyze/prune.h"
-#include "analyze/summary.h"
+#include "analyze/summary/summary.h"
 #include "base/units.h"
+#include "report/layout/panels.h"
 #include "report/picture/canvas.h"
+#include "transform/prune/prune.h"
 
 #define MARGIN 20.0
 #define PLOT_COLUMNS 680

@@ -1,8 +1,8 @@
 /* Works out what the options mean for a run: its span, its tasks, and the names to mark. */
 #include <string.h>
 
-#include "analyze/quiet.h"
-#include "analyze/track_label.h"
+#include "analyze/figures/boot_end.h"
+#include "analyze/series/track_label.h"
 #include "base/text.h"
 #include "report/picture/bars.h"
 

@@ -1,0 +1,104 @@
+#include "analyze/figures/phases.h"
+
+static const struct outcome *outcome_of(const struct run *run, uint32_t track)
+{
+    ARRAY_EACH(outcome, &run->tree_outcomes)
+        if (outcome->track == track)
+            return outcome;
+    return &run->outcome;
+}
+
+static int collect(const struct run *run, phase_array *out)
+{
+    struct map open = {0}; /* by track: the index of the phase under way */
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < run->marks.count; i++) {
+        const struct mark *mark = &run->marks.items[i];
+        if (mark->kind == MARK_INSTANT)
+            continue;
+        uint64_t earlier = map_get(&open, mark->track, SIZE_MAX);
+        if (earlier < out->count)
+            out->items[earlier].end_ns = mark->time_ns;
+        map_remove(&open, mark->track);
+        if (mark->kind == MARK_PHASE)
+            ok = map_put(&open, mark->track, out->count) &&
+                 ARRAY_PUSH(out, (struct phase){mark->name, mark->track, mark->time_ns, UNKNOWN,
+                                                UNKNOWN, UNKNOWN});
+    }
+    ARRAY_EACH(phase, out)
+        if (!known(phase->end_ns))
+            phase->end_ns = MAX(phase->start_ns, outcome_of(run, phase->track)->end_ns);
+    map_free(&open);
+    return ok ? 0 : -ENOMEM;
+}
+
+static void measure_cpu(struct phase *phase, const struct curve *cores)
+{
+    struct curve_stats used = curve_stats(cores, phase->start_ns, phase->end_ns);
+
+    phase->cpu_ns = known_from_double(used.area * 1e9);
+    if (phase->start_ns == phase->end_ns && !isnan(used.mean))
+        phase->cpu_ns = 0;
+}
+
+static void measure_memory(struct phase *phase, const struct curve *memory,
+                           const struct outcome *outcome)
+{
+    /* A reading at the very end is the next phase's. */
+    int64_t last_ns = MAX(phase->start_ns, phase->end_ns - 1);
+
+    phase->peak_memory_bytes = known_from_double(curve_stats(memory, phase->start_ns, last_ns).max);
+    if (outcome->peak_memory_time_ns >= phase->start_ns && outcome->peak_memory_time_ns <= last_ns)
+        phase->peak_memory_bytes = MAX(phase->peak_memory_bytes, outcome->peak_memory_bytes);
+}
+
+/* Measures the list of phases that begins at `first`, with one series in memory at a time. */
+static int measure_tree(const struct run *run, uint32_t tree, const struct outcome *outcome,
+                        struct phase *phases, size_t first, const size_t *next)
+{
+    struct curve curve = {0};
+    int rc = curve_from_series(run, run_series(run, tree, METRIC_CPU_TIME), &curve);
+
+    for (size_t i = first; i != SIZE_MAX; i = next[i])
+        measure_cpu(&phases[i], &curve);
+    if (rc == 0)
+        rc = curve_from_series(run, run_series(run, tree, METRIC_MEMORY), &curve);
+    for (size_t i = first; i != SIZE_MAX; i = next[i])
+        measure_memory(&phases[i], &curve, outcome);
+    curve_free(&curve);
+    return rc;
+}
+
+/* Each phase is measured on the tree that marked it. */
+static int measure(const struct run *run, phase_array *phases)
+{
+    size_t *next = calloc(phases->count + 1, sizeof(*next));
+    uint32_t only_tree = run_find_track(run, TRACK_TREE, 0);
+    struct map firsts = {0}; /* by tree */
+    int rc = next ? 0 : -ENOMEM;
+
+    for (size_t i = 0; rc == 0 && i < phases->count; i++) {
+        uint32_t tree = run->tree_outcomes.count == 0
+                            ? only_tree
+                            : run_enclosing_track(run, phases->items[i].track, TRACK_TREE);
+        next[i] = map_get(&firsts, tree, SIZE_MAX);
+        rc = map_put(&firsts, tree, i) ? 0 : -ENOMEM;
+    }
+    size_t position = 0;
+    for (const struct map_entry *entry; rc == 0 && (entry = map_next(&firsts, &position));) {
+        uint32_t tree = (uint32_t)entry->key;
+        if (tree != NO_ID)
+            rc = measure_tree(run, tree, outcome_of(run, tree), phases->items, entry->value, next);
+    }
+    map_free(&firsts);
+    free(next);
+    return rc;
+}
+
+int phases_find(const struct run *run, phase_array *out)
+{
+    out->count = 0;
+    int rc = collect(run, out);
+    return rc < 0 ? rc : measure(run, out);
+}

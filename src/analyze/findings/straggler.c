@@ -1,0 +1,348 @@
+/*
+ * Each rule charges ranks with time that all the others spent waiting for them. A rank is named
+ * only if its charge is large and stands alone, since most MPI libraries spin while they wait, and
+ * so leave little trace.
+ */
+#include "analyze/findings/straggler.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyze/findings/rules.h"
+#include "base/text.h"
+
+#define MIN_WAIT_NS (250 * NS_PER_MS)
+#define MIN_WAIT_SHARE 0.1
+#define BUSY_CORES 0.6
+#define IDLE_CORES 0.2
+
+enum {
+    SLICES = 200,     /* of the run, in which CPU use is compared */
+    MIN_SAMPLES = 20, /* of a rank, for its profile to count */
+};
+
+struct rank {
+    const struct outcome *outcome;
+    int64_t charge_ns;
+    int64_t from_ns, to_ns;    /* the span of the charge */
+    int64_t left_ns, here_ns;  /* when it reached the last common mark, and this one */
+    int64_t samples, in_waits; /* of its profile */
+};
+
+struct job {
+    const struct run *run;
+    ARRAY(struct rank) ranks;
+    struct map rank_by_tree;
+    int64_t waits; /* how many times a charge was made */
+};
+
+static void charge(struct job *job, struct rank *rank, int64_t from_ns, int64_t to_ns)
+{
+    if (to_ns <= from_ns)
+        return;
+    rank->from_ns = rank->charge_ns ? MIN(rank->from_ns, from_ns) : from_ns;
+    rank->to_ns = rank->charge_ns ? MAX(rank->to_ns, to_ns) : to_ns;
+    rank->charge_ns = known_sum(rank->charge_ns, to_ns - from_ns);
+    job->waits++;
+}
+
+/* The rank whose charge stands out. If there is none, the charges are dropped. */
+static struct rank *verdict(struct job *job)
+{
+    struct rank *worst = job->ranks.items;
+    int64_t second_ns = 0;
+
+    ARRAY_EACH(rank, &job->ranks)
+        if (rank->charge_ns > worst->charge_ns)
+            worst = rank;
+    ARRAY_EACH(rank, &job->ranks)
+        if (rank != worst)
+            second_ns = MAX(second_ns, rank->charge_ns);
+    if (worst->charge_ns >= MIN_WAIT_NS && worst->charge_ns / 2 >= second_ns &&
+        (double)worst->charge_ns >= MIN_WAIT_SHARE * (double)run_duration_ns(job->run))
+        return worst;
+    ARRAY_EACH(rank, &job->ranks)
+        rank->charge_ns = 0;
+    job->waits = 0;
+    return NULL;
+}
+
+static struct rank *rank_of(const struct job *job, uint32_t track)
+{
+    const uint64_t *index =
+        map_find(&job->rank_by_tree, run_enclosing_track(job->run, track, TRACK_TREE));
+
+    return index ? &job->ranks.items[*index] : NULL;
+}
+
+/*
+ * Charges the last rank to arrive with its lead over the one before it, but no more than it lost
+ * since the previous meeting point: a clock that is ahead makes a rank late without making it slow.
+ */
+static void meet(struct job *job)
+{
+    struct rank *last = job->ranks.items;
+    int64_t lead_ns = INT64_MAX;
+
+    ARRAY_EACH(rank, &job->ranks)
+        if (rank->here_ns > last->here_ns)
+            last = rank;
+    ARRAY_EACH(rank, &job->ranks) {
+        int64_t lost_ns = known_sum(last->here_ns - last->left_ns, rank->left_ns - rank->here_ns);
+        if (rank != last)
+            lead_ns = MIN(lead_ns, MIN(last->here_ns - rank->here_ns, MAX(lost_ns, 0)));
+    }
+    charge(job, last, last->here_ns - lead_ns, last->here_ns);
+    ARRAY_EACH(rank, &job->ranks)
+        rank->left_ns = rank->here_ns;
+}
+
+/* The n-th time that a rank reached a mark of some name. */
+struct arrival {
+    uint64_t point; /* the name and n, numbered in the order in which they were first reached */
+    struct rank *rank;
+    int64_t time_ns;
+};
+
+typedef ARRAY(struct arrival) arrival_array;
+
+static int by_point(const void *a, const void *b)
+{
+    return COMPARE(((const struct arrival *)a)->point, ((const struct arrival *)b)->point);
+}
+
+static bool list_arrivals(const struct job *job, arrival_array *arrivals)
+{
+    struct map names = {0}, visits = {0}, points = {0};
+    bool fits = true;
+
+    ARRAY_EACH(mark, &job->run->marks) {
+        struct rank *rank = rank_of(job, mark->track);
+        if (!rank)
+            continue;
+        uint64_t *name = map_ensure(&names, map_pointer_key(mark->name), names.count);
+        uint64_t *visit =
+            name ? map_ensure(&visits, map_pair_key((uint32_t)*name, rank->outcome->track), 0)
+                 : NULL;
+        uint64_t *point =
+            visit ? map_ensure(&points, map_pair_key((uint32_t)*name, (uint32_t)++ * visit),
+                               points.count)
+                  : NULL;
+        fits = fits && point && ARRAY_PUSH(arrivals, (struct arrival){*point, rank, mark->time_ns});
+    }
+    map_free(&names);
+    map_free(&visits);
+    map_free(&points);
+    ARRAY_SORT(arrivals, by_point);
+    return fits;
+}
+
+/* The meeting points are the marks that every rank made, and the end. */
+static int charge_late_arrivals(struct job *job)
+{
+    arrival_array arrivals = {0};
+    bool fits = list_arrivals(job, &arrivals);
+    size_t present = 0;
+
+    ARRAY_EACH(arrival, &arrivals) {
+        present =
+            arrival != arrivals.items && arrival[-1].point == arrival->point ? present + 1 : 1;
+        arrival->rank->here_ns = arrival->time_ns;
+        if (present == job->ranks.count)
+            meet(job);
+    }
+    ARRAY_EACH(rank, &job->ranks)
+        rank->here_ns = rank->outcome->end_ns;
+    meet(job);
+    ARRAY_FREE(&arrivals);
+    return fits ? 0 : -ENOMEM;
+}
+
+static bool is_communication(const struct frame *frame)
+{
+    static const char *const functions[] = {"MPI_", "PMPI_", "opal_progress", "gloo::"};
+    static const char *const modules[] = {"libmpi.", "libmpich.", "libopen-pal.", "mca_btl_"};
+
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (text_starts_with(frame->function, functions[i]))
+            return true;
+    for (size_t i = 0; frame->module && i < COUNT_OF(modules); i++)
+        if (text_starts_with(text_base_name(frame->module), modules[i]))
+            return true;
+    return false;
+}
+
+static double wait_share(const struct rank *rank)
+{
+    return rank->samples >= MIN_SAMPLES ? (double)rank->in_waits / (double)rank->samples : NAN;
+}
+
+/* A profile sees through spinning: the straggler is the one rank that spends little time in MPI. */
+static int charge_by_profile(struct job *job)
+{
+    const struct run *run = job->run;
+    bool *waits = calloc(run->stacks.count + 1, sizeof(*waits));
+    struct rank *least = job->ranks.items;
+    double margin = 1;
+
+    if (!waits)
+        return -ENOMEM;
+    for (size_t id = 0; id < run->stacks.count; id++) {
+        const struct stack *stack = &run->stacks.items[id];
+        waits[id] = (stack->caller != NO_ID && waits[stack->caller]) ||
+                    is_communication(&run->frames.items[stack->frame]);
+    }
+    ARRAY_EACH(sample, &run->stack_samples) {
+        struct rank *rank =
+            sample->task == NO_ID ? NULL : rank_of(job, run->tasks.items[sample->task].track);
+        if (!rank)
+            continue;
+        rank->samples = known_sum(rank->samples, sample->count);
+        rank->in_waits = known_sum(rank->in_waits, waits[sample->stack] ? sample->count : 0);
+    }
+    free(waits);
+    ARRAY_EACH(rank, &job->ranks) {
+        if (isnan(wait_share(rank)))
+            return 0;
+        if (wait_share(rank) < wait_share(least))
+            least = rank;
+    }
+    ARRAY_EACH(rank, &job->ranks)
+        if (rank != least)
+            margin = fmin(margin, wait_share(rank) - wait_share(least));
+
+    /* Ranks that share cores are sampled unevenly, so a small margin means nothing. */
+    const struct outcome *span = least->outcome;
+    if (margin >= 0.25)
+        charge(job, least, span->end_ns - llround(margin * (double)(span->end_ns - span->start_ns)),
+               span->end_ns);
+    least->from_ns = span->start_ns;
+    return 0;
+}
+
+/* Of two ranks, the busy one may be spinning for the idle one, unless waits are known to block. */
+static bool idle_means_waiting(const struct job *job)
+{
+    const char *launcher = run_fact(job->run, NO_ID, FACT_LAUNCHER);
+
+    return job->ranks.count > 2 || (launcher && strcmp(launcher, "torchrun") == 0 &&
+                                    run_find_track(job->run, TRACK_GPU, 0) == NO_ID);
+}
+
+/* Charges a rank with the slices in which it worked while all the others were alive and idle. */
+static int charge_lone_work(struct job *job)
+{
+    const struct outcome *whole = &job->run->outcome;
+    struct curve_stats cores[SLICES];
+    struct rank *busy[SLICES] = {0};
+    size_t idle[SLICES] = {0};
+
+    if (!idle_means_waiting(job))
+        return 0;
+    ARRAY_EACH(rank, &job->ranks) {
+        struct curve curve = {0};
+
+        if (curve_from_series(job->run, run_series(job->run, rank->outcome->track, METRIC_CPU_TIME),
+                              &curve) < 0)
+            return -ENOMEM;
+        curve_buckets(&curve, whole->start_ns, whole->end_ns, cores, SLICES);
+        curve_free(&curve);
+        for (size_t i = 0; i < SLICES; i++) {
+            idle[i] += cores[i].mean <= IDLE_CORES;
+            busy[i] = cores[i].mean >= BUSY_CORES ? rank : busy[i];
+        }
+    }
+    int64_t slice_ns = (whole->end_ns - whole->start_ns) / SLICES;
+    for (int64_t i = 0; i < SLICES; i++)
+        if (busy[i] && idle[i] == job->ranks.count - 1)
+            charge(job, busy[i], whole->start_ns + i * slice_ns,
+                   whole->start_ns + (i + 1) * slice_ns);
+    return 0;
+}
+
+static void describe_rank(struct buffer *text, const struct job *job, const struct rank *rank)
+{
+    const struct track *tree = &job->run->tracks.items[rank->outcome->track];
+    uint32_t host = run_enclosing_track(job->run, rank->outcome->track, TRACK_HOST);
+
+    if (known(tree->number))
+        buffer_printf(text, "rank %" PRId64, tree->number);
+    else
+        buffer_printf(text, "`%s`", tree->name);
+    if (host != NO_ID)
+        buffer_printf(text, " on `%s`", job->run->tracks.items[host].name);
+}
+
+static const struct rule {
+    int (*charge)(struct job *job);
+    const char *hedge, *evidence, *repeated_evidence;
+} rules[] = {
+    {charge_late_arrivals, "", "it took longer and arrived after all of them",
+     "it took longer and was the last to reach the marks or the end"},
+    {charge_by_profile, "about ", "their profiles show that much more time in communication", NULL},
+    {charge_lone_work, "about ", "it was busy while all of them were idle", NULL},
+};
+
+static int report(const struct evidence *evidence, const struct job *job, const struct rank *rank,
+                  const struct rule *rule, finding_array *out)
+{
+    const struct run *run = job->run;
+    struct finding finding = {FINDING_STRAGGLER, rank->from_ns, rank->to_ns, rank->charge_ns};
+    struct buffer text = {0};
+
+    for (uint32_t id = 0; id < run->tasks.count; id++) {
+        const struct task *task = &run->tasks.items[id];
+
+        if (task_overlap_ns(task, rank->from_ns, rank->to_ns) > 0 &&
+            rank_of(job, task->track) == rank)
+            top_tasks_offer(
+                &finding.tasks, id,
+                known_or(known_from_double(task_cpu_between(run, id, rank->from_ns, rank->to_ns)),
+                         0));
+    }
+    if (job->ranks.count == 2)
+        buffer_puts(&text, "The other rank");
+    else
+        buffer_printf(&text, "The other %zu ranks", job->ranks.count - 1);
+    buffer_printf(&text, " waited %s", rule->hedge);
+    say_length(&text, evidence, rank->charge_ns);
+    buffer_puts(&text, " for ");
+    describe_rank(&text, job, rank);
+    buffer_printf(&text, ": %s.",
+                  job->waits > 1 && rule->repeated_evidence ? rule->repeated_evidence
+                                                            : rule->evidence);
+    int rc = findings_add(out, finding, &text);
+    buffer_free(&text);
+    return rc;
+}
+
+/* A rank that was cut off or failed ends early, which would make any other look slow. */
+static bool ran_to_its_end(const struct outcome *outcome)
+{
+    return !(outcome->flags & (OUTCOME_INCOMPLETE | OUTCOME_UNTIMED)) && outcome->exit_code <= 0 &&
+           outcome->signal <= 0;
+}
+
+int straggler_find(const struct evidence *evidence, finding_array *out)
+{
+    struct job job = {.run = evidence->run};
+    int rc = 0;
+
+    ARRAY_EACH(outcome, &job.run->tree_outcomes) {
+        if (ran_to_its_end(outcome) &&
+            !(map_put(&job.rank_by_tree, outcome->track, job.ranks.count) &&
+              ARRAY_PUSH(&job.ranks, (struct rank){outcome, .left_ns = outcome->start_ns})))
+            rc = -ENOMEM;
+    }
+    for (size_t i = 0; i < COUNT_OF(rules) && job.ranks.count > 1 && rc == 0; i++) {
+        rc = rules[i].charge(&job);
+        const struct rank *rank = rc == 0 ? verdict(&job) : NULL;
+        if (rank) {
+            rc = report(evidence, &job, rank, &rules[i], out);
+            break;
+        }
+    }
+    ARRAY_FREE(&job.ranks);
+    map_free(&job.rank_by_tree);
+    return rc;
+}

@@ -1,0 +1,259 @@
+#include "analyze/summary/summary.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+/* A process that spent under a tenth of its life on a CPU while it had children. */
+static bool only_waited(const struct task *task, int64_t children_ns)
+{
+    int64_t duration_ns = task_duration_ns(task);
+
+    return task->kind == TASK_PROCESS && children_ns > duration_ns / 2 &&
+           task->cpu_ns < duration_ns / 10;
+}
+
+static int rank_tasks(struct summary *summary)
+{
+    const struct run *run = summary->run;
+    int64_t *children_ns = calloc(run->tasks.count + 1, sizeof(*children_ns));
+
+    if (!children_ns)
+        return -ENOMEM;
+    ARRAY_EACH(task, &run->tasks)
+        if (task->parent != NO_ID)
+            children_ns[task->parent] =
+                known_sum(children_ns[task->parent], task_duration_ns(task));
+    for (uint32_t id = 0; id < run->tasks.count; id++) {
+        const struct task *task = &run->tasks.items[id];
+        if (task->flags & TASK_NOT_WORK)
+            continue;
+        top_tasks_offer(&summary->top_cpu, id, task->cpu_ns);
+        top_tasks_offer(&summary->top_memory, id, task->peak_rss_bytes);
+        top_tasks_offer(&summary->top_duration, id, task_duration_ns(task));
+        if (!only_waited(task, children_ns[id]))
+            top_tasks_offer(&summary->slowest, id, task_duration_ns(task));
+    }
+    free(children_ns);
+    return 0;
+}
+
+/* A failure that reached the top explains the run's own; one that a parent handled is routine. */
+static int rank_failures(struct summary *summary)
+{
+    const struct run *run = summary->run;
+    bool *reached_top = calloc(run->tasks.count + 1, sizeof(*reached_top));
+    struct top_tasks handled = {0};
+
+    if (!reached_top)
+        return -ENOMEM;
+    for (uint32_t id = 0; id < run->tasks.count; id++) {
+        const struct task *task = &run->tasks.items[id];
+        if (!task_failed(task))
+            continue;
+        reached_top[id] = task->parent == NO_ID || reached_top[task->parent];
+        top_tasks_offer(reached_top[id] ? &summary->failed : &handled, id, -task->end_ns);
+    }
+    if (summary->failed.count == 0)
+        summary->failed = handled;
+    free(reached_top);
+    return 0;
+}
+
+static int group_tasks(struct summary *summary)
+{
+    int rc = totals_by(summary->run, TASK_KEY_NAME, &summary->by_name);
+
+    if (rc == 0)
+        rc = totals_by(summary->run, TASK_KEY_GROUP, &summary->by_group);
+    return rc < 0 ? rc : totals_by(summary->run, TASK_KEY_CATEGORY, &summary->by_category);
+}
+
+static int list_hosts(struct summary *summary)
+{
+    ARRAY_EACH(track, &summary->run->tracks)
+        if (track->kind == TRACK_HOST && *track->name && !ARRAY_PUSH(&summary->hosts, track->name))
+            return -ENOMEM;
+    return 0;
+}
+
+static int by_host_and_rank(const void *a, const void *b)
+{
+    const struct rank_totals *left = a, *right = b;
+
+    if (left->host != right->host)
+        return strcmp(left->host ? left->host : "", right->host ? right->host : "");
+    if (left->rank != right->rank)
+        return COMPARE(left->rank, right->rank);
+    return COMPARE(left->outcome.track, right->outcome.track);
+}
+
+static int list_ranks(struct summary *summary)
+{
+    const struct run *run = summary->run;
+    struct map indices = {0};
+    bool ok = true;
+
+    ARRAY_EACH(outcome, &run->tree_outcomes) {
+        uint32_t host = run_enclosing_track(run, outcome->track, TRACK_HOST);
+        const struct track *tree = &run->tracks.items[outcome->track];
+        const char *host_name = host == NO_ID ? "" : run->tracks.items[host].name;
+        struct rank_totals rank = {*outcome, *host_name ? host_name : NULL,
+                                   *tree->name ? tree->name : NULL, tree->number};
+
+        summary->has_ranks |= known(rank.rank);
+        ok = ok && map_put(&indices, outcome->track, summary->ranks.count) &&
+             ARRAY_PUSH(&summary->ranks, rank);
+    }
+    for (size_t id = 0; ok && summary->ranks.count > 0 && id < run->tasks.count; id++) {
+        const struct task *task = &run->tasks.items[id];
+        const uint64_t *index =
+            map_find(&indices, run_enclosing_track(run, task->track, TRACK_TREE));
+        if (index) {
+            summary->ranks.items[*index].task_count++;
+            summary->ranks.items[*index].failed_count += task_failed(task);
+        }
+    }
+    map_free(&indices);
+    ARRAY_SORT(&summary->ranks, by_host_and_rank);
+    return ok ? 0 : -ENOMEM;
+}
+
+static bool warn(struct summary *summary, struct buffer *sentence)
+{
+    const char *copy = pool_add_text(&summary->texts, buffer_text(sentence));
+    bool ok = copy && !sentence->failed && ARRAY_PUSH(&summary->warnings, copy);
+
+    buffer_free(sentence);
+    return ok;
+}
+
+struct gap_total {
+    const char *reason;
+    int64_t count, length_ns, lost_count;
+};
+
+static bool warn_of_gap(struct summary *summary, const struct gap_total *total)
+{
+    struct buffer text = {0};
+
+    buffer_puts(&text, "Data is missing");
+    if (total->length_ns > 0)
+        buffer_printf(&text, " for %s", units_duration(total->length_ns).text);
+    if (total->count > 1)
+        buffer_printf(&text, " in %s gaps", units_count(total->count).text);
+    if (total->lost_count > 0)
+        buffer_printf(&text, " (%s lost)", units_count(total->lost_count).text);
+    if (total->reason && *total->reason)
+        buffer_printf(&text, ": %s", total->reason);
+    if (!text_ends_with(buffer_text(&text), "."))
+        buffer_putc(&text, '.');
+    return warn(summary, &text);
+}
+
+/* One sentence for each reason. */
+static bool warn_of_gaps(struct summary *summary)
+{
+    ARRAY(struct gap_total) totals = {0};
+    struct map indices = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < summary->run->gaps.count; i++) {
+        const struct gap *gap = &summary->run->gaps.items[i];
+        const uint64_t *index = map_ensure(&indices, map_pointer_key(gap->reason), totals.count);
+        ok = index &&
+             (*index < totals.count || ARRAY_PUSH(&totals, (struct gap_total){gap->reason}));
+        if (!ok)
+            break;
+        struct gap_total *total = &totals.items[*index];
+        total->count++;
+        if (known(gap->start_ns) && known(gap->end_ns))
+            total->length_ns = known_sum(total->length_ns, gap->end_ns - gap->start_ns);
+        total->lost_count = known_sum(total->lost_count, gap->lost_count);
+    }
+    ARRAY_EACH(total, &totals)
+        ok = ok && warn_of_gap(summary, total);
+    ARRAY_FREE(&totals);
+    map_free(&indices);
+    return ok;
+}
+
+static bool warn_of_plain_means(struct summary *summary)
+{
+    struct buffer text = {0};
+
+    ARRAY_EACH(gpu, &summary->gpus) {
+        if (gpu->mean_is_plain) {
+            buffer_puts(&text, "GPU utilization has one reading or no times, so its mean is the "
+                               "plain one, not weighted by time.");
+            return warn(summary, &text);
+        }
+    }
+    return true;
+}
+
+static int list_warnings(struct summary *summary)
+{
+    ARRAY_EACH(sentence, &summary->run->warnings)
+        if (!ARRAY_PUSH(&summary->warnings, *sentence))
+            return -ENOMEM;
+    return warn_of_gaps(summary) && warn_of_plain_means(summary) ? 0 : -ENOMEM;
+}
+
+static int fill(struct summary *summary)
+{
+    const struct run *run = summary->run;
+
+    summary->labels = labels_new(run);
+    if (!summary->labels || host_totals_compute(run, &summary->host) < 0 ||
+        gpus_compute(run, &summary->gpus) < 0 || timeline_build(run, &summary->timeline) < 0)
+        return -ENOMEM;
+    totals_compute(run, &summary->timeline, &summary->totals);
+    summary->allocator = gpus_allocator(run);
+
+    struct evidence evidence = {run, &summary->timeline, &summary->totals, &summary->gpus,
+                                summary->labels};
+    if (rank_tasks(summary) < 0 || rank_failures(summary) < 0 || group_tasks(summary) < 0 ||
+        list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
+        phases_find(run, &summary->phases) < 0 ||
+        profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
+        findings_compute(&evidence, &summary->findings) < 0)
+        return -ENOMEM;
+    return list_warnings(summary);
+}
+
+int summary_build(const struct run *run, struct summary **out, struct error *err)
+{
+    struct summary *summary = calloc(1, sizeof(*summary));
+
+    if (!summary)
+        return error_no_memory(err);
+    summary->run = run;
+    if (fill(summary) < 0) {
+        summary_free(summary);
+        return error_no_memory(err);
+    }
+    *out = summary;
+    return 0;
+}
+
+void summary_free(struct summary *summary)
+{
+    if (!summary)
+        return;
+    labels_free(summary->labels);
+    timeline_free(&summary->timeline);
+    free(summary->by_name.items);
+    free(summary->by_group.items);
+    free(summary->by_category.items);
+    free(summary->hosts.items);
+    free(summary->ranks.items);
+    free(summary->gpus.items);
+    free(summary->phases.items);
+    profile_free(&summary->profile);
+    findings_free(&summary->findings);
+    free(summary->warnings.items);
+    pool_free(&summary->texts);
+    free(summary);
+}

@@ -1,0 +1,350 @@
+#include "analyze/tasks/label.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    MAX_WORDS = 512,
+    SHORT_SCRIPT = 48, /* bytes: `sh -c` with one this short is shown whole */
+    SCRIPT_START = 32, /* what is shown of a longer one that names no telling file */
+    LONG_WORD = 96,
+};
+
+/* How well a word says what a process is doing. */
+enum worth {
+    WORTH_NOTHING, /* differs from run to run, or is the value of a routine option */
+    WORTH_OPTION,
+    WORTH_DETAIL, /* an object file or a setting */
+    WORTH_OPTION_VALUE,
+    WORTH_OPERAND,
+    WORTH_OUTPUT,
+    WORTH_SOURCE,
+    WORTH_SCRIPT, /* what follows -c or -m for an interpreter */
+};
+
+struct word {
+    const char *text; /* not terminated */
+    size_t size;
+};
+
+struct words {
+    struct word items[MAX_WORDS];
+    size_t count;
+    bool is_interpreter;
+    const char *script; /* the long `sh -c` script whose words they are, or NULL */
+};
+
+/* Each list is of words between spaces. */
+static const char shells[] = " sh bash dash zsh ksh ash ";
+static const char interpreters[] = " python pypy perl ruby node ";
+static const char sources[] = " c cc cpp cxx c++ C cu m mm s S asm f f90 F90 rs go swift zig java "
+                              "kt scala hs ml py sh pl rb js mjs ts lua R jl tex proto y l jar ";
+static const char objects[] = " o a so d obj lib rlib res ";
+static const char routine_options[] =
+    " -I -L -D -U -x -z -m -j -MF -MT -MQ -MD -MMD -isystem -include -iquote -idirafter -isysroot "
+    "-imultiarch -imultilib -iprefix -dumpdir -dumpbase -dumpbase-ext -auxbase -auxbase-strip "
+    "-plugin -dynamic-linker -soname -rpath -main-file-name -triple -target -resource-dir "
+    "-dependency-file -internal-isystem -internal-externc-isystem -cp -classpath --extern --cfg "
+    "--out-dir --param ";
+
+static bool is_listed(const char *list, const char *text, size_t size)
+{
+    char padded[32] = " ";
+
+    if (size == 0 || size + 3 > sizeof(padded) || memchr(text, ' ', size))
+        return false;
+    memcpy(padded + 1, text, size);
+    padded[size + 1] = ' ';
+    return strstr(list, padded) != NULL;
+}
+
+static bool word_is(struct word word, const char *text)
+{
+    return word.size == strlen(text) && memcmp(word.text, text, word.size) == 0;
+}
+
+static struct word after_last(struct word word, char separator)
+{
+    size_t start = word.size;
+
+    while (start > 0 && word.text[start - 1] != separator)
+        start--;
+    return (struct word){word.text + start, word.size - start};
+}
+
+/* A compiler's scratch file, such as ccA1b2C3.s, or one of mktemp's, such as tmp.a1B2c3D4e5. */
+static bool is_temporary(struct word word)
+{
+    struct word base = after_last(word, '/');
+
+    if (base.size == word.size || base.size < 9)
+        return false;
+    if (memcmp(base.text, "cc", 2) == 0 && base.text[8] == '.')
+        return true;
+    if (memcmp(base.text, "tmp", 3) == 0)
+        return true;
+    /* clang's: name-0a1b2c.o */
+    const char *tag = base.text + base.size - 9;
+    return tag[0] == '-' && tag[7] == '.' && strspn(tag + 1, "0123456789abcdef") == 6;
+}
+
+static void split_script(struct words *words, const char *script)
+{
+    static const char separators[] = " \t\n;&|()<>\"'";
+
+    words->script = script;
+    words->count = 0;
+    while (*(script += strspn(script, separators)) && words->count < MAX_WORDS) {
+        size_t size = strcspn(script, separators);
+        words->items[words->count++] = (struct word){script, size};
+        script += size;
+    }
+}
+
+static void split(const struct task *task, struct words *words)
+{
+    const char *end = task->argv + task->argv_size;
+    bool is_shell = is_listed(shells, task->name, strlen(task->name));
+
+    words->count = 0;
+    words->script = NULL;
+    words->is_interpreter =
+        is_shell || is_listed(interpreters, task->name, strcspn(task->name, "0123456789"));
+    for (const char *at = task->argv + strlen(task->argv) + 1; at < end; at += strlen(at) + 1) {
+        struct word word = {at, strlen(at)};
+        if (is_shell && word.size > SHORT_SCRIPT && words->count > 0 &&
+            word_is(words->items[words->count - 1], "-c")) {
+            split_script(words, at);
+            return;
+        }
+        /* A script that was run by its own name is its interpreter's first argument too. */
+        if (words->count < MAX_WORDS &&
+            (words->count > 0 || !word_is(after_last(word, '/'), task->name)))
+            words->items[words->count++] = word;
+    }
+}
+
+static struct word word_before(const struct words *words, size_t index)
+{
+    return index > 0 ? words->items[index - 1] : (struct word){"", 0};
+}
+
+static bool takes_script(const struct words *words, struct word option)
+{
+    return words->is_interpreter && !words->script &&
+           (word_is(option, "-c") || word_is(option, "-m") || word_is(option, "-e"));
+}
+
+static bool is_long_option(struct word word)
+{
+    return word.size > 2 && memcmp(word.text, "--", 2) == 0 && !memchr(word.text, '=', word.size);
+}
+
+static enum worth worth_of(const struct words *words, size_t index)
+{
+    struct word word = words->items[index], before = word_before(words, index);
+
+    if (takes_script(words, before))
+        return WORTH_SCRIPT;
+    if (word.size == 0 || is_temporary(word))
+        return WORTH_NOTHING;
+    if (word.text[0] == '-')
+        return WORTH_OPTION;
+    if (before.size > 1 && before.text[0] == '-' &&
+        is_listed(routine_options, before.text, before.size))
+        return WORTH_NOTHING;
+    if (word_is(before, "-o"))
+        return WORTH_OUTPUT;
+    struct word extension = after_last(word, '.');
+    if (extension.size < word.size && is_listed(sources, extension.text, extension.size))
+        return WORTH_SOURCE;
+    /* An archiver's output follows its one word of flags: ar qc libapp.a main.o */
+    if (index == 1 && before.size <= 6 && !memchr(before.text, '.', before.size) &&
+        extension.size < word.size && word_is(extension, "a"))
+        return WORTH_OUTPUT;
+    if (extension.size < word.size && is_listed(objects, extension.text, extension.size))
+        return WORTH_DETAIL;
+    if (memchr(word.text, '=', word.size))
+        return WORTH_DETAIL;
+    if (words->script && (word_is(word, "cd") || word_is(before, "cd")))
+        return WORTH_NOTHING;
+    if (is_long_option(before) ||
+        (before.size == 2 && isdigit((unsigned char)word.text[0]) && before.text[0] == '-'))
+        return WORTH_OPTION_VALUE;
+    return WORTH_OPERAND;
+}
+
+static bool same_word(struct word a, struct word b)
+{
+    return a.size == b.size && memcmp(a.text, b.text, a.size) == 0;
+}
+
+/* Whether the others have the word too, and if it is an option's value, for the same option. */
+static bool is_shared(const struct words *words, size_t index, const struct words *others)
+{
+    bool is_value = worth_of(words, index) == WORTH_OPTION_VALUE;
+
+    for (size_t i = 0; i < others->count; i++)
+        if (same_word(words->items[index], others->items[i]) &&
+            (!is_value || same_word(word_before(words, index), word_before(others, i))))
+            return true;
+    return false;
+}
+
+/* The first of the most telling words that `others`, if given, lack; or words->count. */
+static size_t best_word(const struct words *words, const struct words *others)
+{
+    enum worth most = others ? WORTH_NOTHING : WORTH_OPTION;
+    size_t best = words->count;
+
+    for (size_t i = 0; i < words->count; i++) {
+        enum worth worth = worth_of(words, i);
+        if (worth > most && !(others && is_shared(words, i, others))) {
+            most = worth;
+            best = i;
+        }
+        /* What an interpreter runs says more than the files that it is given. */
+        if (!others && words->is_interpreter && !words->script && most >= WORTH_OPERAND)
+            break;
+    }
+    return best;
+}
+
+/* Drops where the tree was checked out: an absolute path keeps its last folder and its name. */
+static struct word shorten_path(struct word word)
+{
+    struct word base = after_last(word, '/');
+
+    if (word.size > 0 && word.text[0] == '/' && base.size + 1 < word.size) {
+        struct word folder = after_last((struct word){word.text, word.size - base.size - 1}, '/');
+        if (folder.text > word.text + 1)
+            return (struct word){folder.text, folder.size + 1 + base.size};
+    }
+    while (word.size > 3 && memcmp(word.text, "../", 3) == 0)
+        word = (struct word){word.text + 3, word.size - 3};
+    return word;
+}
+
+/* Appends it with each run of white space as one space, and no more than the start of a long one.
+ */
+static void append_squeezed(struct buffer *out, struct word word, size_t most_bytes)
+{
+    size_t written = 0;
+
+    buffer_putc(out, ' ');
+    for (size_t i = 0; i < word.size; i++) {
+        unsigned char byte = (unsigned char)word.text[i];
+        if (written >= most_bytes && (byte & 0xc0) != 0x80) {
+            buffer_puts(out, "…");
+            return;
+        }
+        if (isspace(byte) && (written == 0 || isspace((unsigned char)word.text[i - 1])))
+            continue;
+        buffer_putc(out, isspace(byte) ? ' ' : (char)byte);
+        written++;
+    }
+}
+
+static void append_word(struct buffer *out, const struct words *words, size_t index, bool whole)
+{
+    enum worth worth = worth_of(words, index);
+    struct word word = words->items[index], before = word_before(words, index);
+
+    if (worth == WORTH_OUTPUT || worth == WORTH_SCRIPT || worth == WORTH_OPTION_VALUE ||
+        (worth == WORTH_OPERAND && before.size == 2 && before.text[0] == '-' &&
+         isalpha((unsigned char)before.text[1])))
+        append_squeezed(out, before, LONG_WORD);
+    append_squeezed(out, whole || worth == WORTH_SCRIPT ? word : shorten_path(word), LONG_WORD);
+}
+
+static bool has_arguments(const struct task *task)
+{
+    return task->kind == TASK_PROCESS && task->argv;
+}
+
+static void append_label(struct buffer *out, const struct task *task, const struct task *peer)
+{
+    struct words words, others;
+
+    buffer_puts(out, task->name);
+    if (!has_arguments(task))
+        return;
+    split(task, &words);
+    size_t best = best_word(&words, NULL), differing = words.count;
+    if (peer) {
+        split(peer, &others);
+        differing = best_word(&words, &others);
+    }
+    if (words.script && (best == words.count || worth_of(&words, best) < WORTH_OUTPUT)) {
+        buffer_puts(out, " -c");
+        append_squeezed(out, (struct word){words.script, strlen(words.script)}, SCRIPT_START);
+        best = words.count;
+    } else if (words.script) {
+        buffer_puts(out, " -c …");
+    }
+    if (best < words.count)
+        append_word(out, &words, best, best == differing);
+    if (differing < words.count && differing != best)
+        append_word(out, &words, differing, false);
+}
+
+void task_label(struct buffer *out, const struct task *task)
+{
+    append_label(out, task, NULL);
+}
+
+struct labels {
+    const struct run *run;
+    struct map peers; /* by a label's hash: two tasks that have it, with different arguments */
+};
+
+static uint64_t label_hash(struct buffer *scratch, const struct task *task)
+{
+    buffer_clear(scratch);
+    task_label(scratch, task);
+    return hash_bytes(buffer_text(scratch), scratch->size);
+}
+
+struct labels *labels_new(const struct run *run)
+{
+    struct labels *labels = calloc(1, sizeof(*labels));
+    struct buffer scratch = {0};
+
+    for (uint32_t id = 0; labels && id < run->tasks.count; id++) {
+        const struct task *task = &run->tasks.items[id];
+        if (!has_arguments(task))
+            continue;
+        uint64_t *pair =
+            map_ensure(&labels->peers, label_hash(&scratch, task), map_pair_key(id, id));
+        if (!pair) {
+            labels_free(labels);
+            labels = NULL;
+        } else if (run->tasks.items[*pair >> 32].argv != task->argv) {
+            *pair = map_pair_key((uint32_t)(*pair >> 32), id);
+        }
+    }
+    buffer_free(&scratch);
+    if (labels)
+        labels->run = run;
+    return labels;
+}
+
+void labels_free(struct labels *labels)
+{
+    if (labels)
+        map_free(&labels->peers);
+    free(labels);
+}
+
+void labels_append(const struct labels *labels, struct buffer *out, uint32_t id)
+{
+    const struct task *tasks = labels->run->tasks.items, *task = &tasks[id], *peer = NULL;
+
+    if (has_arguments(task)) {
+        struct buffer scratch = {0};
+        uint64_t pair = map_get(&labels->peers, label_hash(&scratch, task), map_pair_key(id, id));
+        peer = &tasks[tasks[pair >> 32].argv != task->argv ? pair >> 32 : (uint32_t)pair];
+        buffer_free(&scratch);
+    }
+    append_label(out, task, peer && peer->argv != task->argv ? peer : NULL);
+}

@@ -1,0 +1,13 @@
+/* Signals and exit statuses in words. */
+#ifndef RUNCHART_ANALYZE_TASKS_SIGNALS_H
+#define RUNCHART_ANALYZE_TASKS_SIGNALS_H
+
+#include "base/units.h"
+
+/* "SIGSEGV", or "signal 40" for one without a name. */
+struct quantity signal_name(int64_t signal);
+
+/* "exit 2" or "SIGKILL"; empty if neither is known. Pass a negative number for unknown. */
+struct quantity status_name(int64_t exit_code, int64_t signal);
+
+#endif
