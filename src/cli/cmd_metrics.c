@@ -4,7 +4,7 @@
 #include "analyze/series/catalogue.h"
 #include "analyze/series/curve.h"
 #include "cli/input.h"
-#include "report/metrics.h"
+#include "report/text/metrics.h"
 
 struct metrics_settings {
     text_list series;

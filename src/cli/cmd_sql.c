@@ -1,5 +1,5 @@
 #include "cli/input.h"
-#include "export/database.h"
+#include "export/tables/database.h"
 
 struct sql_settings {
     bool csv, json;

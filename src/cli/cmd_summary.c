@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/input.h"
-#include "report/summary.h"
+#include "report/text/summary.h"
 
 struct summary_settings {
     bool json, tasks, markdown;

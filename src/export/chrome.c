@@ -4,7 +4,7 @@
  */
 #include "analyze/series/track_label.h"
 #include "export/export.h"
-#include "export/sheets.h"
+#include "export/tables/tables.h"
 #include "report/layout/lanes.h"
 #include "report/layout/panels.h"
 

@@ -1,5 +1,5 @@
 #include "export/export.h"
-#include "export/sheets.h"
+#include "export/tables/tables.h"
 
 static int write_csv(const struct run *run, const struct export_options *options, FILE *out,
                      struct error *err)

@@ -1,8 +1,8 @@
 /* A run's sheets in SQLite. */
-#ifndef RUNCHART_EXPORT_DATABASE_H
-#define RUNCHART_EXPORT_DATABASE_H
+#ifndef RUNCHART_EXPORT_TABLES_DATABASE_H
+#define RUNCHART_EXPORT_TABLES_DATABASE_H
 
-#include "export/sheets.h"
+#include "export/tables/tables.h"
 
 struct sqlite3;
 

@@ -1,5 +1,5 @@
 /* The list of sheets, and those that come from the summary. */
-#include "export/sheets.h"
+#include "export/tables/tables.h"
 
 #include <string.h>
 

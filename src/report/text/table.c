@@ -1,4 +1,4 @@
-#include "report/table.h"
+#include "report/text/table.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* Lays the summary out for a terminal. */
-#include "report/summary.h"
+#include "report/text/summary.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "report/summary_parts.h"
+#include "report/text/summary_parts.h"
 
 enum {
     ROWS = 5,

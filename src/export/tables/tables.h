@@ -1,9 +1,9 @@
 /* A run as tables: described once for CSV, SQLite and queries. docs/export.md has the same. */
-#ifndef RUNCHART_EXPORT_SHEETS_H
-#define RUNCHART_EXPORT_SHEETS_H
+#ifndef RUNCHART_EXPORT_TABLES_TABLES_H
+#define RUNCHART_EXPORT_TABLES_TABLES_H
 
 #include "analyze/summary/summary.h"
-#include "export/sink.h"
+#include "export/tables/sink.h"
 
 enum {
     SHEET_MAX_COLUMNS = 32

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "export/database.h"
+#include "export/tables/database.h"
 
 #define READ_ONLY "a query can only read: use SELECT"
 

@@ -1,10 +1,10 @@
 /* Prints the results of `runchart metrics`, one series at a time. Write errors are the stream's. */
-#ifndef RUNCHART_REPORT_METRICS_H
-#define RUNCHART_REPORT_METRICS_H
+#ifndef RUNCHART_REPORT_TEXT_METRICS_H
+#define RUNCHART_REPORT_TEXT_METRICS_H
 
 #include "analyze/series/distribution.h"
 #include "base/json_writer.h"
-#include "report/table.h"
+#include "report/text/table.h"
 
 /* The caller sets the fields down to `colour`, and zeroes the rest. */
 struct metrics_printer {

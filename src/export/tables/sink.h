@@ -1,6 +1,6 @@
 /* Where rows go, whether they come from a table or from a query. */
-#ifndef RUNCHART_EXPORT_SINK_H
-#define RUNCHART_EXPORT_SINK_H
+#ifndef RUNCHART_EXPORT_TABLES_SINK_H
+#define RUNCHART_EXPORT_TABLES_SINK_H
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* The object of `summary --json`. docs/summary.md describes its keys. */
-#include "report/summary.h"
+#include "report/text/summary.h"
 
 #include <string.h>
 

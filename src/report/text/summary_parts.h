@@ -1,9 +1,9 @@
 /* What the text and Markdown summaries both say. All texts are raw bytes. */
-#ifndef RUNCHART_REPORT_SUMMARY_PARTS_H
-#define RUNCHART_REPORT_SUMMARY_PARTS_H
+#ifndef RUNCHART_REPORT_TEXT_SUMMARY_PARTS_H
+#define RUNCHART_REPORT_TEXT_SUMMARY_PARTS_H
 
 #include "analyze/summary/summary.h"
-#include "report/table.h"
+#include "report/text/table.h"
 
 /* The command line, or what the source calls itself, or its format. */
 const char *summary_title(const struct summary *summary);

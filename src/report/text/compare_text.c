@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/compare.h"
-#include "report/table.h"
+#include "report/text/compare.h"
+#include "report/text/table.h"
 
 /* A cause smaller than this share of the largest of its measure is left out. */
 #define SMALLEST_SHARE 0.02

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "export/sheets.h"
+#include "export/tables/tables.h"
 #include "report/layout/lanes.h"
 
 const char *task_kind_name(enum task_kind kind)

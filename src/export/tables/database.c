@@ -1,4 +1,4 @@
-#include "export/database.h"
+#include "export/tables/database.h"
 
 #include <sqlite3.h>
 #include <string.h>

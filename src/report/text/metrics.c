@@ -1,4 +1,4 @@
-#include "report/metrics.h"
+#include "report/text/metrics.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Tables and wrapped paragraphs, for a terminal or Markdown. All texts go in as raw bytes. */
-#ifndef RUNCHART_REPORT_TABLE_H
-#define RUNCHART_REPORT_TABLE_H
+#ifndef RUNCHART_REPORT_TEXT_TABLE_H
+#define RUNCHART_REPORT_TEXT_TABLE_H
 
 #include "base/buffer.h"
 

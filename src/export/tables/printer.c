@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "export/sink.h"
+#include "export/tables/sink.h"
 
 #define HELD_ROWS 1000 /* from which a table's widths are taken */
 #define WIDEST_PAD 60  /* a longer cell pushes its row's later cells along */
