@@ -6,8 +6,8 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "record/capture/capture.h"
-#include "record/environment.h"
-#include "record/environment_python.h"
+#include "record/environment/environment.h"
+#include "record/environment/python.h"
 #include "record/gpu/monitor.h"
 #include "record/host/cgroup.h"
 

@@ -9,7 +9,7 @@
 #include "cli/command.h"
 #include "record/gpu/csv.h"
 #include "record/gpu/server.h"
-#include "record/helper.h"
+#include "record/os/helper.h"
 
 #define MIN_INTERVAL_NS NS_PER_MS
 #define MAX_INTERVAL_NS (NS_PER_S * 3600 * 24 * 366)

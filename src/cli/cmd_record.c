@@ -3,10 +3,10 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/report_file.h"
+#include "record/command/signals.h"
 #include "record/destination.h"
 #include "record/profile/profile.h"
 #include "record/recorder.h"
-#include "record/signals.h"
 #include "report/text/summary.h"
 #include "store/store.h"
 

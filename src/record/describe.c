@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "record/helper.h"
-#include "record/tree_state.h"
-#include "record/wait_status.h"
+#include "record/os/helper.h"
+#include "record/os/wait_status.h"
+#include "record/tree/state.h"
 
 enum {
     SURVIVORS_NAMED = 5

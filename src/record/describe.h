@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_DESCRIBE_H
 #define RUNCHART_RECORD_DESCRIBE_H
 
-#include "record/children.h"
+#include "record/command/children.h"
 #include "record/destination.h"
 #include "record/ticker.h"
 

@@ -3,7 +3,7 @@
 #define RUNCHART_RECORD_DESTINATION_H
 
 #include "base/output.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 /* What a launcher such as mpirun says about this process. */
 struct rank {

@@ -9,12 +9,12 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/command/launch.h"
+#include "record/command/signals.h"
 #include "record/describe.h"
-#include "record/launch.h"
-#include "record/procfs.h"
-#include "record/signals.h"
+#include "record/os/procfs.h"
 #include "record/sources.h"
-#include "record/tree_state.h"
+#include "record/tree/state.h"
 #include "store/store.h"
 
 /* Time for what the command killed on its way out to be seen to end. */

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_RECORDER_H
 #define RUNCHART_RECORD_RECORDER_H
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 struct record_result {
     char *path;     /* of the recording, or NULL; the caller frees it */

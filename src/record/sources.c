@@ -1,6 +1,6 @@
 #include "record/sources.h"
 
-#include "record/environment.h"
+#include "record/environment/environment.h"
 #include "record/gpu/source.h"
 #include "record/profile/profile.h"
 #include "record/sampler/sampler.h"

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_SOURCES_H
 #define RUNCHART_RECORD_SOURCES_H
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 enum {
     MOST_SOURCES = 12

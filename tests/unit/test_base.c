@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/unknown.h"
-#include "record/procfs.h"
+#include "record/os/procfs.h"
 #include "record/ticker.h"
 
 static void a_map_agrees_with_a_plain_array(void **state UNUSED)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "model/run.h"
-#include "record/launch.h"
-#include "record/tree_state.h"
+#include "record/command/launch.h"
+#include "record/tree/state.h"
 
 /* These tiers claim no process, which leaves all of them to the sampler, or to wait4 alone. */
 static int open_nothing(struct session *session UNUSED, void **state UNUSED,

@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 /*
  * Under every tier the recorder is a subreaper, keeps the kernel's totals, and samples. The sampler

@@ -6,8 +6,8 @@
 #ifndef RUNCHART_RECORD_CAPTURE_CLAIM_H
 #define RUNCHART_RECORD_CAPTURE_CLAIM_H
 
-#include "record/procfs.h"
-#include "record/tree.h"
+#include "record/os/procfs.h"
+#include "record/tree/tree.h"
 
 /* Begins to listen to the process. False leaves it to the sampler. */
 typedef bool claim_function(void *tier, struct process *process);

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 enum {
     GET_SYSCALL_INFO = 0x420e,

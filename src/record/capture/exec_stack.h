@@ -6,7 +6,7 @@
 #define RUNCHART_RECORD_CAPTURE_EXEC_STACK_H
 
 #include "base/buffer.h"
-#include "record/procfs.h"
+#include "record/os/procfs.h"
 
 /* A zeroed one is empty. The texts last until the next read. */
 struct exec_stack {

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_CAPTURE_PASSIVE_END_H
 #define RUNCHART_RECORD_CAPTURE_PASSIVE_END_H
 
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 /* Whether a pidfd can be asked about its process, which is what makes one worth keeping. */
 bool pidfds_tell_status(void);

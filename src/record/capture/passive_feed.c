@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/unknown.h"
 #include "record/capture/kernel_clock.h"
-#include "record/perf_ring.h"
+#include "record/os/perf_ring.h"
 
 #define RING_MOST_BYTES (256 * 1024)
 #define RING_LEAST_BYTES (16 * 1024)

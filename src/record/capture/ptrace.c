@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/capture/aside.h"
 #include "record/capture/capture.h"
 #include "record/capture/tracee.h"
-#include "record/procfs.h"
+#include "record/capture/untraceable.h"
+#include "record/os/procfs.h"
 
 #define PROCESS_OPTIONS \
     (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "record/procfs.h"
+#include "record/os/procfs.h"
 
 enum {
     CODE_SEGMENT_64 = 0x33,

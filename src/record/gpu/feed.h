@@ -11,7 +11,7 @@
 #define RUNCHART_RECORD_GPU_FEED_H
 
 #include "base/buffer.h"
-#include "record/gpu/shares.h"
+#include "record/gpu/process_use.h"
 
 struct gpu_feed {
     int stream; /* -1 if nobody listens */

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "record/gpu/server.h"
-#include "record/helper.h"
+#include "record/os/helper.h"
 
 /* Must stay at one address while it is open. */
 struct gpu_link {

@@ -6,7 +6,7 @@
 #define RUNCHART_RECORD_GPU_MONITOR_H
 
 #include "record/gpu/backend.h"
-#include "record/loop.h"
+#include "record/os/loop.h"
 
 typedef ARRAY(struct gpu_process) gpu_process_array;
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "record/gpu/feed.h"
 #include "record/gpu/track.h"
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 /* A process list takes milliseconds, under a lock that the workload's own calls need. */
 #define LISTING_PAUSE_NS (950 * NS_PER_MS)

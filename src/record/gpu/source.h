@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_GPU_SOURCE_H
 #define RUNCHART_RECORD_GPU_SOURCE_H
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 extern const struct source gpu_source;
 

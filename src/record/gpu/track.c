@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "record/gpu/process_use.h"
 #include "record/gpu/server.h"
-#include "record/gpu/shares.h"
 
 static const struct {
     enum gpu_value value;

@@ -3,7 +3,7 @@
 #define RUNCHART_RECORD_GPU_TRACK_H
 
 #include "record/gpu/monitor.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 struct gpu_track {
     uint32_t id; /* NO_ID until the GPU has been identified */

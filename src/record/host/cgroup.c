@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/parse.h"
-#include "record/tree.h"
-#include "record/wait_status.h"
+#include "record/os/wait_status.h"
+#include "record/tree/tree.h"
 
 #define SAMPLE_NS (450 * NS_PER_MS)
 #define OOM_DEATH_NS (10 * NS_PER_S) /* the longest that a victim takes to give up its memory */

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_HOST_DISKS_H
 #define RUNCHART_RECORD_HOST_DISKS_H
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 struct disk {
     char name[40];

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/host/disks.h"
-#include "record/usage.h"
+#include "record/os/usage.h"
 
 /* The kernel counts CPU time in hundredths of a second, so a shorter interval shows only noise. */
 #define FAST_NS (45 * NS_PER_MS)

@@ -14,7 +14,7 @@
 #include "base/units.h"
 #include "record/profile/builtin_stacks.h"
 #include "record/profile/profiler.h"
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 #define MOST_QUEUED_BYTES (256 * MIB)
 

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_PROFILE_BUILTIN_EVENTS_H
 #define RUNCHART_RECORD_PROFILE_BUILTIN_EVENTS_H
 
-#include "record/perf_ring.h"
+#include "record/os/perf_ring.h"
 #include "symbols/unwind.h"
 
 enum report_kind {

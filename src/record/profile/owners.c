@@ -1,6 +1,6 @@
 #include "record/profile/owners.h"
 
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 static struct owner describe(const struct owners *owners, struct tree *tree,
                              struct process *process)

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_PROFILE_OWNERS_H
 #define RUNCHART_RECORD_PROFILE_OWNERS_H
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 struct owner {
     const char *program;

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "record/profile/external.h"
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 /*
  * -N and -B keep it from copying every program into ~/.debug. cpu-clock is one event even on hybrid

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "record/profile/kept_output.h"
 #include "record/profile/profiler.h"
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 enum {
     MOST_RATE_HZ = 10000,

@@ -3,7 +3,7 @@
 #define RUNCHART_RECORD_PROFILE_PROFILE_H
 
 #include "base/buffer.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 extern const struct source profile_source;
 

@@ -4,7 +4,7 @@
 
 #include "record/profile/owners.h"
 #include "record/profile/tool.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 /* One use of a profiler. */
 struct profiling {

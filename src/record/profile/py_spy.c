@@ -14,7 +14,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "record/profile/external.h"
-#include "record/tree.h"
+#include "record/tree/tree.h"
 
 enum {
     MOST_ATTEMPTS = 5

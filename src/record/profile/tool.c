@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "record/variables.h"
+#include "record/os/variables.h"
 
 enum {
     KEPT_BYTES = 16384,

@@ -3,8 +3,8 @@
 #define RUNCHART_RECORD_PROFILE_TOOL_H
 
 #include "base/buffer.h"
-#include "record/helper.h"
-#include "record/loop.h"
+#include "record/os/helper.h"
+#include "record/os/loop.h"
 
 /* A zeroed one has not started. It must stay at one address until tool_close. */
 struct tool {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "record/helper.h"
+#include "record/os/helper.h"
 #include "record/sampler/sampler.h"
 
 struct candidate {

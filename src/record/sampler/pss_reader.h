@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "record/procfs.h"
+#include "record/os/procfs.h"
 
 struct pss_request {
     pid_t pid;

@@ -2,10 +2,10 @@
 #ifndef RUNCHART_RECORD_SAMPLER_H
 #define RUNCHART_RECORD_SAMPLER_H
 
-#include "record/procfs.h"
+#include "record/os/procfs.h"
 #include "record/sampler/memory.h"
-#include "record/sampler/traces.h"
-#include "record/tree_state.h"
+#include "record/sampler/process_series.h"
+#include "record/tree/state.h"
 
 extern const struct source sampler_source;
 

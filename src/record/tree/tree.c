@@ -1,0 +1,408 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/parse.h"
+#include "record/os/procfs.h"
+#include "record/os/wait_status.h"
+#include "record/tree/invocation.h"
+#include "record/tree/state.h"
+
+static void open_proc(struct tree *tree)
+{
+#ifndef RUNCHART_POSIX
+    const char *root = tree->session->options->proc_root;
+    char self[32] = "";
+    int64_t pid = 0;
+
+    tree->proc = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    tree->real_proc = strcmp(root, "/proc") == 0;
+    if (!tree->real_proc)
+        return;
+    /* After `unshare --pid`, /proc may still show another namespace's processes. */
+    if (readlinkat(tree->proc, "self", self, sizeof(self) - 1) < 0 || !parse_int(self, &pid) ||
+        pid != getpid())
+        file_close(&tree->proc);
+    else
+        tree->has_io = faccessat(tree->proc, "self/io", F_OK, 0) == 0;
+#else
+    tree->proc = -1;
+#endif
+}
+
+struct tree *tree_new(struct session *session)
+{
+    struct tree *tree = calloc(1, sizeof(*tree));
+
+    if (!tree)
+        return NULL;
+    tree->session = session;
+    tree->has_io = true;
+    tree->peak_memory_bytes = tree->peak_memory_time_ns = UNKNOWN;
+    open_proc(tree);
+    return tree;
+}
+
+void tree_free(struct tree *tree)
+{
+    if (!tree)
+        return;
+    ARRAY_EACH(process, &tree->live) {
+        invocation_release((*process)->invocation);
+        free(*process);
+    }
+    ARRAY_FREE(&tree->live);
+    map_free(&tree->by_pid);
+    buffer_free(&tree->raw_arguments);
+    buffer_free(&tree->masked_arguments);
+    file_close(&tree->proc);
+    free(tree);
+}
+
+int tree_proc(const struct tree *tree)
+{
+    return tree->proc;
+}
+
+struct process *tree_find(const struct tree *tree, pid_t pid)
+{
+    return (struct process *)(uintptr_t)map_get(&tree->by_pid, (uint64_t)pid, 0);
+}
+
+struct process *const *tree_processes(const struct tree *tree, size_t *count)
+{
+    *count = tree->live.count;
+    return tree->live.items;
+}
+
+bool tree_ended_lately(const struct tree *tree, pid_t pid)
+{
+    for (size_t i = 0; i < TREE_RECENT_ENDS; i++)
+        if (tree->recent_ends[i] == pid)
+            return true;
+    return false;
+}
+
+static void announce(struct tree *tree, enum process_event event, struct process *process)
+{
+    if (tree->on_event)
+        tree->on_event(tree->event_context, event, process);
+}
+
+struct usage tree_own_usage(const struct process *process)
+{
+    const struct account *account = &process->account;
+    struct usage own = usage_less(account->own, account->own_before);
+
+    /* The kernel keeps no I/O total of all threads that leaves the children out. */
+    if (process->threaded) {
+        struct usage rest =
+            usage_less(usage_less(account->gross, account->gross_before), account->children);
+        own.read_bytes = MAX(own.read_bytes, rest.read_bytes);
+        own.write_bytes = MAX(own.write_bytes, rest.write_bytes);
+    }
+    if (account->io_hidden)
+        own.read_bytes = own.write_bytes = UNKNOWN;
+    return own;
+}
+
+struct usage tree_known_total(const struct tree *tree, struct usage total)
+{
+    if (!tree->has_io || tree->io_hidden_count > 0)
+        total.read_bytes = total.write_bytes = UNKNOWN;
+    return total;
+}
+
+void tree_recount(struct tree *tree, struct process *process)
+{
+    struct account *account = &process->account;
+    /* The kernel's figure has children that were never seen; ours, those it never waited for. */
+    struct usage share = usage_max(usage_sum(tree_own_usage(process), account->children),
+                                   usage_less(account->gross, account->gross_before));
+
+    share = account->absorbed ? (struct usage){0} : usage_less(share, account->passed_on);
+    tree->total = usage_sum(usage_less(tree->total, account->counted), share);
+    account->counted = share;
+}
+
+void tree_pass_on(struct tree *tree, struct process *process)
+{
+    struct account *account = &process->account;
+
+    if (!process->parent)
+        return;
+    struct account *heir = &process->parent->account;
+    heir->children = usage_sum(heir->children, account->counted);
+    account->passed_on = usage_sum(account->passed_on, account->counted);
+    heir->gross_before = usage_sum(heir->gross_before, account->gross_before);
+    account->gross = usage_less(account->gross, account->gross_before);
+    account->gross_before = (struct usage){0};
+    tree_recount(tree, process);
+    tree_recount(tree, process->parent);
+}
+
+void tree_write_task(struct tree *tree, struct process *process)
+{
+    const struct invocation *invocation = process->invocation;
+    struct run_writer *out = tree->session->out;
+    struct usage own = tree_own_usage(process);
+    struct task task = task_blank(TASK_PROCESS);
+
+    if (invocation) {
+        task.name = invocation->name;
+        task.argv = invocation->argv;
+        task.argv_size = invocation->argv_size;
+    }
+    task.flags = (uint16_t)(process->flags | (invocation && invocation->cut ? TASK_ARGV_CUT : 0));
+    task.pid = process->pid;
+    task.parent = process->parent_task;
+    task.track = tree->session->tree_track;
+    task.start_ns = process->start_ns;
+    task.end_ns = process->end_ns;
+    task.cpu_ns = own.cpu_ns;
+    task.read_bytes = tree->has_io ? own.read_bytes : UNKNOWN;
+    task.write_bytes = tree->has_io ? own.write_bytes : UNKNOWN;
+    task.peak_rss_bytes = process->peak_rss_bytes;
+    struct ending ending = wait_status_decode(process->wait_status);
+    task.exit_code = (int16_t)known_or(ending.exit_code, -1);
+    task.signal = (uint8_t)known_or(ending.signal, 0);
+
+    if (process->task == NO_ID)
+        process->task = writer_add_task(out, &task);
+    else
+        writer_update_task(out, process->task, &task);
+}
+
+/* Ids are given late, so that a short process without children is written once. */
+uint32_t tree_task(struct tree *tree, struct process *process)
+{
+    if (process->task == NO_ID)
+        tree_write_task(tree, process);
+    return process->task;
+}
+
+uint32_t tree_track(struct tree *tree, struct process *process)
+{
+    if (process->track == NO_ID) {
+        struct track track = {TRACK_PROCESS, tree->session->tree_track, tree_task(tree, process),
+                              process->invocation ? process->invocation->name : "", process->pid};
+        process->track = writer_add_track(tree->session->out, &track);
+    }
+    return process->track;
+}
+
+static void set_parent(struct process *process, struct process *parent)
+{
+    if (process->next_sibling)
+        process->next_sibling->previous_sibling = process->previous_sibling;
+    if (process->previous_sibling)
+        process->previous_sibling->next_sibling = process->next_sibling;
+    else if (process->parent)
+        process->parent->first_child = process->next_sibling;
+
+    process->parent = parent;
+    process->previous_sibling = NULL;
+    process->next_sibling = parent ? parent->first_child : NULL;
+    if (process->next_sibling)
+        process->next_sibling->previous_sibling = process;
+    if (parent)
+        parent->first_child = process;
+}
+
+void tree_reparent(struct tree *tree, struct process *process, pid_t parent)
+{
+    if (parent != process->pid && (!process->parent || process->parent->pid != parent))
+        set_parent(process, tree_find(tree, parent));
+}
+
+struct process *tree_add(struct tree *tree, const struct process_start *start)
+{
+    struct process *stale = tree_find(tree, start->pid), *parent = start->parent;
+
+    if (stale) {
+        struct process_end end = PROCESS_END_UNKNOWN;
+        end.time_ns = start->time_ns;
+        end.estimated = true;
+        parent = parent == stale ? NULL : parent;
+        tree_end(tree, stale, &end);
+    }
+    struct process *process = malloc(sizeof(*process));
+    if (!process || !ARRAY_RESERVE(&tree->live, tree->live.count + 1) ||
+        !map_put(&tree->by_pid, (uint64_t)start->pid, map_pointer_key(process))) {
+        tree->session->out->out_of_memory = true;
+        free(process);
+        return NULL;
+    }
+    *process = (struct process){
+        .pid = start->pid,
+        .invocation = parent ? invocation_share(parent->invocation) : NULL,
+        .start_ns = start->time_ns,
+        .task = NO_ID,
+        .parent_task = parent ? tree_task(tree, parent) : NO_ID,
+        .track = NO_ID,
+        .flags = TASK_FORKED,
+        .index = tree->live.count,
+        .previous = tree->last,
+        .account = {.own = USAGE_UNKNOWN, .gross = USAGE_UNKNOWN},
+        .start_ticks = UNKNOWN,
+        .end_ns = UNKNOWN,
+        .wait_status = UNKNOWN,
+        .peak_rss_bytes = UNKNOWN,
+        .inherited_bytes = start->inherited_bytes,
+        .shares_memory = start->shares_memory,
+    };
+    tree->live.items[tree->live.count++] = process;
+    *(tree->last ? &tree->last->next : &tree->first) = process;
+    tree->last = process;
+    set_parent(process, parent);
+    announce(tree, PROCESS_STARTED, process);
+    return process;
+}
+
+static void set_invocation(struct tree *tree, struct process *process, struct invocation *next)
+{
+    if (!next) {
+        tree->session->out->out_of_memory = true;
+        return;
+    }
+    invocation_release(process->invocation);
+    process->invocation = next;
+}
+
+void tree_rename(struct tree *tree, struct process *process, const char *name)
+{
+    if (*name && !invocation_has_name(process->invocation, name))
+        set_invocation(tree, process, invocation_renamed(process->invocation, name));
+}
+
+void tree_note_peak(struct tree *tree, struct process *process, int64_t peak_rss_bytes,
+                    int64_t file_rss_bytes)
+{
+    if (peak_rss_bytes <= process->mark_before_bytes || process->peak_noted)
+        return;
+    if (tree->on_peak)
+        tree->on_peak(tree->peak_context, process, peak_rss_bytes, file_rss_bytes);
+    process->peak_rss_bytes = MAX(process->peak_rss_bytes, peak_rss_bytes);
+    process->peak_noted = true;
+}
+
+void tree_exec(struct tree *tree, struct process *process, const struct process_exec *exec)
+{
+    bool forked = process->flags & TASK_FORKED;
+    bool mask = !tree->session->options->keep_secrets;
+
+    if (!forked || (known(process->inherited_bytes) && !process->shares_memory))
+        tree_note_peak(tree, process, exec->old_peak_rss_bytes, UNKNOWN);
+    /* The command's own arguments are known, whatever a tier lost. */
+    if (exec->argv || !forked || process->pid != tree->session->pid)
+        set_invocation(tree, process, invocation_new(exec, mask, &tree->masked_arguments));
+
+    /* Until its first exec, a process's memory is its parent's. */
+    if (forked)
+        process->peak_rss_bytes = UNKNOWN;
+    process->flags &= ~(unsigned)TASK_FORKED;
+    process->inherited_bytes = process->mark_before_bytes = 0;
+    process->shares_memory = process->peak_noted = false;
+    if (process->task != NO_ID)
+        tree_write_task(tree, process);
+    announce(tree, PROCESS_EXECUTED, process);
+}
+
+bool tree_read_exec(struct tree *tree, struct process *process)
+{
+    struct buffer *arguments = &tree->raw_arguments;
+    char name[PROC_NAME_BYTES];
+
+    if (!procfs_arguments(tree->proc, process->pid, TREE_ARGV_BYTES + 1, arguments) ||
+        !procfs_name(tree->proc, process->pid, name))
+        return false;
+    tree_exec(tree, process,
+              &(struct process_exec){name, arguments->data, arguments->size, false, UNKNOWN});
+    return true;
+}
+
+static void settle_account(struct process *process, const struct process_end *end)
+{
+    struct account *account = &process->account;
+
+    account->gross = usage_max(account->gross, end->inclusive);
+    account->own.cpu_ns = MAX(account->own.cpu_ns, end->own.cpu_ns);
+    if (known(end->own.read_bytes) && known(end->own.write_bytes)) {
+        account->own = usage_max(account->own, end->own);
+        process->threaded = false;
+    } else if (process_end_is_childless(end)) {
+        account->own.read_bytes = end->inclusive.read_bytes;
+        account->own.write_bytes = end->inclusive.write_bytes;
+    } else if (known(end->inclusive.read_bytes) && process->children_followed) {
+        process->threaded = true; /* which takes the children's I/O off the inclusive figure */
+    }
+
+    if (!known(end->own.cpu_ns) && known(end->inclusive.cpu_ns)) {
+        account->own.cpu_ns = amount_less(end->inclusive.cpu_ns, account->children.cpu_ns);
+        if (!process->children_followed) {
+            process->flags |= TASK_HAS_CHILDREN_TOTALS;
+            process->threaded = true;
+        }
+    } else if (end->estimated || !known(end->own.cpu_ns)) {
+        process->flags |= TASK_ESTIMATED;
+        /* Every process uses some: it was sampled before it first ran. */
+        if (account->own.cpu_ns == 0)
+            account->own = USAGE_UNKNOWN;
+    }
+}
+
+static void forget(struct tree *tree, struct process *process)
+{
+    while (process->first_child)
+        set_parent(process->first_child, NULL);
+    set_parent(process, NULL);
+    *(process->previous ? &process->previous->next : &tree->first) = process->next;
+    *(process->next ? &process->next->previous : &tree->last) = process->previous;
+
+    struct process *moved = tree->live.items[--tree->live.count];
+    tree->live.items[process->index] = moved;
+    moved->index = process->index;
+    map_remove(&tree->by_pid, (uint64_t)process->pid);
+    tree->recent_ends[tree->end_count++ % TREE_RECENT_ENDS] = process->pid;
+    invocation_release(process->invocation);
+    free(process);
+}
+
+/* Children that it reaped before their end was noticed are in its figures, and must count once. */
+static void settle_reaped_children(struct tree *tree, struct process *process, bool has_totals)
+{
+    struct process_end end = PROCESS_END_UNKNOWN;
+
+    end.time_ns = process->end_ns;
+    end.estimated = true;
+    for (struct process *child = process->first_child, *next; child && tree->real_proc;
+         child = next) {
+        next = child->next_sibling;
+        if (known(process_cpu_ns(child->pid)))
+            continue;
+        if (!child->followed) {
+            tree_end(tree, child, &end);
+        } else if (has_totals) {
+            child->account.absorbed = true;
+            tree_recount(tree, child);
+        }
+    }
+}
+
+void tree_end(struct tree *tree, struct process *process, const struct process_end *end)
+{
+    int64_t end_ns = known(end->time_ns) ? end->time_ns : clock_now_ns();
+
+    process->end_ns = MAX(end_ns, process->start_ns);
+    process->wait_status = end->wait_status;
+    process->flags |= TASK_FINISHED;
+    settle_reaped_children(tree, process, known(end->inclusive.cpu_ns));
+    tree_note_peak(tree, process, end->peak_rss_bytes, end->file_rss_bytes);
+    settle_account(process, end);
+    tree_recount(tree, process);
+    announce(tree, PROCESS_ENDED, process);
+    tree_write_task(tree, process);
+    tree->attributed = usage_sum(tree->attributed, tree_own_usage(process));
+    tree_pass_on(tree, process);
+    forget(tree, process);
+}
