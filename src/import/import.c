@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "import/encoding.h"
 #include "import/file_sets.h"
 #include "import/recognize.h"
-#include "import/walk.h"
+#include "import/source/encoding.h"
+#include "import/source/walk.h"
 
 struct session {
     struct import_job job;

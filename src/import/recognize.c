@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "import/encoding.h"
+#include "import/source/encoding.h"
 
 /* Zero if it does not fit, and otherwise the kind of file. */
 static int fit(const struct importer *importer, const struct input *in, const char *raw,

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_IMPORT_RECOGNIZE_H
 #define RUNCHART_IMPORT_RECOGNIZE_H
 
-#include "import/importer.h"
+#include "import/formats/importer.h"
 
 struct recognition {
     const struct importer *importer; /* NULL if none fits */

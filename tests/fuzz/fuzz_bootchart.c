@@ -1,5 +1,5 @@
 #include "file_set_target.h"
-#include "import/bootchart/capture.h"
+#include "import/formats/bootchart/capture.h"
 
 extern const struct importer bootchart_importer;
 

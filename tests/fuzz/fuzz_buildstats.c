@@ -1,5 +1,5 @@
 #include "file_set_target.h"
-#include "import/buildstats/build.h"
+#include "import/formats/buildstats/build.h"
 
 extern const struct importer buildstats_importer;
 

@@ -4,7 +4,7 @@
 #define RUNCHART_TESTS_FUZZ_IMPORT_TARGET_H
 
 #include "analyze/summary/summary.h"
-#include "import/importer.h"
+#include "import/formats/importer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

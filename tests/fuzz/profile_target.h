@@ -3,7 +3,7 @@
 #define RUNCHART_TESTS_FUZZ_PROFILE_TARGET_H
 
 #include "analyze/figures/profile.h"
-#include "import/profile/profiles.h"
+#include "import/formats/profile/profiles.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

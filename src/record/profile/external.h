@@ -2,7 +2,7 @@
 #ifndef RUNCHART_RECORD_PROFILE_EXTERNAL_H
 #define RUNCHART_RECORD_PROFILE_EXTERNAL_H
 
-#include "import/profile/profiles.h"
+#include "import/formats/profile/profiles.h"
 #include "record/profile/profiler.h"
 
 struct argument {

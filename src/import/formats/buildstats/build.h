@@ -1,0 +1,40 @@
+/* One BitBake build, as its files are read. */
+#ifndef RUNCHART_IMPORT_FORMATS_BUILDSTATS_BUILD_H
+#define RUNCHART_IMPORT_FORMATS_BUILDSTATS_BUILD_H
+
+#include "base/clock.h"
+#include "import/file_sets.h"
+#include "import/text/blocks.h"
+
+enum build_file {
+    BUILD_FILE_NONE,
+    BUILD_FILE_TASK,
+    BUILD_FILE_TOTALS,
+    BUILD_FILE_CPU,
+    BUILD_FILE_DISK,
+    BUILD_FILE_MEMORY,
+    BUILD_FILE_SPACE,
+    BUILD_FILE_NETWORK,
+    BUILD_FILE_PRESSURE_CPU,
+    BUILD_FILE_PRESSURE_IO,
+    BUILD_FILE_PRESSURE_MEMORY,
+    BUILD_FILE_COUNT,
+};
+
+/* Times are Unix times, and 0 until they are known. */
+struct build {
+    struct pool texts;
+    ARRAY(struct task) tasks;
+    int64_t start_ns, end_ns; /* as build_stats states them */
+    int64_t first_sample_ns, last_sample_ns;
+    unsigned logs_read;
+};
+
+int build_read_task(struct build *build, struct input *in, struct error *err);
+int build_read_log(struct build *build, enum build_file kind, struct input *in, struct run *run,
+                   struct error *err);
+
+/* If the line is "KEY: value", in any letter case, the value; otherwise NULL. */
+const char *build_value_of(const char *line, const char *key);
+
+#endif

@@ -1,0 +1,208 @@
+/* Chrome's trace JSON: finds the events and the facts around them among the tokens. */
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "import/formats/importer.h"
+#include "import/formats/trace/chrome_batch.h"
+#include "import/text/numbers.h"
+
+/* What the outermost object's current key holds. */
+enum section {
+    SECTION_EVENTS,
+    SECTION_SYSTEM_EVENTS, /* Fuchsia's: an object with a list of events */
+    SECTION_DEVICES,       /* PyTorch's: a list of objects */
+    SECTION_FACTS,         /* a value, or an object of them */
+};
+
+struct chrome_reader {
+    struct chrome_batch batch; /* first, so that the handlers can find the rest */
+    struct trace trace;
+    struct input *in;
+    struct run_writer *out;
+    struct error *err;
+    enum section section;
+    size_t event_depth; /* of the objects that are events; SIZE_MAX outside such a list */
+    struct buffer fact_key;
+    bool has_events;
+    int64_t event_count, skipped_count, first_skipped;
+
+    struct chrome_batch slices[CHROME_MOST_THREADS];
+    int64_t slicing_offset; /* from where to try several threads, or to try them again */
+};
+
+static bool recognizes(const void *head, size_t size)
+{
+    const char *text = json_skip_remarks(head);
+    const char *second = *text ? text + 1 + strspn(text + 1, " \t\n") : text;
+
+    if (*text == '[')
+        return *second == '{' ? strstr(second, "\"ph\"") != NULL : strncmp(second, "]", 1) == 0;
+    /* In a long file the events may come later than the head reaches. */
+    return *text == '{' && *second == '"' &&
+           (strstr(second, "\"traceEvents\"") || strstr(second, "\"systemTraceEvents\"") ||
+            size > IMPORT_HEAD_BYTES / 3);
+}
+
+static int add_event(void *context, const struct chrome_event *event)
+{
+    struct chrome_reader *reader = context;
+    struct trace *trace = &reader->trace;
+
+    if (reader->section == SECTION_EVENTS) {
+        /* Some writers close their list with an empty object, to get round the last comma. */
+        bool is_empty = !event->phase && !event->name && !known(event->time_ns);
+
+        reader->event_count++;
+        if (!is_empty && !chrome_add_event(trace, event) && reader->skipped_count++ == 0)
+            reader->first_skipped = reader->event_count;
+    } else if (reader->section == SECTION_DEVICES) {
+        uint32_t gpu = trace_owner(trace, true, event->id);
+        if (gpu != NO_ID) {
+            trace->owners.items[gpu].name = event->name;
+            trace->owners.items[gpu].memory_bytes = event->device_memory_bytes;
+        }
+    } else if (event->phase == 'p') {
+        trace_name_process(trace, event->pid, event->name);
+    } else if (event->phase == 't') {
+        trace_name_thread(trace, event->pid, event->tid, event->name);
+    }
+    return trace_count_event(trace, reader->err);
+}
+
+static int read_in_slices(struct json_reader *json, struct input *in)
+{
+    struct chrome_reader *reader = (struct chrome_reader *)json;
+    ssize_t count = CLAMP(sysconf(_SC_NPROCESSORS_ONLN), 1, CHROME_MOST_THREADS), filled = count;
+    int rc = 0;
+
+    for (ssize_t i = 0; i < count; i++) {
+        reader->slices[i].job = in->job;
+        reader->slices[i].keeps_all_arguments = reader->batch.keeps_all_arguments;
+    }
+    while (rc == 0 && filled == count) {
+        filled = chrome_read_slices(in, reader->slices, (size_t)count, reader->err);
+        rc = (int)MIN(filled, 0);
+        for (ssize_t i = 0; rc == 0 && i < filled; i++)
+            rc = chrome_batch_drain(&reader->slices[i], add_event, reader);
+    }
+    reader->slicing_offset = in->offset + 2 * (int64_t)CHROME_SLICE_BYTES;
+    return rc;
+}
+
+static void add_fact(struct chrome_reader *reader, struct json_text value)
+{
+    struct trace *trace = &reader->trace;
+    const struct {
+        const char *key;
+        int decimals; /* that make it nanoseconds */
+        int64_t *ns;
+    } times[] = {
+        {"baseTimeNanoseconds", 0, &trace->epoch_ns}, {"beginningOfTime", 3, &trace->epoch_ns},
+        {"profile_start_ts", 6, &trace->epoch_ns},    {"runchart_start", 3, &trace->start_ns},
+        {"runchart_end", 3, &trace->end_ns},
+    };
+    static const char *const facts[][2] = {
+        {"traceName", FACT_TITLE}, {"title", FACT_TITLE},    {"rank", "rank"},
+        {"backend", "backend"},    {"build_id", "build_id"}, {"bazel_version", "bazel_version"},
+    };
+    const char *key = buffer_text(&reader->fact_key);
+
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (strcmp(key, times[i].key) == 0)
+            number_parse_fixed(value.bytes, value.size, times[i].decimals, times[i].ns);
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        if (strcmp(key, facts[i][0]) == 0)
+            writer_fact(reader->out, NO_ID, facts[i][1], "%.*s", (int)MIN(value.size, 4096),
+                        value.bytes);
+    if (strcmp(key, "host_name") == 0)
+        trace->host_name = trace_text(trace, value.bytes, value.size);
+    reader->batch.keeps_all_arguments |= strcmp(key, "runchart") == 0;
+}
+
+static enum section section_of(struct json_text key)
+{
+    if (json_is(key, "traceEvents"))
+        return SECTION_EVENTS;
+    if (json_is(key, "systemTraceEvents"))
+        return SECTION_SYSTEM_EVENTS;
+    if (json_is(key, "deviceProperties") || json_is(key, "computeProperties"))
+        return SECTION_DEVICES;
+    return SECTION_FACTS;
+}
+
+static void on_outer_token(struct chrome_reader *reader, enum json_token token,
+                           struct json_text text, size_t depth)
+{
+    reader->event_depth = SIZE_MAX;
+    if (depth == 0 && token == JSON_ARRAY)
+        reader->section = SECTION_EVENTS;
+    if (token == JSON_KEY) {
+        reader->section = depth == 1 ? section_of(text) : reader->section;
+        buffer_clear(&reader->fact_key);
+        buffer_append(&reader->fact_key, text.bytes, text.size);
+    } else if (token == JSON_ARRAY && reader->section != SECTION_FACTS) {
+        reader->event_depth = depth + 1;
+        reader->has_events |= reader->section != SECTION_DEVICES;
+    } else if (token == JSON_ARRAY || token == JSON_OBJECT) {
+        reader->batch.json.skip = token == JSON_ARRAY || depth >= 2;
+    } else if (token == JSON_STRING || token == JSON_NUMBER) {
+        add_fact(reader, text);
+    }
+}
+
+static int on_token(struct json_reader *json, enum json_token token, struct json_text text,
+                    size_t depth)
+{
+    struct chrome_reader *reader = (struct chrome_reader *)json;
+
+    if (depth < reader->event_depth) {
+        on_outer_token(reader, token, text, depth);
+        return 0;
+    }
+    int rc =
+        chrome_batch_take(&reader->batch, token, text, depth - reader->event_depth, reader->err);
+    if (rc < 0 || reader->batch.events.count == 0)
+        return rc;
+    json->pause = token == JSON_END && reader->in->offset >= reader->slicing_offset;
+    return chrome_batch_drain(&reader->batch, add_event, reader);
+}
+
+static int read_trace(struct input *in, struct run_writer *out, struct error *err)
+{
+    struct chrome_reader reader = {
+        .batch = {.json = {.on_token = on_token, .on_pause = read_in_slices}, .job = in->job},
+        .in = in,
+        .slicing_offset = CHROME_SLICE_BYTES / 8,
+        .trace = trace_new(in->job),
+        .out = out,
+        .err = err,
+        .section = SECTION_FACTS,
+        .event_depth = SIZE_MAX};
+    int rc = json_read(in, &reader.batch.json, err);
+
+    if (rc == 0 && !reader.has_events)
+        rc = error_set(
+            err, -EINVAL,
+            "offset %" PRId64
+            ": expected a list of trace events, or a key \"traceEvents\", before the JSON %s",
+            in->offset, in->job->cut ? "is cut off" : "ends");
+    if (rc == 0 && reader.skipped_count > 0 && reader.skipped_count == reader.event_count)
+        rc = error_set(err, -EINVAL, "event 1: expected an object with \"ph\" and \"ts\"");
+    if (rc == 0 && reader.skipped_count > 0)
+        job_warn(in->job,
+                 "Skipped %s of the events in %s, first event %" PRId64
+                 ": expected an object with \"ph\" and \"ts\".",
+                 units_count(reader.skipped_count).text, in->name, reader.first_skipped);
+    if (rc == 0)
+        rc = trace_write(&reader.trace, out, err);
+    chrome_batch_release(&reader.batch);
+    for (size_t i = 0; i < CHROME_MOST_THREADS; i++)
+        chrome_batch_release(&reader.slices[i]);
+    buffer_free(&reader.fact_key);
+    trace_release(&reader.trace);
+    return rc;
+}
+
+const struct importer chrome_importer = {"chrome", recognizes, read_trace};

@@ -1,0 +1,283 @@
+/* What the events of Chrome's format mean, and what PyTorch, clang and Bazel mean by theirs. */
+#include "import/formats/trace/chrome_event.h"
+
+#include <string.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+
+struct category {
+    const char *name;
+    enum task_kind kind;
+    bool on_gpu, not_work;
+};
+
+static const struct category *find_category(const char *name)
+{
+    static const struct category plain = {NULL, TASK_SPAN};
+    static const struct category special[] = {
+        {"kernel", TASK_GPU_KERNEL, true},    {"Kernel", TASK_GPU_KERNEL, true},
+        {"gpu_memcpy", TASK_GPU_COPY, true},  {"gpu_memset", TASK_GPU_COPY, true},
+        {"Memcpy", TASK_GPU_COPY, true},      {"Memset", TASK_GPU_COPY, true},
+        {"cuda_sync", TASK_SPAN, true, true}, {"gpu_user_annotation", TASK_SPAN, true, true},
+        {"Trace", TASK_SPAN, false, true},    {"critical path component", TASK_SPAN, false, true},
+    };
+
+    for (size_t i = 0; name && i < COUNT_OF(special); i++)
+        if (name[0] == special[i].name[0] && strcmp(name, special[i].name) == 0)
+            return &special[i];
+    return &plain;
+}
+
+static const struct chrome_argument *find_argument(const struct chrome_event *event,
+                                                   const char *key)
+{
+    ARRAY_EACH(argument, &event->arguments)
+        if (strcmp(event->texts + argument->key, key) == 0)
+            return argument;
+    return NULL;
+}
+
+const char *chrome_argument(const struct chrome_event *event, const char *key)
+{
+    const struct chrome_argument *argument = find_argument(event, key);
+
+    return argument && argument->value_size ? event->texts + argument->value : NULL;
+}
+
+int64_t chrome_integer(const struct chrome_event *event, const char *key)
+{
+    const char *text = chrome_argument(event, key);
+    int64_t value = UNKNOWN;
+
+    if (text)
+        parse_int(text, &value);
+    return value;
+}
+
+static double number_of(const char *text)
+{
+    double value = NAN;
+
+    if (text)
+        parse_double(text, &value);
+    return value;
+}
+
+static const char *text_argument(struct trace *trace, const struct chrome_event *event,
+                                 const char *key)
+{
+    const char *text = chrome_argument(event, key);
+
+    return text ? trace_text(trace, text, strlen(text)) : NULL;
+}
+
+static bool is(const char *text, const char *wanted)
+{
+    return text && strcmp(text, wanted) == 0;
+}
+
+bool chrome_span_uses(struct json_text key)
+{
+    return json_is(key, "device") || json_is(key, "stream") || json_is(key, "detail") ||
+           json_is(key, "target") || json_is(key, "avg ms");
+}
+
+static uint32_t stream_of(struct trace *trace, const struct chrome_event *event)
+{
+    int64_t device = known_or(chrome_integer(event, "device"), known_or(event->pid.number, 0));
+    int64_t stream = chrome_integer(event, "stream");
+
+    return trace_lane(trace, trace_owner(trace, true, trace_number(device)),
+                      known(stream) ? trace_number(stream) : event->tid);
+}
+
+static struct trace_span span_of(struct trace *trace, const struct chrome_event *event)
+{
+    const char *detail = text_argument(trace, event, "detail");
+
+    return (struct trace_span){.start_ns = event->time_ns,
+                               .end_ns = UNKNOWN,
+                               .name = event->name ? event->name : "",
+                               .category = event->category,
+                               .group = detail ? detail : text_argument(trace, event, "target"),
+                               .kind = TASK_SPAN,
+                               .is_end = event->phase == 'E' || event->phase == 'e' ||
+                                         event->phase == 'F'};
+}
+
+/* A task that `export` wrote. */
+static void add_stated_task(struct trace *trace, const struct chrome_event *event,
+                            const struct trace_span *span)
+{
+    static const char *const kinds[TASK_KIND_COUNT] = {"process", "build_step", "span",
+                                                       "gpu_kernel", "gpu_copy"};
+    struct trace_stated_task stated = {chrome_integer(event, "runchart_id"),
+                                       chrome_integer(event, "runchart_parent"), NO_ID,
+                                       task_blank(TASK_SPAN)};
+    const struct chrome_argument *argv = find_argument(event, "argv");
+    struct task *task = &stated.task;
+
+    for (int kind = 0; kind < TASK_KIND_COUNT; kind++)
+        if (is(chrome_argument(event, "kind"), kinds[kind]))
+            task->kind = (uint8_t)kind;
+    if (task->kind == TASK_SPAN)
+        stated.lane = trace_thread(trace, event->pid, event->tid);
+    if (task->kind == TASK_GPU_KERNEL || task->kind == TASK_GPU_COPY)
+        stated.lane = stream_of(trace, event);
+    if (argv && argv->value_size > 0) {
+        task->argv = trace_text(trace, event->texts + argv->value, argv->value_size);
+        task->argv_size = trace->failed ? 0 : (uint32_t)argv->value_size;
+    }
+    task->name = span->name;
+    task->category = span->category;
+    task->group = text_argument(trace, event, "group");
+    task->start_ns = span->start_ns;
+    task->end_ns = known_or(span->end_ns, span->start_ns);
+    task->pid = chrome_integer(event, "pid");
+    task->cpu_ns = chrome_integer(event, "cpu_ns");
+    task->peak_rss_bytes = chrome_integer(event, "peak_rss_bytes");
+    task->read_bytes = chrome_integer(event, "read_bytes");
+    task->write_bytes = chrome_integer(event, "write_bytes");
+    task->exit_code = (int16_t)CLAMP(chrome_integer(event, "exit_code"), -1, INT16_MAX);
+    task->signal = (uint8_t)CLAMP(chrome_integer(event, "signal"), 0, UINT8_MAX);
+    task->flags = (uint16_t)known_or(chrome_integer(event, "flags"), TASK_FINISHED);
+    trace->failed |= !ARRAY_PUSH(&trace->stated_tasks, stated);
+}
+
+static void add_complete(struct trace *trace, const struct chrome_event *event)
+{
+    const struct category *category = find_category(event->category);
+    struct trace_span span = span_of(trace, event);
+    int64_t duration_ns = known_or(event->duration_ns, event->thread_duration_ns);
+
+    /* A span that was still open when the trace was saved has no duration, or -1. */
+    if (duration_ns >= 0)
+        span.end_ns = MIN(span.start_ns + duration_ns, TIME_LIMIT_NS);
+    if (known(chrome_integer(event, "runchart_id"))) {
+        add_stated_task(trace, event, &span);
+        return;
+    }
+    /* clang adds a total for each kind of span, as if it ran at time 0 on a thread of its own. */
+    if (chrome_argument(event, "avg ms") && text_starts_with(span.name, "Total "))
+        return;
+    /* Other programs also have a category "kernel", but name no device or stream. */
+    bool on_gpu =
+        category->on_gpu && (category->not_work || chrome_argument(event, "device") ||
+                             chrome_argument(event, "stream") ||
+                             (event->tid.text && text_starts_with(event->tid.text, "stream")));
+    span.kind = (uint8_t)(on_gpu ? category->kind : TASK_SPAN);
+    span.not_work = category->not_work;
+    trace_add_span(trace,
+                   on_gpu ? stream_of(trace, event) : trace_thread(trace, event->pid, event->tid),
+                   &span);
+}
+
+static void add_half(struct trace *trace, const struct chrome_event *event, bool is_async)
+{
+    struct trace_span half = span_of(trace, event);
+
+    if (is(event->category, "runchart.phase"))
+        trace_add_mark(trace, half.is_end ? MARK_PHASE_END : MARK_PHASE, event->time_ns, half.name);
+    /* clang writes an included file as an asynchronous pair, though it nests like the rest. */
+    else if (!is_async || is(event->category, "Source"))
+        trace_add_half(trace, trace_thread(trace, event->pid, event->tid), &half);
+    else
+        trace_add_half(trace, trace_async_lane(trace, event->pid, event->id, &half), &half);
+}
+
+/* PyTorch notes each allocation, with the allocator's totals after it. */
+static void add_allocation(struct trace *trace, const struct chrome_event *event)
+{
+    enum {
+        DEVICE_TYPE_CPU = 0
+    };
+    struct point allocated = {event->time_ns, number_of(chrome_argument(event, "Total Allocated"))};
+    struct point reserved = {event->time_ns, number_of(chrome_argument(event, "Total Reserved"))};
+
+    if (isnan(allocated.value))
+        return;
+    if (chrome_integer(event, "Device Type") == DEVICE_TYPE_CPU) {
+        struct series about = {
+            .metric = METRIC_CUSTOM, .name = "Tensors on the CPU", .unit = UNIT_BYTES};
+        trace_add_sample(trace, trace_owner(trace, false, event->pid), &about, allocated);
+        return;
+    }
+    uint32_t gpu =
+        trace_owner(trace, true, trace_number(MAX(chrome_integer(event, "Device Id"), 0)));
+    trace_add_sample(trace, gpu, &(struct series){.metric = METRIC_GPU_ALLOCATED}, allocated);
+    trace_add_sample(trace, gpu, &(struct series){.metric = METRIC_GPU_RESERVED}, reserved);
+}
+
+static void add_instant(struct trace *trace, const struct chrome_event *event)
+{
+    if (is(event->name, "[memory]"))
+        add_allocation(trace, event);
+    else
+        trace_add_mark(trace, is(event->category, "build phase marker") ? MARK_PHASE : MARK_INSTANT,
+                       event->time_ns, event->name);
+}
+
+static void add_counter(struct trace *trace, const struct chrome_event *event)
+{
+    struct trace_reading reading = {.pid = event->pid,
+                                    .tid = event->tid,
+                                    .id = event->id,
+                                    .category = event->category,
+                                    .name = event->name ? event->name : "",
+                                    .is_only_key = event->arguments.count == 1,
+                                    .time_ns = event->time_ns};
+
+    trace_add_gpu_event(trace, &reading, number_of(chrome_argument(event, "utilization")));
+    ARRAY_EACH(argument, &event->arguments) {
+        const char *text = argument->value_size ? event->texts + argument->value : NULL;
+
+        reading.key = event->texts + argument->key;
+        reading.value = number_of(text);
+        if (!isnan(reading.value) || is(text, "null"))
+            trace_add_reading(trace, &reading);
+    }
+}
+
+static void add_metadata(struct trace *trace, const struct chrome_event *event)
+{
+    if (is(event->name, "process_name"))
+        trace_name_process(trace, event->pid, text_argument(trace, event, "name"));
+    else if (is(event->name, "thread_name"))
+        trace_name_thread(trace, event->pid, event->tid, text_argument(trace, event, "name"));
+}
+
+bool chrome_add_event(struct trace *trace, const struct chrome_event *event)
+{
+    if (!event->phase || (!known(event->time_ns) && strchr("XBEbeSFiIRC", event->phase)))
+        return false;
+    switch (event->phase) {
+    case 'X':
+        add_complete(trace, event);
+        break;
+    case 'B':
+    case 'E':
+        add_half(trace, event, false);
+        break;
+    case 'b':
+    case 'e':
+    case 'S':
+    case 'F':
+        add_half(trace, event, true);
+        break;
+    case 'i':
+    case 'I':
+    case 'R':
+        add_instant(trace, event);
+        break;
+    case 'C':
+        add_counter(trace, event);
+        break;
+    case 'M':
+        add_metadata(trace, event);
+        break;
+    default: /* flows, samples and objects take no time */
+        break;
+    }
+    return true;
+}

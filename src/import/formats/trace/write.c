@@ -1,0 +1,211 @@
+/* Pairs a trace's begins and ends, nests its spans, and writes it all. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "import/formats/trace/trace.h"
+
+/* A trace's own clock is taken for Unix time from the year 2001 on. */
+#define EARLIEST_UNIX_NS INT64_C(1000000000000000000)
+
+struct open_span {
+    int64_t end_ns;
+    uint32_t task;
+};
+
+struct trace_writer {
+    struct trace *trace;
+    struct run_writer *out;
+    struct outcome outcome;
+    ARRAY(struct open_span) enclosing;
+    ARRAY(size_t) begun;
+    int64_t stray_ends;
+};
+
+uint32_t trace_owner_track(struct trace *trace, uint32_t owner_index, struct run_writer *out)
+{
+    if (owner_index == NO_ID)
+        return trace->host;
+    struct trace_owner *owner = &trace->owners.items[owner_index];
+
+    if (owner->track == NO_ID) {
+        owner->track = writer_track(out, owner->is_gpu ? TRACK_GPU : TRACK_PROCESS, trace->host,
+                                    owner->name, owner->id.number);
+        if (known(owner->memory_bytes))
+            writer_fact(out, owner->track, FACT_MEMORY_BYTES, "%" PRId64, owner->memory_bytes);
+    }
+    return owner->track;
+}
+
+static uint32_t lane_track(struct trace_writer *writer, struct trace_lane *lane)
+{
+    bool on_gpu = writer->trace->owners.items[lane->owner].is_gpu;
+
+    if (lane->track == NO_ID)
+        lane->track = writer_track(writer->out, on_gpu ? TRACK_GPU_STREAM : TRACK_THREAD,
+                                   trace_owner_track(writer->trace, lane->owner, writer->out),
+                                   lane->name, lane->id.number);
+    return lane->track;
+}
+
+static int by_chain_then_start(const void *a, const void *b, void *context UNUSED)
+{
+    const struct trace_span *left = a, *right = b;
+
+    return left->chain != right->chain ? COMPARE(left->chain, right->chain)
+                                       : COMPARE(left->start_ns, right->start_ns);
+}
+
+/* Of spans that start together, the longer one holds the other. */
+static int outermost_first(const void *a, const void *b, void *context)
+{
+    const struct trace_span *left = a, *right = b;
+    int order = by_chain_then_start(a, b, context);
+
+    return order ? order
+                 : COMPARE(known_or(right->end_ns, INT64_MAX), known_or(left->end_ns, INT64_MAX));
+}
+
+static void sort_spans(struct trace *trace, struct trace_span *spans, size_t count,
+                       int (*compare)(const void *, const void *, void *))
+{
+    size_t sorted = 1;
+
+    while (sorted < count && compare(&spans[sorted - 1], &spans[sorted], NULL) <= 0)
+        sorted++;
+    if (sorted < count)
+        trace->failed |= array_sort_stable(spans, count, sizeof(*spans), compare, NULL) < 0;
+}
+
+static void pair_halves(struct trace_writer *writer, struct trace_lane *lane)
+{
+    struct trace *trace = writer->trace;
+
+    sort_spans(trace, lane->halves.items, lane->halves.count, by_chain_then_start);
+    writer->begun.count = 0;
+    ARRAY_EACH(half, &lane->halves) {
+        if (half > lane->halves.items && half->chain != half[-1].chain)
+            writer->begun.count = 0;
+        if (!half->is_end)
+            trace->failed |= !ARRAY_PUSH(&lane->spans, *half) ||
+                             !ARRAY_PUSH(&writer->begun, lane->spans.count - 1);
+        else if (writer->begun.count > 0)
+            lane->spans.items[writer->begun.items[--writer->begun.count]].end_ns = half->start_ns;
+        else
+            writer->stray_ends++;
+    }
+    ARRAY_FREE(&lane->halves);
+}
+
+static uint32_t add_task(struct trace_writer *writer, const struct task *task)
+{
+    struct outcome *outcome = &writer->outcome;
+
+    outcome->start_ns = MIN(known_or(outcome->start_ns, INT64_MAX), task->start_ns);
+    outcome->end_ns = MAX(outcome->end_ns, task->end_ns);
+    return writer_add_task(writer->out, task);
+}
+
+/* Writers round a start and a duration apart, so a span may stick out of its parent a little. */
+static uint32_t find_parent(struct trace_writer *writer, const struct task *task)
+{
+    while (writer->enclosing.count > 0) {
+        const struct open_span *top = &writer->enclosing.items[writer->enclosing.count - 1];
+        if (task->end_ns <= top->end_ns ||
+            (task->start_ns < top->end_ns && task->end_ns - top->end_ns <= NS_PER_US))
+            return top->task;
+        writer->enclosing.count--;
+    }
+    return NO_ID;
+}
+
+static void write_lane(struct trace_writer *writer, struct trace_lane *lane)
+{
+    struct trace *trace = writer->trace;
+    const struct trace_owner *owner = &trace->owners.items[lane->owner];
+
+    pair_halves(writer, lane);
+    sort_spans(trace, lane->spans.items, lane->spans.count, outermost_first);
+    ARRAY_EACH(span, &lane->spans) {
+        struct task task = task_blank(span->kind);
+
+        if (span == lane->spans.items || span->chain != span[-1].chain)
+            writer->enclosing.count = 0;
+        task.name = span->name;
+        task.category = span->category;
+        task.group = span->group;
+        task.start_ns = span->start_ns;
+        task.end_ns = known_or(span->end_ns, trace->last_ns);
+        task.pid = owner->is_gpu ? UNKNOWN : owner->id.number;
+        task.track = lane_track(writer, lane);
+        task.flags =
+            (known(span->end_ns) ? TASK_FINISHED : 0) | (span->not_work ? TASK_NOT_WORK : 0);
+        task.parent = find_parent(writer, &task);
+
+        uint32_t id = add_task(writer, &task);
+        if (!owner->is_gpu)
+            trace->failed |= !ARRAY_PUSH(&writer->enclosing, (struct open_span){task.end_ns, id});
+        if (!owner->is_gpu && *task.name == 'P' && text_starts_with(task.name, "ProfilerStep#")) {
+            trace_add_mark(trace, MARK_PHASE, task.start_ns, task.name);
+            trace_add_mark(trace, MARK_PHASE_END, task.end_ns, task.name);
+        }
+    }
+    ARRAY_FREE(&lane->spans);
+}
+
+static int by_stated_id(const void *a, const void *b)
+{
+    return COMPARE(((const struct trace_stated_task *)a)->id,
+                   ((const struct trace_stated_task *)b)->id);
+}
+
+static void write_stated_tasks(struct trace_writer *writer)
+{
+    struct trace *trace = writer->trace;
+    struct map task_by_id = {0};
+
+    ARRAY_SORT(&trace->stated_tasks, by_stated_id);
+    ARRAY_EACH(stated, &trace->stated_tasks) {
+        struct task *task = &stated->task;
+
+        task->parent = (uint32_t)map_get(&task_by_id, (uint64_t)stated->parent_id, NO_ID);
+        task->track = stated->lane == NO_ID ? trace->host
+                                            : lane_track(writer, &trace->lanes.items[stated->lane]);
+        trace->failed |= !map_put(&task_by_id, (uint64_t)stated->id, add_task(writer, task));
+    }
+    map_free(&task_by_id);
+}
+
+static void write_outcome(struct trace_writer *writer)
+{
+    struct outcome *outcome = &writer->outcome;
+    int64_t start_ns = known_or(writer->trace->start_ns, outcome->start_ns);
+
+    outcome->start_ns = start_ns;
+    outcome->end_ns = known_or(writer->trace->end_ns, outcome->end_ns);
+    if (known(start_ns) && (known(writer->trace->epoch_ns) || start_ns > EARLIEST_UNIX_NS))
+        outcome->wall_clock_ns =
+            start_ns + (start_ns > EARLIEST_UNIX_NS ? 0 : writer->trace->epoch_ns);
+    writer_outcome(writer->out, outcome);
+}
+
+int trace_write(struct trace *trace, struct run_writer *out, struct error *err)
+{
+    struct trace_writer writer = {.trace = trace, .out = out, .outcome = outcome_blank()};
+
+    trace->host = writer_track(out, TRACK_HOST, NO_ID, trace->host_name, UNKNOWN);
+    write_stated_tasks(&writer);
+    ARRAY_EACH(lane, &trace->lanes)
+        write_lane(&writer, lane);
+    trace_write_counters(trace, out);
+    ARRAY_EACH(mark, &trace->marks)
+        writer_mark(out, mark);
+    write_outcome(&writer);
+    if (writer.stray_ends > 0)
+        writer_warn(out, "Skipped %s end event%s without a beginning.",
+                    units_count(writer.stray_ends).text, writer.stray_ends == 1 ? "" : "s");
+    ARRAY_FREE(&writer.enclosing);
+    ARRAY_FREE(&writer.begun);
+    return trace->failed ? error_no_memory(err) : 0;
+}
