@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 static const struct command *find_command(const char *name)
 {

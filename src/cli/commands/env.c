@@ -4,7 +4,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "record/capture/capture.h"
 #include "record/environment/environment.h"
 #include "record/environment/python.h"

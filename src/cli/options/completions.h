@@ -1,8 +1,8 @@
 /* Shell completions and the manual page, written from the command tables. */
-#ifndef RUNCHART_CLI_COMPLETIONS_H
-#define RUNCHART_CLI_COMPLETIONS_H
+#ifndef RUNCHART_CLI_OPTIONS_COMPLETIONS_H
+#define RUNCHART_CLI_OPTIONS_COMPLETIONS_H
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 void completions_write_bash(FILE *out);
 void completions_write_zsh(FILE *out);

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "record/gpu/csv.h"
 #include "record/gpu/server.h"
 #include "record/os/helper.h"

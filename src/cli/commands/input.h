@@ -1,8 +1,8 @@
 /* The options and the loading that all commands which read INPUT share. */
-#ifndef RUNCHART_CLI_INPUT_H
-#define RUNCHART_CLI_INPUT_H
+#ifndef RUNCHART_CLI_COMMANDS_INPUT_H
+#define RUNCHART_CLI_COMMANDS_INPUT_H
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "import/import.h"
 
 /* A zeroed one gives the defaults. */

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/completions.h"
-#include "cli/input.h"
+#include "cli/commands/input.h"
+#include "cli/options/completions.h"
 
 /* Writes `size` bytes of UTF-8 that must not be taken for markup, or respelt typographically. */
 static void write_text(FILE *out, const char *text, size_t size)

@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/terminal/progress.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/unknown.h"
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 enum {
     BAR_COLUMNS = 20,

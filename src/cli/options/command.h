@@ -1,6 +1,6 @@
 /* A command of the program. One table gives its parsing, help, manual page and completions. */
-#ifndef RUNCHART_CLI_COMMAND_H
-#define RUNCHART_CLI_COMMAND_H
+#ifndef RUNCHART_CLI_OPTIONS_COMMAND_H
+#define RUNCHART_CLI_OPTIONS_COMMAND_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "cli/completions.h"
+#include "cli/options/completions.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "model/message.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "cli/input.h"
+#include "cli/commands/input.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "cli/progress.h"
+#include "cli/terminal/progress.h"
 #include "transform/crop.h"
 #include "transform/merge/merge.h"
 

@@ -1,6 +1,6 @@
 /* A bar on standard error that appears once a read has lasted a while. */
-#ifndef RUNCHART_CLI_PROGRESS_H
-#define RUNCHART_CLI_PROGRESS_H
+#ifndef RUNCHART_CLI_TERMINAL_PROGRESS_H
+#define RUNCHART_CLI_TERMINAL_PROGRESS_H
 
 #include <signal.h>
 #include <stdbool.h>

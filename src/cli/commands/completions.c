@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/completions.h"
+#include "cli/options/completions.h"
 
 extern const struct command completions_command;
 

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 enum {
     DEFAULT_WIDTH = 100

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 struct search {
     const char *name; /* or NULL, to search by letter */

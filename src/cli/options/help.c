@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "command_list.h"
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
