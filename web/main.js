@@ -1,25 +1,25 @@
 // Loads the run, and sets up the parts of the page for which it has data.
 
-import { followAddress } from "./address.js";
-import { showAxis } from "./axis.js";
-import { showBands } from "./bands.js";
-import { showCharts } from "./charts.js";
-import { byId, whenVisible } from "./dom.js";
-import { plural } from "./format.js";
-import { followKeyboard } from "./keyboard.js";
-import { showOverview } from "./overview.js";
-import { followPointer } from "./pointer.js";
-import { hottestFunctions, showProfile } from "./profile.js";
-import { rangeDetails } from "./range_details.js";
-import { loadRun } from "./run.js";
-import { sampleRateSections, Samples } from "./samples.js";
-import { followSearch } from "./search.js";
-import { showSmallTables } from "./small_tables.js";
-import { state, watch } from "./state.js";
-import { showTaskChart } from "./task_chart.js";
-import { taskDetails } from "./task_details.js";
-import { showTaskTable } from "./task_table.js";
-import { followTheme } from "./theme.js";
+import { followAddress } from "./ui/address.js";
+import { showAxis } from "./timeline/axis.js";
+import { showBands } from "./timeline/bands.js";
+import { showCharts } from "./timeline/charts.js";
+import { byId, whenVisible } from "./ui/dom.js";
+import { plural } from "./data/format.js";
+import { followKeyboard } from "./timeline/keyboard.js";
+import { showOverview } from "./ui/overview.js";
+import { followPointer } from "./timeline/pointer.js";
+import { hottestFunctions, showProfile } from "./profile/profile.js";
+import { rangeDetails } from "./timeline/range_details.js";
+import { loadRun } from "./data/run.js";
+import { sampleRateSections, Samples } from "./profile/samples.js";
+import { followSearch } from "./ui/search.js";
+import { showSmallTables } from "./tables/small_tables.js";
+import { state, watch } from "./ui/state.js";
+import { showTaskChart } from "./timeline/task_chart.js";
+import { taskDetails } from "./timeline/task_details.js";
+import { showTaskTable } from "./tables/task_table.js";
+import { followTheme } from "./ui/theme.js";
 
 /** The pane beside the timeline. @param {Run} run @param {Samples | null} samples */
 function showDetails(run, samples) {

@@ -3,12 +3,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Calls } from "../../web/calls.js";
-import { formatBytes, formatDuration, formatTime } from "../../web/format.js";
-import { packLanes, rowOf, unfoldTree } from "../../web/rows.js";
-import { TaskFlag } from "../../web/run.js";
-import { summarize, toColumns } from "../../web/steps.js";
-import { firstInOrder } from "../../web/table.js";
+import { Calls } from "../../web/profile/calls.js";
+import { formatBytes, formatDuration, formatTime } from "../../web/data/format.js";
+import { packLanes, rowOf, unfoldTree } from "../../web/data/rows.js";
+import { TaskFlag } from "../../web/data/run.js";
+import { summarize, toColumns } from "../../web/data/steps.js";
+import { firstInOrder } from "../../web/tables/table.js";
 
 function property(name, check) {
   test(name, () => {

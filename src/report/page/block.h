@@ -1,4 +1,4 @@
-/* The encodings of the page's data, which web/decode.js reads. Failures set a buffer's `failed`. */
+/* The encodings of the page's data, which web/data/decode.js reads. Failures set a buffer's `failed`. */
 #ifndef RUNCHART_REPORT_PAGE_BLOCK_H
 #define RUNCHART_REPORT_PAGE_BLOCK_H
 

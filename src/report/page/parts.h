@@ -1,4 +1,4 @@
-/* What the writers of the page's data share. web/run.js and web/types.d.ts are their other half. */
+/* What the writers of the page's data share. web/data/run.js and web/types.d.ts are their other half. */
 #ifndef RUNCHART_REPORT_PAGE_PARTS_H
 #define RUNCHART_REPORT_PAGE_PARTS_H
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "report/page/parts.h"
 
-/* In the order that web/run.js reads them. */
+/* In the order that web/data/run.js reads them. */
 enum task_column {
     COLUMN_BY_START,
     COLUMN_START,
@@ -25,7 +25,7 @@ enum task_column {
     COLUMN_COUNT,
 };
 
-/* The bits of TaskFlag in web/run.js. */
+/* The bits of TaskFlag in web/data/run.js. */
 static int64_t flags_of(const struct task *task)
 {
     const bool bits[] = {

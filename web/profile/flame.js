@@ -1,7 +1,7 @@
 // Lays out and draws a flame graph, with its root at the top.
 
-import { Bitmap, blend, drawFitted, prepare, toPixel } from "./canvas.js";
-import { theme } from "./theme.js";
+import { Bitmap, blend, drawFitted, prepare, toPixel } from "../ui/canvas.js";
+import { theme } from "../ui/theme.js";
 
 export const LEVEL_HEIGHT = 19;
 const LEAST_LABEL_WIDTH = 30;

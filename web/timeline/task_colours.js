@@ -1,9 +1,9 @@
 // Which colour each task has: one each for the programs or kinds that took the most time.
 
-import { button, byId, clipped, el, swatch } from "./dom.js";
-import { TaskFlag } from "./run.js";
-import { state, update } from "./state.js";
-import { BAR_COLOURS } from "./theme.js";
+import { button, byId, clipped, el, swatch } from "../ui/dom.js";
+import { TaskFlag } from "../data/run.js";
+import { state, update } from "../ui/state.js";
+import { BAR_COLOURS } from "../ui/theme.js";
 
 /** Each task's program or kind, whichever the user has chosen. @param {Tasks} tasks */
 export function colourKeys(tasks) {

@@ -1,12 +1,12 @@
 // The tasks as a table, narrowed by the search and the selected range.
 
-import { byId, clipped, el } from "./dom.js";
-import { formatBytes, formatDuration, formatTime, plural } from "./format.js";
-import { formatSpan, TaskFlag, taskOutcome } from "./run.js";
-import { chosenTasks } from "./search.js";
-import { state, watch } from "./state.js";
+import { byId, clipped, el } from "../ui/dom.js";
+import { formatBytes, formatDuration, formatTime, plural } from "../data/format.js";
+import { formatSpan, TaskFlag, taskOutcome } from "../data/run.js";
+import { chosenTasks } from "../ui/search.js";
+import { state, watch } from "../ui/state.js";
 import { showTable } from "./table.js";
-import { goToTask } from "./view.js";
+import { goToTask } from "../ui/view.js";
 
 /** A column of which the source knows nothing is left out. @param {Run} run @returns {TableColumn[]} */
 function columns(run) {

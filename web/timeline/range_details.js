@@ -1,14 +1,14 @@
 // Statistics of a stretch of time: the selected range, or else the whole run.
 
 import { openSections } from "./charts.js";
-import { button, clipped, el, pairList } from "./dom.js";
-import { formatDuration, formatNumber, formatShare, formatValue, plural } from "./format.js";
-import { formatLength, formatSpan, TaskFlag, taskOverlaps, taskSpan } from "./run.js";
-import { state, update } from "./state.js";
-import { summarize } from "./steps.js";
-import { shareBar } from "./table.js";
+import { button, clipped, el, pairList } from "../ui/dom.js";
+import { formatDuration, formatNumber, formatShare, formatValue, plural } from "../data/format.js";
+import { formatLength, formatSpan, TaskFlag, taskOverlaps, taskSpan } from "../data/run.js";
+import { state, update } from "../ui/state.js";
+import { summarize } from "../data/steps.js";
+import { shareBar } from "../tables/table.js";
 import { colourKeys } from "./task_colours.js";
-import { clearSelection, zoomTo } from "./view.js";
+import { clearSelection, zoomTo } from "../ui/view.js";
 
 const MOST_PROGRAMS = 8;
 const MOST_CHARTS = 24;

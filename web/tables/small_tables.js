@@ -1,8 +1,8 @@
 // The tables of phases, ranks and GPUs. A click on a phase or rank selects its time.
 
-import { byId, clipped, el } from "./dom.js";
-import { formatCell } from "./format.js";
-import { state, update } from "./state.js";
+import { byId, clipped, el } from "../ui/dom.js";
+import { formatCell } from "../data/format.js";
+import { state, update } from "../ui/state.js";
 import { showTable } from "./table.js";
 
 /** A column of which nothing is known is left out. @param {Table} table @returns {TableColumn[]} */

@@ -1,10 +1,10 @@
 // The page's keys. The help in page.html lists them.
 
-import { byId } from "./dom.js";
+import { byId } from "../ui/dom.js";
 import { pointer } from "./pointer.js";
-import { update } from "./state.js";
-import { hideTooltip } from "./tooltip.js";
-import { clearSelection, panBy, zoomBy, zoomToSelection } from "./view.js";
+import { update } from "../ui/state.js";
+import { hideTooltip } from "../ui/tooltip.js";
+import { clearSelection, panBy, zoomBy, zoomToSelection } from "../ui/view.js";
 
 const ZOOM_STEP = 0.7;
 const PAN_STEP = 0.15;

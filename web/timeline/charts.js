@@ -1,15 +1,15 @@
 // The charts on the time axis, in sections that fold.
 
 import { ticks } from "./axis.js";
-import { byId, clipped, el, pairList, swatch, whenVisible } from "./dom.js";
-import { formatValue } from "./format.js";
+import { byId, clipped, el, pairList, swatch, whenVisible } from "../ui/dom.js";
+import { formatValue } from "../data/format.js";
 import { drawPlot, lineColour, valueRange } from "./plot.js";
 import { onClick } from "./pointer.js";
-import { formatMoment } from "./run.js";
-import { state, watch } from "./state.js";
-import { summarize } from "./steps.js";
-import { addTooltip } from "./tooltip.js";
-import { clearSelection, timeAt } from "./view.js";
+import { formatMoment } from "../data/run.js";
+import { state, watch } from "../ui/state.js";
+import { summarize } from "../data/steps.js";
+import { addTooltip } from "../ui/tooltip.js";
+import { clearSelection, timeAt } from "../ui/view.js";
 
 /** @type {Map<Section, HTMLDetailsElement>} */
 const elements = new Map();

@@ -1,8 +1,8 @@
 // Finding tasks by their names, commands and pids.
 
 import { byId } from "./dom.js";
-import { formatCount, formatNumber } from "./format.js";
-import { TaskFlag, taskOverlaps } from "./run.js";
+import { formatCount, formatNumber } from "../data/format.js";
+import { TaskFlag, taskOverlaps } from "../data/run.js";
 import { bindControl, state, update, watch } from "./state.js";
 import { goToTask } from "./view.js";
 

@@ -1,6 +1,6 @@
 // Keeps the state in the URL's fragment, so that a view can be reloaded and sent on.
 
-import { TaskFlag } from "./run.js";
+import { TaskFlag } from "../data/run.js";
 import { state, update, watch } from "./state.js";
 import { fitView } from "./view.js";
 

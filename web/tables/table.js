@@ -1,8 +1,8 @@
 // A sortable table that shows the first rows of any number.
 
-import { button, el, whenVisible } from "./dom.js";
-import { formatNumber, formatShare } from "./format.js";
-import { state, update, watch } from "./state.js";
+import { button, el, whenVisible } from "../ui/dom.js";
+import { formatNumber, formatShare } from "../data/format.js";
+import { state, update, watch } from "../ui/state.js";
 
 const ROWS_AT_FIRST = 15;
 const MORE_ROWS = 100;

@@ -1,12 +1,12 @@
 // Draws the rows of tasks that are on the screen: their bars, and the names beside them.
 
-import { Bitmap, blend, drawFitted, prepare, prepareBlank, toPixel } from "./canvas.js";
-import { clamp, formatDuration, formatNumber } from "./format.js";
-import { TaskFlag, taskOutcome } from "./run.js";
-import { state } from "./state.js";
-import { firstAbove, toColumns } from "./steps.js";
-import { theme } from "./theme.js";
-import { shareAt } from "./view.js";
+import { Bitmap, blend, drawFitted, prepare, prepareBlank, toPixel } from "../ui/canvas.js";
+import { clamp, formatDuration, formatNumber } from "../data/format.js";
+import { TaskFlag, taskOutcome } from "../data/run.js";
+import { state } from "../ui/state.js";
+import { firstAbove, toColumns } from "../data/steps.js";
+import { theme } from "../ui/theme.js";
+import { shareAt } from "../ui/view.js";
 
 export const ROW_HEIGHT = 20;
 const BAR_INSET = 2;

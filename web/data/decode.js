@@ -1,6 +1,6 @@
 // The blocks of data in the page: base64 around gzip around columns. See docs/page.md.
 
-import { byId } from "./dom.js";
+import { byId } from "../ui/dom.js";
 
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 const SEARCH_BATCH = 4096;

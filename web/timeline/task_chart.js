@@ -1,19 +1,19 @@
 // The tasks on the time axis: scrolling, folding, hovering and selecting.
 
 import { ticks } from "./axis.js";
-import { byId, el, pairList, whenVisible } from "./dom.js";
-import { clamp, formatCount } from "./format.js";
+import { byId, el, pairList, whenVisible } from "../ui/dom.js";
+import { clamp, formatCount } from "../data/format.js";
 import { onClick } from "./pointer.js";
-import { packLanes, rowOf, unfoldTree } from "./rows.js";
-import { taskSpan } from "./run.js";
-import { chosenTasks } from "./search.js";
-import { bindControl, derived, state, update, watch } from "./state.js";
-import { firstAbove } from "./steps.js";
+import { packLanes, rowOf, unfoldTree } from "../data/rows.js";
+import { taskSpan } from "../data/run.js";
+import { chosenTasks } from "../ui/search.js";
+import { bindControl, derived, state, update, watch } from "../ui/state.js";
+import { firstAbove } from "../data/steps.js";
 import { drawBars, drawNames, indentOf, rankTasks, ROW_HEIGHT } from "./task_bars.js";
 import { assignColours, showLegend } from "./task_colours.js";
 import { taskFigures } from "./task_details.js";
-import { addTooltip } from "./tooltip.js";
-import { goToTask, timeAt, zoomTo } from "./view.js";
+import { addTooltip } from "../ui/tooltip.js";
+import { goToTask, timeAt, zoomTo } from "../ui/view.js";
 
 /** Browsers cap an element's height, so beyond this the scroll bar covers more ground a pixel. */
 const TALLEST = 8e6;

@@ -1,13 +1,13 @@
 // The flame graph and the table of functions. Both follow the selected range and task.
 
-import { button, byId, clipped, el, pairList, swatch, whenVisible } from "./dom.js";
+import { button, byId, clipped, el, pairList, swatch, whenVisible } from "../ui/dom.js";
 import { drawFlame, layOutFlame, LEVEL_HEIGHT, moduleHues, pathTo } from "./flame.js";
-import { formatNumber, formatShare } from "./format.js";
-import { bindControl, derived, state, update, watch } from "./state.js";
-import { firstInOrder, shareBar, showTable } from "./table.js";
-import { BAR_COLOURS } from "./theme.js";
-import { addTooltip } from "./tooltip.js";
-import { clearSelection } from "./view.js";
+import { formatNumber, formatShare } from "../data/format.js";
+import { bindControl, derived, state, update, watch } from "../ui/state.js";
+import { firstInOrder, shareBar, showTable } from "../tables/table.js";
+import { BAR_COLOURS } from "../ui/theme.js";
+import { addTooltip } from "../ui/tooltip.js";
+import { clearSelection } from "../ui/view.js";
 
 /** @typedef {import("./samples.js").Samples} Samples */
 

@@ -1,7 +1,7 @@
 // The stretch of time on show, and the actions that move it.
 
-import { clamp } from "./format.js";
-import { taskOverlaps, taskSpan } from "./run.js";
+import { clamp } from "../data/format.js";
+import { taskOverlaps, taskSpan } from "../data/run.js";
 import { state, update } from "./state.js";
 
 const NARROWEST_NS = 100;

@@ -1,13 +1,13 @@
 // The time axis, and above it the whole run in small, with the part that is on show.
 
-import { prepareBlank } from "./canvas.js";
-import { byId } from "./dom.js";
-import { roundUp } from "./format.js";
-import { formatLength, formatMoment } from "./run.js";
-import { derived, state, watch } from "./state.js";
-import { toColumns } from "./steps.js";
-import { theme } from "./theme.js";
-import { shareAt } from "./view.js";
+import { prepareBlank } from "../ui/canvas.js";
+import { byId } from "../ui/dom.js";
+import { roundUp } from "../data/format.js";
+import { formatLength, formatMoment } from "../data/run.js";
+import { derived, state, watch } from "../ui/state.js";
+import { toColumns } from "../data/steps.js";
+import { theme } from "../ui/theme.js";
+import { shareAt } from "../ui/view.js";
 
 const TICK_SPACING = 90;
 const CLOCK_STEPS_S = [10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];

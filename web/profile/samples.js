@@ -2,9 +2,9 @@
 
 import { Calls } from "./calls.js";
 import { NARROW_FRAMES } from "./flame.js";
-import { formatBytes, formatCount, formatDuration, formatNumber } from "./format.js";
-import { formatSpan } from "./run.js";
-import { derived, state } from "./state.js";
+import { formatBytes, formatCount, formatDuration, formatNumber } from "../data/format.js";
+import { formatSpan } from "../data/run.js";
+import { derived, state } from "../ui/state.js";
 
 const SAMPLES_A_STEP = 10;
 const MOST_STEPS = 500;

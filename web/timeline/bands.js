@@ -1,15 +1,15 @@
 // Thin rows of named stretches on the time axis: findings, phases, marks and gaps.
 
-import { drawFitted, prepareBlank } from "./canvas.js";
-import { byId, clipped, el, pairList, whenVisible } from "./dom.js";
-import { formatCell } from "./format.js";
-import { gpuStretches } from "./gpu_codes.js";
+import { drawFitted, prepareBlank } from "../ui/canvas.js";
+import { byId, clipped, el, pairList, whenVisible } from "../ui/dom.js";
+import { formatCell } from "../data/format.js";
+import { gpuStretches } from "../data/gpu_codes.js";
 import { onClick } from "./pointer.js";
-import { formatLength, formatSpan } from "./run.js";
-import { update, watch } from "./state.js";
-import { BAR_COLOURS, theme } from "./theme.js";
-import { addTooltip } from "./tooltip.js";
-import { goToFinding, shareAt, zoomTo } from "./view.js";
+import { formatLength, formatSpan } from "../data/run.js";
+import { update, watch } from "../ui/state.js";
+import { BAR_COLOURS, theme } from "../ui/theme.js";
+import { addTooltip } from "../ui/tooltip.js";
+import { goToFinding, shareAt, zoomTo } from "../ui/view.js";
 
 /**
  * @typedef {Interval & { colour: number, details?: [string, string][], choose?: () => void }} Item

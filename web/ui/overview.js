@@ -1,8 +1,8 @@
 // The top of the page and its foot: what ran, its totals, its findings, and the facts about it.
 
 import { button, byId, el, pairList } from "./dom.js";
-import { formatCount } from "./format.js";
-import { formatSpan } from "./run.js";
+import { formatCount } from "../data/format.js";
+import { formatSpan } from "../data/run.js";
 import { state, watch } from "./state.js";
 import { goToFinding } from "./view.js";
 

@@ -1,11 +1,11 @@
 // Zooming, panning and selecting on the timeline, by mouse, touchpad or finger.
 
 import { cover } from "./axis.js";
-import { byId } from "./dom.js";
-import { clamp } from "./format.js";
-import { state, update } from "./state.js";
-import { hideTooltip } from "./tooltip.js";
-import { panBy, shareAt, timeAt, zoomBy } from "./view.js";
+import { byId } from "../ui/dom.js";
+import { clamp } from "../data/format.js";
+import { state, update } from "../ui/state.js";
+import { hideTooltip } from "../ui/tooltip.js";
+import { panBy, shareAt, timeAt, zoomBy } from "../ui/view.js";
 
 const DRAG_THRESHOLD = 4;
 const WHEEL_LINE = 30;

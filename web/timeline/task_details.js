@@ -1,12 +1,12 @@
 // All that is known of one task.
 
-import { button, clipped, el, pairList } from "./dom.js";
-import { formatBytes, formatDuration, formatTime, formatValue } from "./format.js";
+import { button, clipped, el, pairList } from "../ui/dom.js";
+import { formatBytes, formatDuration, formatTime, formatValue } from "../data/format.js";
 import { drawPlot, valueRange } from "./plot.js";
-import { TaskFlag, taskOutcome, taskSpan } from "./run.js";
-import { update } from "./state.js";
-import { summarize } from "./steps.js";
-import { goToTask, zoomTo } from "./view.js";
+import { TaskFlag, taskOutcome, taskSpan } from "../data/run.js";
+import { update } from "../ui/state.js";
+import { summarize } from "../data/steps.js";
+import { goToTask, zoomTo } from "../ui/view.js";
 
 /** @type {[flag: number, text: string][]} */
 const NOTES = [

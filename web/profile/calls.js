@@ -1,6 +1,6 @@
 // Stack samples added up: by function, and as trees of calls that are unfolded only where drawn.
 
-import { bucket } from "./rows.js";
+import { bucket } from "../data/rows.js";
 
 /**
  * @typedef {{ event: number, program: number, range: Span | null, tasks: Uint8Array | null }} SampleFilter

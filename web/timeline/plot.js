@@ -1,9 +1,9 @@
 // One chart's lines, drawn column by column.
 
-import { Bitmap, blend, prepare, toPixel } from "./canvas.js";
-import { clamp, roundUp } from "./format.js";
-import { summarize, toColumns } from "./steps.js";
-import { theme } from "./theme.js";
+import { Bitmap, blend, prepare, toPixel } from "../ui/canvas.js";
+import { clamp, roundUp } from "../data/format.js";
+import { summarize, toColumns } from "../data/steps.js";
+import { theme } from "../ui/theme.js";
 
 const FILL_OPACITY = 56;
 const BAND_OPACITY = 80;
