@@ -1,1 +1,7 @@
 runchart_layer(analyze USES model)
+runchart_folder(series)
+runchart_folder(tasks)
+runchart_folder(figures USES series tasks)
+runchart_folder(findings USES figures)
+runchart_folder(summary USES findings)
+runchart_folder(compare USES summary)

@@ -1,1 +1,3 @@
-runchart_layer(export USES analyze LIBRARIES sqlite3)
+runchart_layer(export USES analyze report LIBRARIES sqlite3)
+runchart_folder(tables)
+runchart_folder(formats USES tables)

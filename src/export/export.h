@@ -2,28 +2,7 @@
 #ifndef RUNCHART_EXPORT_EXPORT_H
 #define RUNCHART_EXPORT_EXPORT_H
 
-#include <stdio.h>
-
-#include "model/run.h"
-
-struct export_options {
-    const char *table; /* for CSV: which one; NULL for `tasks` */
-    const char *event; /* for profiles: which one; NULL for the first */
-};
-
-/* Exactly one of the two writing functions is set. The caller checks and closes the file. */
-struct exporter {
-    const char *name;
-    bool binary; /* not for a terminal */
-    int (*write_stream)(const struct run *run, const struct export_options *options, FILE *out,
-                        struct error *err);
-    /* For a library that opens the file itself. It exists and is empty. */
-    int (*write_file)(const struct run *run, const struct export_options *options, const char *path,
-                      struct error *err);
-};
-
-extern const struct exporter chrome_exporter, csv_exporter, sqlite_exporter;
-extern const struct exporter folded_exporter, pprof_exporter;
+#include "export/formats/exporter.h"
 
 /* NULL if there is none of that name. */
 const struct exporter *exporter_find(const char *name);

@@ -159,15 +159,3 @@ void file_sets_release(struct file_sets *sets)
     *sets = (struct file_sets){0};
 }
 
-uint32_t file_set_host(struct run *run, const char *name, size_t name_size)
-{
-    uint32_t host = run_find_track(run, TRACK_HOST, 0);
-
-    if (host == NO_ID)
-        host = writer_track(&run->writer, TRACK_HOST, NO_ID, "", UNKNOWN);
-    /* The file that names the host may come after those with its readings. */
-    const char *copy = name ? pool_add(&run->texts, name, name_size) : NULL;
-    if (copy && host != NO_ID)
-        run->tracks.items[host].name = copy;
-    return host;
-}

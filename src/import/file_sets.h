@@ -24,7 +24,4 @@ int file_sets_finish(struct file_sets *sets, const struct importer *importer,
                      struct import_job *job, struct run **out, struct error *err);
 void file_sets_release(struct file_sets *sets);
 
-/* The run's host, which is added if there is none yet. A name replaces the one that it has. */
-uint32_t file_set_host(struct run *run, const char *name, size_t name_size);
-
 #endif

@@ -3,6 +3,7 @@
 #define RUNCHART_IMPORT_RECOGNIZE_H
 
 #include "import/formats/importer.h"
+#include "import/import.h"
 
 struct recognition {
     const struct importer *importer; /* NULL if none fits */

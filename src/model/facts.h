@@ -10,6 +10,8 @@
 #define FACT_VERSION "runchart_version"
 #define FACT_DIRECTORY "directory"
 #define FACT_INTERVAL_NS "interval_ns"
+#define FACT_WHOLE_DURATION_NS "whole_duration_ns" /* of a cropped run, before the crop */
+#define FACT_WAITS "waits" /* "1": waits were recorded; anything else says why they were not */
 #define FACT_PROFILER "profiler"
 #define FACT_RANK_COUNT "rank_count" /* as the launcher states it */
 #define FACT_LAUNCHER "launcher"     /* that gave the rank: torchrun, openmpi, pmi or slurm */

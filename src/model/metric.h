@@ -41,6 +41,12 @@ enum unit {
     X(THREADS, "threads", "Threads", "Threads", COUNT, GAUGE, "live threads") \
     X(STATE, "state", "State", "State", CODE, GAUGE, "the character code of a process's state: R, S, D, T, Z or I") \
     X(IO_DELAY, "io_delay", "IoDelay", "I/O delay", NANOSECONDS, COUNTER, "time that a process waited for a disk") \
+    X(CPU_WAIT, "cpu_wait", "CpuWait", "Waiting for a CPU", NANOSECONDS, COUNTER, "time ready to run but without a CPU, summed over threads") \
+    X(SYSTEM_TIME, "system_time", "SystemCores", "CPU in the kernel", NANOSECONDS, COUNTER, "the part of cpu_time spent in the kernel") \
+    X(PAGE_FAULTS, "page_faults", "PageFaults", "Page faults", COUNT, COUNTER, "minor and major page faults") \
+    X(IO_CALLS, "io_calls", "IoCalls", "Read and write calls", COUNT, COUNTER, "system calls that read or write, on files, pipes and devices") \
+    X(IO_CALL_BYTES, "io_call_bytes", "IoCallBytes", "Read and written by calls", BYTES, COUNTER, "bytes that io_calls moved, from storage or not") \
+    X(WAKEUPS, "wakeups", "Wakeups", "Wake-ups", COUNT, COUNTER, "times that a thread was given a CPU") \
     /* On the tree, or on a host. */ \
     X(PROCESSES, "processes", "Processes", "Processes", COUNT, GAUGE, "live processes") \
     X(RUNNING, "running", "Running", "Running", COUNT, GAUGE, "processes that run or are ready to") \

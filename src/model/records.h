@@ -13,6 +13,7 @@
 
 #include "base/unknown.h"
 #include "model/metric.h"
+#include "model/wait.h"
 
 #define NO_ID UINT32_MAX
 
@@ -194,6 +195,17 @@ static inline struct task task_blank(enum task_kind kind)
                          .track = NO_ID,
                          .exit_code = -1,
                          .kind = (uint8_t)kind};
+}
+
+static inline struct thread_wait wait_blank(enum wait_kind kind)
+{
+    return (struct thread_wait){.start_ns = UNKNOWN,
+                                .end_ns = UNKNOWN,
+                                .timeout_ns = UNKNOWN,
+                                .wakeups = UNKNOWN,
+                                .task = NO_ID,
+                                .other_task = NO_ID,
+                                .kind = (uint8_t)kind};
 }
 
 static inline struct outcome outcome_blank(void)

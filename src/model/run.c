@@ -35,7 +35,7 @@ static struct extent data_extent(const struct run *run)
     return extent;
 }
 
-static void settle_span(struct outcome *outcome, struct extent fallback)
+static void complete_span(struct outcome *outcome, struct extent fallback)
 {
     if (!known(outcome->end_ns) && !known(fallback.last_ns))
         outcome->flags |= OUTCOME_UNTIMED;
@@ -61,19 +61,26 @@ static int by_mark_time(const void *a, const void *b, void *context UNUSED)
     return COMPARE(((const struct mark *)a)->time_ns, ((const struct mark *)b)->time_ns);
 }
 
+static int by_task_and_start(const void *left, const void *right, void *context UNUSED)
+{
+    const struct thread_wait *a = left, *b = right;
+
+    return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->start_ns, b->start_ns);
+}
+
 int run_finish(struct run *run, struct error *err)
 {
     int rc = writer_status(&run->writer, err);
 
     if (rc < 0)
         return rc;
-    settle_span(&run->outcome, data_extent(run));
+    complete_span(&run->outcome, data_extent(run));
     struct extent span = {run->outcome.start_ns, run->outcome.end_ns};
     int64_t by_ns = -span.first_ns;
 
     shift_outcome(&run->outcome, by_ns);
     ARRAY_EACH(outcome, &run->tree_outcomes) {
-        settle_span(outcome, span);
+        complete_span(outcome, span);
         shift_outcome(outcome, by_ns);
     }
     ARRAY_EACH(task, &run->tasks) {
@@ -88,6 +95,10 @@ int run_finish(struct run *run, struct error *err)
     }
     ARRAY_EACH(sample, &run->stack_samples)
         shift(&sample->time_ns, by_ns);
+    ARRAY_EACH(wait, &run->waits) {
+        shift(&wait->start_ns, by_ns);
+        shift(&wait->end_ns, by_ns);
+    }
     ARRAY_EACH(mark, &run->marks)
         shift(&mark->time_ns, by_ns);
     ARRAY_EACH(gap, &run->gaps) {
@@ -95,7 +106,9 @@ int run_finish(struct run *run, struct error *err)
         shift(&gap->end_ns, by_ns);
     }
     if (array_sort_stable(run->marks.items, run->marks.count, sizeof(struct mark), by_mark_time,
-                          NULL) < 0)
+                          NULL) < 0 ||
+        array_sort_stable(run->waits.items, run->waits.count, sizeof(struct thread_wait),
+                          by_task_and_start, NULL) < 0)
         return error_no_memory(err);
     return 0;
 }
@@ -114,6 +127,8 @@ void run_free(struct run *run)
     free(run->stacks.items);
     free(run->events.items);
     free(run->stack_samples.items);
+    free(run->waits.items);
+    free(run->edges.items);
     free(run->marks.items);
     free(run->gaps.items);
     free(run->facts.items);
@@ -137,6 +152,28 @@ const struct run_series *run_series(const struct run *run, uint32_t track, enum 
 uint32_t run_task_track(const struct run *run, uint32_t task)
 {
     return (uint32_t)map_get(&run->track_by_task, task, NO_ID);
+}
+
+static size_t first_wait_from(const struct run *run, uint64_t task)
+{
+    size_t low = 0, high = run->waits.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (run->waits.items[middle].task < task)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct thread_wait *run_task_waits(const struct run *run, uint32_t task, size_t *count)
+{
+    size_t first = first_wait_from(run, task);
+
+    *count = first_wait_from(run, (uint64_t)task + 1) - first;
+    return *count > 0 ? &run->waits.items[first] : NULL;
 }
 
 uint32_t run_find_track(const struct run *run, enum track_kind kind, uint32_t from)

@@ -13,6 +13,8 @@
 #include "model/readings.h"
 #include "model/writer.h"
 
+typedef ARRAY(uint32_t) id_array;
+
 struct run_series {
     struct series about;
     struct readings readings;
@@ -29,6 +31,8 @@ struct run {
     ARRAY(struct stack) stacks;
     ARRAY(struct profile_event) events;
     ARRAY(struct stack_sample) stack_samples;
+    ARRAY(struct thread_wait) waits; /* by task, then by start */
+    ARRAY(struct edge) edges;
     ARRAY(struct mark) marks;
     ARRAY(struct gap) gaps;
     ARRAY(struct fact) facts;
@@ -41,7 +45,7 @@ struct run {
 /* An empty run, or NULL if memory ran out. */
 struct run *run_new(void);
 
-/* Settles the span, moves its start to time 0, and sorts. Fails if the writer dropped anything. */
+/* Fills in the span, moves its start to time 0, and sorts. Fails if the writer dropped anything. */
 int run_finish(struct run *run, struct error *err);
 void run_free(struct run *run);
 
@@ -50,6 +54,9 @@ const struct run_series *run_series(const struct run *run, uint32_t track, enum 
 
 /* The track that holds a task's series, or NO_ID. */
 uint32_t run_task_track(const struct run *run, uint32_t task);
+
+/* The waits of a task's threads, by start. */
+const struct thread_wait *run_task_waits(const struct run *run, uint32_t task, size_t *count);
 
 /* The first track of the kind with an id of `from` or more, or NO_ID. */
 uint32_t run_find_track(const struct run *run, enum track_kind kind, uint32_t from);
@@ -66,6 +73,11 @@ static inline int64_t run_duration_ns(const struct run *run)
 {
     return run->outcome.flags & OUTCOME_UNTIMED ? UNKNOWN
                                                 : run->outcome.end_ns - run->outcome.start_ns;
+}
+
+static inline bool run_is_cropped(const struct run *run)
+{
+    return run_fact(run, NO_ID, FACT_WHOLE_DURATION_NS) != NULL;
 }
 
 #endif

@@ -133,6 +133,26 @@ static void add_stack_sample(struct run_writer *writer, const struct stack_sampl
         require(run, ARRAY_PUSH(&run->stack_samples, copy));
 }
 
+static void add_wait(struct run_writer *writer, const struct thread_wait *wait)
+{
+    struct run *run = run_of(writer);
+    struct thread_wait copy = *wait;
+
+    copy.other_task = below(copy.other_task, run->tasks.count);
+    copy.on = intern(run, copy.on);
+    copy.outsider = intern(run, copy.outsider);
+    if (copy.task < run->tasks.count)
+        require(run, ARRAY_PUSH(&run->waits, copy));
+}
+
+static void add_edge(struct run_writer *writer, struct edge edge)
+{
+    struct run *run = run_of(writer);
+
+    if (edge.before < run->tasks.count && edge.after < run->tasks.count)
+        require(run, ARRAY_PUSH(&run->edges, edge));
+}
+
 static void add_mark(struct run_writer *writer, const struct mark *mark)
 {
     struct run *run = run_of(writer);
@@ -225,6 +245,8 @@ struct run *run_new(void)
         .stack = add_stack,
         .event = add_event,
         .stack_sample = add_stack_sample,
+        .wait = add_wait,
+        .edge = add_edge,
         .mark = add_mark,
         .gap = add_gap,
         .fact = put_fact,

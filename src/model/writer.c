@@ -150,6 +150,25 @@ void writer_stack_sample(struct run_writer *writer, const struct stack_sample *s
         writer->ops->stack_sample(writer, &copy);
 }
 
+void writer_wait(struct run_writer *writer, const struct thread_wait *wait)
+{
+    struct thread_wait copy = *wait;
+
+    copy.start_ns = bounded(copy.start_ns);
+    copy.end_ns = MAX(copy.start_ns, bounded(copy.end_ns));
+    copy.timeout_ns = bounded(amount(copy.timeout_ns));
+    copy.wakeups = amount(copy.wakeups);
+    copy.kind = copy.kind < WAIT_KIND_COUNT ? copy.kind : WAIT_OTHER;
+    if (known(copy.start_ns) && copy.task != NO_ID)
+        writer->ops->wait(writer, &copy);
+}
+
+void writer_edge(struct run_writer *writer, struct edge edge)
+{
+    if (edge.before != NO_ID && edge.after != NO_ID && edge.before != edge.after)
+        writer->ops->edge(writer, edge);
+}
+
 void writer_mark(struct run_writer *writer, const struct mark *mark)
 {
     struct mark copy = *mark;

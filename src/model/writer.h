@@ -28,6 +28,8 @@ struct run_writer_ops {
     uint32_t (*stack)(struct run_writer *writer, const struct stack *stack);
     uint32_t (*event)(struct run_writer *writer, const struct profile_event *event);
     void (*stack_sample)(struct run_writer *writer, const struct stack_sample *sample);
+    void (*wait)(struct run_writer *writer, const struct thread_wait *wait);
+    void (*edge)(struct run_writer *writer, struct edge edge);
     void (*mark)(struct run_writer *writer, const struct mark *mark);
     void (*gap)(struct run_writer *writer, const struct gap *gap);
     void (*fact)(struct run_writer *writer, const struct fact *fact);
@@ -66,6 +68,10 @@ uint32_t writer_frame(struct run_writer *writer, const char *function, const cha
 uint32_t writer_stack(struct run_writer *writer, uint32_t caller, uint32_t frame);
 uint32_t writer_event(struct run_writer *writer, const char *name, const char *unit);
 void writer_stack_sample(struct run_writer *writer, const struct stack_sample *sample);
+
+/* A wait without a task or without times is dropped, as is an edge without both tasks. */
+void writer_wait(struct run_writer *writer, const struct thread_wait *wait);
+void writer_edge(struct run_writer *writer, struct edge edge);
 
 void writer_mark(struct run_writer *writer, const struct mark *mark);
 void writer_gap(struct run_writer *writer, const struct gap *gap);

@@ -1,1 +1,5 @@
-runchart_layer(report USES analyze)
+runchart_layer(report USES analyze transform)
+runchart_folder(layout)
+runchart_folder(text USES layout)
+runchart_folder(page USES text)
+runchart_folder(picture USES text)

@@ -175,6 +175,25 @@ static void code_outcome(struct coder *coder, struct outcome *outcome)
         code_number(coder, numbers[i]);
 }
 
+static void code_wait(struct coder *coder, struct thread_wait *wait)
+{
+    int64_t tid = wait->tid;
+
+    wait->kind = (uint8_t)code_kind(coder, wait->kind, WAIT_KIND_COUNT);
+    wait->flags = (uint8_t)code_unsigned(coder, wait->flags);
+    code_id(coder, &wait->task, RECORD_TASK);
+    code_id(coder, &wait->other_task, RECORD_TASK);
+    code_relative(coder, &tid, &coder->context->pid);
+    wait->tid = (int32_t)CLAMP(tid, 0, INT32_MAX);
+    code_text(coder, &wait->on);
+    code_text(coder, &wait->outsider);
+    wait->outsider_pid = (int32_t)(code_unsigned(coder, (uint32_t)wait->outsider_pid) & INT32_MAX);
+    code_number(coder, &wait->timeout_ns);
+    code_number(coder, &wait->wakeups);
+    code_time(coder, &wait->start_ns);
+    code_time(coder, &wait->end_ns);
+}
+
 static void code_record(struct coder *coder, struct record *record)
 {
     if (record->type <= RECORD_EVENT)
@@ -224,6 +243,13 @@ static void code_record(struct coder *coder, struct record *record)
         break;
     case RECORD_WARNING:
         code_required_text(coder, &record->warning);
+        break;
+    case RECORD_WAIT:
+        code_wait(coder, &record->wait);
+        break;
+    case RECORD_EDGE:
+        code_id(coder, &record->edge.before, RECORD_TASK);
+        code_id(coder, &record->edge.after, RECORD_TASK);
         break;
     default:
         code_outcome(coder, &record->outcome);

@@ -37,6 +37,7 @@ enum section_type {
     SECTION_RECORDS = 1,
     SECTION_SAMPLE_KEYS,
     SECTION_SAMPLE_VALUES,
+    SECTION_WAITS, /* apart, since a reader that skipped one would misread the records after it */
     SECTION_LIMIT
 };
 
@@ -53,6 +54,8 @@ enum record_type {
     RECORD_FACT,
     RECORD_WARNING,
     RECORD_OUTCOME,
+    RECORD_WAIT,
+    RECORD_EDGE,
     RECORD_LIMIT,
 };
 
@@ -72,10 +75,12 @@ struct record {
         struct fact fact;
         const char *warning;
         struct outcome outcome;
+        struct thread_wait wait;
+        struct edge edge;
     };
 };
 
-/* What the fields of one frame's records are relative to. Zeroed at the start of each frame. */
+/* What the fields of one section's records are relative to. Zeroed at the start of each frame. */
 struct record_context {
     int64_t time_ns, pid, ids[RECORD_LIMIT];
 };

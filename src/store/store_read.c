@@ -131,6 +131,15 @@ static void replay_record(struct replay *replay, struct record *record)
     case RECORD_WARNING:
         writer_warn(out, "%s", record->warning);
         break;
+    case RECORD_WAIT:
+        record->wait.task = translate(replay, RECORD_TASK, record->wait.task);
+        record->wait.other_task = translate(replay, RECORD_TASK, record->wait.other_task);
+        writer_wait(out, &record->wait);
+        break;
+    case RECORD_EDGE:
+        writer_edge(out, (struct edge){translate(replay, RECORD_TASK, record->edge.before),
+                                       translate(replay, RECORD_TASK, record->edge.after)});
+        break;
     default:
         if (record->outcome.track == NO_ID)
             replay->outcome = record->outcome;
@@ -207,6 +216,7 @@ static bool replay_frame(struct replay *replay, const struct buffer *data)
         if (type < SECTION_LIMIT)
             sections[type] = part;
     return !in.failed && replay_records(replay, sections[SECTION_RECORDS]) &&
+           replay_records(replay, sections[SECTION_WAITS]) &&
            replay_samples(replay, sections[SECTION_SAMPLE_KEYS], sections[SECTION_SAMPLE_VALUES]);
 }
 

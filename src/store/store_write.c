@@ -37,7 +37,7 @@ struct store {
     pthread_mutex_t lock; /* over all that follows */
     pthread_cond_t changed;
     struct buffer sections[SECTION_LIMIT], scratch;
-    struct record_context context;
+    struct record_context contexts[SECTION_LIMIT];
     uint32_t next_id[RECORD_LIMIT], last_series;
     int64_t last_time_ns;
     struct map bases; /* by series, within this segment */
@@ -58,10 +58,11 @@ static struct store *store_of(struct run_writer *writer)
 
 static void encode(struct store *store, struct record *record)
 {
-    struct buffer *section = &store->sections[SECTION_RECORDS];
+    enum section_type type = record->type >= RECORD_WAIT ? SECTION_WAITS : SECTION_RECORDS;
+    struct buffer *section = &store->sections[type];
 
     buffer_clear(&store->scratch);
-    record_encode(record, &store->context, &store->scratch);
+    record_encode(record, &store->contexts[type], &store->scratch);
     varint_put(section, record->type);
     varint_put(section, store->scratch.size);
     buffer_append(section, store->scratch.data, store->scratch.size);
@@ -109,7 +110,7 @@ static void seal(struct store *store)
     store->queue_end = &batch->next;
     store->queued_bytes += bytes.size;
     store->segment_bytes += bytes.size;
-    store->context = (struct record_context){0};
+    memset(store->contexts, 0, sizeof(store->contexts));
     store->last_series = 0;
     if (store->segment_frames >= SEGMENT_FRAMES || store->segment_bytes >= SEGMENT_BYTES) {
         store->segment_frames = store->segment_bytes = 0;
@@ -149,6 +150,7 @@ static uint32_t put(struct run_writer *writer, struct record *record)
         record->id = store->next_id[record->type]++;
     bool dropped =
         (record->type == RECORD_TASK && must_drop(store, record->task.start_ns)) ||
+        (record->type == RECORD_WAIT && must_drop(store, record->wait.start_ns)) ||
         (record->type == RECORD_STACK_SAMPLE && must_drop(store, record->stack_sample.time_ns));
     if (!dropped)
         encode(store, record);
@@ -210,6 +212,16 @@ static uint32_t put_event(struct run_writer *writer, const struct profile_event 
 static void put_stack_sample(struct run_writer *writer, const struct stack_sample *sample)
 {
     put(writer, &(struct record){RECORD_STACK_SAMPLE, .stack_sample = *sample});
+}
+
+static void put_wait(struct run_writer *writer, const struct thread_wait *wait)
+{
+    put(writer, &(struct record){RECORD_WAIT, .wait = *wait});
+}
+
+static void put_edge(struct run_writer *writer, struct edge edge)
+{
+    put(writer, &(struct record){RECORD_EDGE, .edge = edge});
 }
 
 static void put_mark(struct run_writer *writer, const struct mark *mark)
@@ -341,8 +353,9 @@ int store_create(int fd, const char *name, enum store_mode mode, struct store **
                  struct error *err)
 {
     static const struct run_writer_ops ops = {
-        put_track,        put_task, put_series, put_sample, put_frame,   put_stack,   put_event,
-        put_stack_sample, put_mark, put_gap,    put_fact,   put_warning, put_outcome,
+        put_track, put_task,  put_series,       put_sample,  put_frame,
+        put_stack, put_event, put_stack_sample, put_wait,    put_edge,
+        put_mark,  put_gap,   put_fact,         put_warning, put_outcome,
     };
     struct store *store = calloc(1, sizeof(*store));
     pthread_condattr_t attributes;

@@ -4,9 +4,6 @@
 
 #include "model/run.h"
 
-/* A fact of a cropped run: the duration that it had before. */
-#define FACT_WHOLE_DURATION_NS "whole_duration_ns"
-
 /*
  * Makes a finished run what it would be if only from..to had been recorded; either may be UNKNOWN.
  * Times keep their origin, so outcome.start_ns becomes `from`. Tasks outside go, which changes ids.
@@ -15,10 +12,5 @@
  * or the run has no timeline. After -ENOMEM the run can only be freed.
  */
 int run_crop(struct run *run, int64_t from_ns, int64_t to_ns, struct error *err);
-
-static inline bool run_is_cropped(const struct run *run)
-{
-    return run_fact(run, NO_ID, FACT_WHOLE_DURATION_NS) != NULL;
-}
 
 #endif

@@ -1,4 +1,5 @@
 /* Lanes, pruning and the plan of charts, on random runs and on planted ones. */
+#include "report/layout/lanes.h"
 #include "support.h"
 
 #include "base/clock.h"
@@ -52,7 +53,7 @@ static uint32_t *sorted_tasks(const struct run *run)
 {
     uint32_t *tasks = tasks_by_start(run);
 
-    assert_int_equal(lanes_sort(run, tasks, run->tasks.count), 0);
+    assert_int_equal(tasks_sort(run, tasks, run->tasks.count), 0);
     return tasks;
 }
 

@@ -1,7 +1,5 @@
 // The blocks of data in the page: base64 around gzip around columns. See docs/page.md.
 
-import { byId } from "../ui/dom.js";
-
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 const SEARCH_BATCH = 4096;
 
@@ -16,7 +14,9 @@ function fromBase64(text) {
 
 /** @param {string} name */
 export async function unpackBlock(name) {
-  const packed = new Response(fromBase64(byId(`data-${name}`).textContent ?? ""));
+  const element = document.getElementById(`data-${name}`);
+  if (!element) throw new Error(`the page has no #data-${name}`);
+  const packed = new Response(fromBase64(element.textContent ?? ""));
   const unpacked = new Response(packed.body?.pipeThrough(new DecompressionStream("gzip")));
   return new Uint8Array(await unpacked.arrayBuffer());
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "transform/crop.h"
 
 static bool is_kernel_of(const struct run *run, const struct task *task, uint32_t gpu)
 {

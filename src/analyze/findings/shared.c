@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "transform/crop.h"
 
 bool worth_naming(const struct evidence *evidence, int64_t length_ns)
 {

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/commands/repeats.h"
+#include "cli/repeats.h"
 #include "report/text/compare.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options/command.h"
-#include "record/capture/capture.h"
+#include "record/environment/capture_probe.h"
 #include "record/environment/environment.h"
 #include "record/environment/python.h"
 #include "record/gpu/monitor.h"

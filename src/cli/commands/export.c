@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/commands/input.h"
+#include "cli/input.h"
 #include "export/export.h"
 
 struct export_settings {

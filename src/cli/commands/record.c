@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/commands/report_file.h"
+#include "cli/report_file.h"
 #include "cli/options/command.h"
 #include "record/command/signals.h"
 #include "record/destination.h"

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands/input.h"
-#include "cli/commands/report_file.h"
+#include "cli/input.h"
+#include "cli/report_file.h"
 #include "report/page/page.h"
 
 extern const struct command report_command;

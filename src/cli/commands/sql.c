@@ -1,4 +1,4 @@
-#include "cli/commands/input.h"
+#include "cli/input.h"
 #include "export/tables/database.h"
 
 struct sql_settings {

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/commands/input.h"
+#include "cli/input.h"
 #include "report/text/summary.h"
 
 struct summary_settings {

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "export/export.h"
 
 struct inserter {
     sqlite3_stmt *statement;
@@ -139,23 +138,3 @@ int database_fill(sqlite3 *database, const struct sheet *sheet, struct sheet_sou
     return rc;
 }
 
-static int write_database(const struct run *run, const struct export_options *options UNUSED,
-                          const char *path, struct error *err)
-{
-    struct sheet_source source = {run, .by_id = true};
-    struct buffer name = {0};
-    sqlite3 *database = NULL;
-
-    /* SQLite would take a name that begins with "file:" for a URI. */
-    buffer_printf(&name, "%s%s", *path == '/' ? "" : "./", path);
-    int rc =
-        name.failed ? error_no_memory(err) : database_create(buffer_text(&name), &database, err);
-    for (const struct sheet *const *sheet = all_sheets; *sheet && rc == 0; sheet++)
-        rc = database_fill(database, *sheet, &source, err);
-    sqlite3_close(database);
-    summary_free(source.summary);
-    buffer_free(&name);
-    return rc;
-}
-
-const struct exporter sqlite_exporter = {"sqlite", .binary = true, .write_file = write_database};

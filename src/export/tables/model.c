@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "export/tables/tables.h"
-#include "report/layout/lanes.h"
+#include "analyze/tasks/order.h"
 
 const char *task_kind_name(enum task_kind kind)
 {

@@ -4,10 +4,6 @@
 
 #include "import/source/input.h"
 
-enum {
-    IMPORT_HEAD_BYTES = 64 * 1024
-};
-
 enum importer_flag {
     /* Gets the bytes as they are. Other formats get UTF-8 without a byte-order mark. */
     IMPORTER_BINARY = 1 << 0,

@@ -4,6 +4,11 @@
 
 #include "import/source/job.h"
 
+/* How much of a file's start is looked at to tell its format. */
+enum {
+    IMPORT_HEAD_BYTES = 64 * 1024
+};
+
 struct input {
     const char *name; /* for messages: a path, then that of a member if it is in an archive */
     bool is_operand;  /* named by the user, not found in a folder or archive */

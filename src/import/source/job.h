@@ -2,7 +2,7 @@
 #ifndef RUNCHART_IMPORT_SOURCE_JOB_H
 #define RUNCHART_IMPORT_SOURCE_JOB_H
 
-#include "import/import.h"
+#include "import/source/settings.h"
 
 struct import_job {
     struct import_settings settings; /* with every limit filled in */

@@ -4,7 +4,6 @@
 
 #include "base/parse.h"
 #include "base/units.h"
-#include "import/file_sets.h"
 #include "import/text/numbers.h"
 
 enum {
@@ -87,7 +86,7 @@ const char *blocks_first_line(const char *head)
 
 void blocks_write_host(struct run *run, enum metric metric, int64_t time_ns, double value)
 {
-    uint32_t host = file_set_host(run, NULL, 0);
+    uint32_t host = blocks_host(run, NULL, 0);
     const struct run_series *series = run_series(run, host, metric);
     uint32_t id =
         series ? (uint32_t)(series - run->series.items) : writer_series(&run->writer, host, metric);
@@ -99,7 +98,7 @@ void blocks_write_memory(struct run *run, int64_t time_ns, const struct host_mem
 {
     double cached = memory->buffers + memory->cached;
     double available = isnan(memory->available) ? memory->free + cached : memory->available;
-    uint32_t host = file_set_host(run, NULL, 0);
+    uint32_t host = blocks_host(run, NULL, 0);
 
     if (!run_fact(run, host, FACT_MEMORY_BYTES))
         writer_fact(&run->writer, host, FACT_MEMORY_BYTES, "%.0f", memory->total * KIB);
@@ -107,4 +106,17 @@ void blocks_write_memory(struct run *run, int64_t time_ns, const struct host_mem
     blocks_write_host(run, METRIC_HOST_MEMORY_CACHED, time_ns, cached * KIB);
     blocks_write_host(run, METRIC_HOST_SWAP_USED, time_ns,
                       (memory->swap_total - memory->swap_free) * KIB);
+}
+
+uint32_t blocks_host(struct run *run, const char *name, size_t name_size)
+{
+    uint32_t host = run_find_track(run, TRACK_HOST, 0);
+
+    if (host == NO_ID)
+        host = writer_track(&run->writer, TRACK_HOST, NO_ID, "", UNKNOWN);
+    /* The file that names the host may come after those with its readings. */
+    const char *copy = name ? pool_add(&run->texts, name, name_size) : NULL;
+    if (copy && host != NO_ID)
+        run->tracks.items[host].name = copy;
+    return host;
 }

@@ -35,4 +35,7 @@ void blocks_write_memory(struct run *run, int64_t time_ns, const struct host_mem
 /* Adds a reading to the host's series of the metric, which is added if need be. */
 void blocks_write_host(struct run *run, enum metric metric, int64_t time_ns, double value);
 
+/* The run's host, which is added if there is none yet. A name replaces the one that it has. */
+uint32_t blocks_host(struct run *run, const char *name, size_t name_size);
+
 #endif

@@ -7,8 +7,6 @@
 #include <strings.h>
 #include <yajl/yajl_parse.h>
 
-#include "import/formats/importer.h"
-
 enum {
     LONGEST_WORD = sizeof("-Infinity")
 };

@@ -63,7 +63,4 @@ extern const struct capture *const capture_tiers[];
 int capture_open(struct session *session, const struct capture **tier, void **state,
                  struct error *err);
 
-/* Tries a tier on a child process that is made for the purpose. Zero, or why it is unavailable. */
-int capture_probe(const struct capture *tier, struct error *err);
-
 #endif

@@ -9,7 +9,7 @@
 #include "base/file.h"
 
 #include "model/message.h"
-#include "record/sources.h"
+#include "record/session/session.h"
 
 enum {
     MOST_COUNTERS = 10000,

@@ -3,6 +3,7 @@
 #define RUNCHART_RECORD_PROFILE_EXTERNAL_H
 
 #include "import/formats/profile/profiles.h"
+#include "import/import.h"
 #include "record/profile/profiler.h"
 
 struct argument {

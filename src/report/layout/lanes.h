@@ -2,15 +2,7 @@
 #ifndef RUNCHART_REPORT_LAYOUT_LANES_H
 #define RUNCHART_REPORT_LAYOUT_LANES_H
 
-#include "model/run.h"
-
-typedef ARRAY(uint32_t) id_array;
-
-/* Orders task ids by start, then the longer first, then by id: a task before those inside it. */
-int lanes_sort(const struct run *run, uint32_t *tasks, size_t count);
-
-/* Every task's id, by start and then by id, for the caller to free. NULL if memory ran out. */
-uint32_t *tasks_by_start(const struct run *run);
+#include "analyze/tasks/order.h"
 
 /*
  * Gives each of the sorted tasks the lowest lane that is free at its start, in lanes[0..count).
@@ -22,7 +14,7 @@ int lanes_pack(const struct run *run, const uint32_t *tasks, size_t count, uint3
 /*
  * Lanes for every task of the run, counted from 0 on each track, in which two tasks overlap only
  * if one is the other's ancestor and contains it. `order` gets the ids by track and then as
- * lanes_sort has them; `lanes` is indexed by id. The caller frees both.
+ * tasks_sort has them; `lanes` is indexed by id. The caller frees both.
  */
 int lanes_nest(const struct run *run, id_array *order, id_array *lanes);
 

@@ -1,7 +1,7 @@
 # The page's template: web/ joined into one file, as a C array.
 set(web ${PROJECT_SOURCE_DIR}/web)
 set(template ${CMAKE_CURRENT_BINARY_DIR}/page_template.c)
-file(GLOB web_files CONFIGURE_DEPENDS ${web}/*.js ${web}/*.css ${web}/*.html)
+file(GLOB_RECURSE web_files CONFIGURE_DEPENDS ${web}/*.js ${web}/*.css ${web}/*.html)
 add_custom_command(
   OUTPUT ${template}
   COMMAND ${CMAKE_COMMAND} -DWEB=${web} -DOUTPUT=${template} -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "report/page/parts.h"
-#include "transform/crop.h"
 
 static void put_badge(struct page *page, const char *tone, const char *text)
 {

@@ -5,7 +5,6 @@
 #include "analyze/tasks/signals.h"
 #include "base/clock.h"
 #include "report/picture/scene.h"
-#include "transform/crop.h"
 
 #define MOST_WARNINGS 2
 

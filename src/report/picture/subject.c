@@ -145,7 +145,7 @@ static int list_tasks(struct subject *subject)
         else
             subject->tasks.items[subject->tasks.count++] = id;
     }
-    return lanes_sort(run, subject->tasks.items, subject->tasks.count);
+    return tasks_sort(run, subject->tasks.items, subject->tasks.count);
 }
 
 int subject_prepare(struct subject *subject, struct error *err)

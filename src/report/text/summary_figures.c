@@ -5,7 +5,6 @@
 
 #include "analyze/tasks/signals.h"
 #include "base/clock.h"
-#include "transform/crop.h"
 
 const char *summary_title(const struct summary *summary)
 {

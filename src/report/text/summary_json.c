@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-#include "report/layout/lanes.h"
-#include "transform/crop.h"
+#include "analyze/tasks/order.h"
 
 enum {
     SCHEMA = 1,

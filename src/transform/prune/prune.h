@@ -2,7 +2,7 @@
 #ifndef RUNCHART_TRANSFORM_PRUNE_PRUNE_H
 #define RUNCHART_TRANSFORM_PRUNE_PRUNE_H
 
-#include "report/layout/lanes.h"
+#include "analyze/tasks/order.h"
 
 /* So few tasks are legible as they are. */
 #define PRUNE_FEW_TASKS 24
@@ -18,7 +18,7 @@ struct row {
     enum row_kind kind;
     uint32_t depth; /* in the tree of rows */
     uint32_t track;
-    size_t first, count; /* its part of `tasks`, which is in the order of lanes_sort */
+    size_t first, count; /* its part of `tasks`, which is in the order of tasks_sort */
 };
 
 /* Every task that was offered is in exactly one row. */
@@ -36,7 +36,7 @@ struct prune_options {
     size_t pinned_count;
 };
 
-/* Lays out tasks that are in the order of lanes_sort. Zero or -ENOMEM; free the rows either way. */
+/* Lays out tasks that are in the order of tasks_sort. Zero or -ENOMEM; free the rows either way. */
 int prune_tasks(const struct run *run, const uint32_t *tasks, size_t count,
                 const struct prune_options *options, struct rows *out);
 void rows_free(struct rows *rows);

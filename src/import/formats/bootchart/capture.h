@@ -3,7 +3,7 @@
 #define RUNCHART_IMPORT_FORMATS_BOOTCHART_CAPTURE_H
 
 #include "base/clock.h"
-#include "import/file_sets.h"
+#include "import/formats/importer.h"
 #include "import/text/blocks.h"
 
 /* Stamps and the kernel's counters are both in hundredths of a second. */

@@ -63,7 +63,7 @@ static bool is_whole_disk(const char *name)
 static struct disk *add_disk(struct disk_log *log, const char *name, const int64_t *column)
 {
     struct run_writer *out = &log->run->writer;
-    uint32_t track = writer_track(out, TRACK_DISK, file_set_host(log->run, NULL, 0), name, UNKNOWN);
+    uint32_t track = writer_track(out, TRACK_DISK, blocks_host(log->run, NULL, 0), name, UNKNOWN);
     struct disk disk = {.time_ns = log->blocks.previous_ns};
 
     disk.read_series = writer_series(out, track, METRIC_DISK_READ);

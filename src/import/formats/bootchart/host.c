@@ -41,7 +41,7 @@ static void write_cpu(struct run *run, int64_t time_ns, const struct cpu_ticks *
                       100 * (used->user + used->system) / total);
     blocks_write_host(run, METRIC_HOST_CPU_SYSTEM, time_ns, 100 * used->system / total);
     blocks_write_host(run, METRIC_HOST_CPU_IOWAIT, time_ns, 100 * used->iowait / total);
-    if (used->steal > 0 || run_series(run, file_set_host(run, NULL, 0), METRIC_HOST_CPU_STEAL))
+    if (used->steal > 0 || run_series(run, blocks_host(run, NULL, 0), METRIC_HOST_CPU_STEAL))
         blocks_write_host(run, METRIC_HOST_CPU_STEAL, time_ns, 100 * used->steal / total);
 }
 
@@ -150,7 +150,7 @@ int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *r
     capture->busy_ticks = known_from_double(write_intervals(&log, run));
     ARRAY_FREE(&log.intervals);
     if (most_cpus > 0)
-        writer_fact(&run->writer, file_set_host(run, NULL, 0), FACT_CPUS, "%lld",
+        writer_fact(&run->writer, blocks_host(run, NULL, 0), FACT_CPUS, "%lld",
                     (long long)most_cpus);
     return boot_close_log(&blocks, &capture->cpu_span);
 }

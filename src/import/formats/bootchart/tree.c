@@ -128,7 +128,7 @@ static void report_unsampled(const struct boot_capture *capture, struct run_writ
 
 int boot_write_processes(struct boot_capture *capture, struct run *run, struct error *err)
 {
-    uint32_t host = file_set_host(run, NULL, 0);
+    uint32_t host = blocks_host(run, NULL, 0);
     ARRAY(size_t) line = {0};
 
     ARRAY_EACH(process, &capture->processes) {

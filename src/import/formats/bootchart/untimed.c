@@ -14,7 +14,7 @@ static void name_host(struct run *run, const char *title)
     static const char prefix[] = "Boot chart for ";
 
     if (text_starts_with(title, prefix))
-        file_set_host(run, title + strlen(prefix), strcspn(title + strlen(prefix), " ("));
+        blocks_host(run, title + strlen(prefix), strcspn(title + strlen(prefix), " ("));
 }
 
 static void write_header_fact(struct run *run, const char *key, const char *value)
@@ -39,7 +39,7 @@ static void write_header_fact(struct run *run, const char *key, const char *valu
     value += strspn(value, " \t");
     for (size_t i = 0; *value && i < COUNT_OF(facts); i++)
         if (strcasecmp(key, facts[i].key) == 0)
-            writer_fact(&run->writer, facts[i].about_host ? file_set_host(run, NULL, 0) : NO_ID,
+            writer_fact(&run->writer, facts[i].about_host ? blocks_host(run, NULL, 0) : NO_ID,
                         facts[i].fact, "%s", value);
 }
 
@@ -196,7 +196,7 @@ static void read_initcall(struct kernel_log *log, const char *message, int64_t t
         return;
     if (log->track == NO_ID)
         log->track =
-            writer_track(out, TRACK_THREAD, file_set_host(log->run, NULL, 0), "kernel", UNKNOWN);
+            writer_track(out, TRACK_THREAD, blocks_host(log->run, NULL, 0), "kernel", UNKNOWN);
 
     struct task task = task_blank(TASK_SPAN);
     task.name = name;

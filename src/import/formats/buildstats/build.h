@@ -3,7 +3,7 @@
 #define RUNCHART_IMPORT_FORMATS_BUILDSTATS_BUILD_H
 
 #include "base/clock.h"
-#include "import/file_sets.h"
+#include "import/formats/importer.h"
 #include "import/text/blocks.h"
 
 enum build_file {

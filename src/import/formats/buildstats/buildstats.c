@@ -54,7 +54,7 @@ static void read_host_info(struct run *run, const char *text)
     int system_size = (int)(name - text);
     name += strspn(name, " ");
     rest = name + strcspn(name, " ");
-    uint32_t host = file_set_host(run, name, (size_t)(rest - name));
+    uint32_t host = blocks_host(run, name, (size_t)(rest - name));
     scan_skip_words(&rest, 1);
     name += strcspn(name, " ");
     writer_fact(&run->writer, host, FACT_KERNEL, "%.*s%.*s", system_size, text, (int)(rest - name),
@@ -125,7 +125,7 @@ static int finish(void *state, struct run *run, struct error *err UNUSED)
 {
     struct build *build = state;
     struct outcome outcome = outcome_blank();
-    uint32_t host = file_set_host(run, NULL, 0);
+    uint32_t host = blocks_host(run, NULL, 0);
     bool open_ended = build->tasks.count == 0;
 
     ARRAY_SORT(&build->tasks, by_start);

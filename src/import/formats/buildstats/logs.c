@@ -107,7 +107,7 @@ static void advance_disk(struct system_log *log, struct disk_traffic *disk, int6
     struct run_writer *out = &log->run->writer;
 
     if (disk->series[0] == NO_ID && (disk->rates[0] > 0 || disk->rates[1] > 0)) {
-        uint32_t host = file_set_host(log->run, NULL, 0);
+        uint32_t host = blocks_host(log->run, NULL, 0);
         uint32_t track = writer_track(out, TRACK_DISK, host, "all disks", UNKNOWN);
         for (int i = 0; i < 2; i++) {
             disk->series[i] =
@@ -179,7 +179,7 @@ static void read_space(struct system_log *log)
         uint64_t value_key = hash_bytes(&used, sizeof(used)) ^ (uint64_t)log->blocks.count;
 
         if (!map_find(&series_by_name, key)) {
-            uint32_t series = NO_ID, host = file_set_host(log->run, NULL, 0);
+            uint32_t series = NO_ID, host = blocks_host(log->run, NULL, 0);
             if (!map_find(&first_values, value_key))
                 series = writer_series(out, writer_track(out, TRACK_DISK, host, name, UNKNOWN),
                                        METRIC_DISK_SPACE_USED);

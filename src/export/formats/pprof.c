@@ -8,7 +8,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
-#include "export/stacks/stacks.h"
+#include "export/formats/stacks.h"
 
 enum {
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "export/stacks/stacks.h"
+#include "export/formats/stacks.h"
 
 /* The format cannot escape a semicolon, and takes a line that begins with '#' for a comment. */
 static void append_name(struct buffer *line, const char *name)

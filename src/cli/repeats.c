@@ -1,4 +1,4 @@
-#include "cli/commands/repeats.h"
+#include "cli/repeats.h"
 
 #include <dirent.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "cli/commands/report_file.h"
+#include "cli/report_file.h"
 
 #include <spawn.h>
 #include <string.h>

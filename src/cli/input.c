@@ -1,4 +1,4 @@
-#include "cli/commands/input.h"
+#include "cli/input.h"
 
 #include <fnmatch.h>
 #include <string.h>

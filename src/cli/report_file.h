@@ -1,6 +1,6 @@
 /* Writing a run as a page or a picture, by the name of the file. */
-#ifndef RUNCHART_CLI_COMMANDS_REPORT_FILE_H
-#define RUNCHART_CLI_COMMANDS_REPORT_FILE_H
+#ifndef RUNCHART_CLI_REPORT_FILE_H
+#define RUNCHART_CLI_REPORT_FILE_H
 
 #include "report/picture/picture.h"
 

@@ -1,4 +1,4 @@
-#include "export/export.h"
+#include "export/formats/exporter.h"
 #include "export/tables/tables.h"
 
 static int write_csv(const struct run *run, const struct export_options *options, FILE *out,

@@ -1,4 +1,4 @@
-#include "export/stacks/stacks.h"
+#include "export/formats/stacks.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* What the exports of stack samples share. */
-#ifndef RUNCHART_EXPORT_STACKS_STACKS_H
-#define RUNCHART_EXPORT_STACKS_STACKS_H
+#ifndef RUNCHART_EXPORT_FORMATS_STACKS_H
+#define RUNCHART_EXPORT_FORMATS_STACKS_H
 
 #include "analyze/figures/profile.h"
-#include "export/export.h"
+#include "export/formats/exporter.h"
 
 /* The call tree, by program, of the event that the options name. Fails if it has no samples. */
 int stacks_choose(const struct run *run, const struct export_options *options, uint32_t *event,

@@ -3,7 +3,7 @@
  * packed into lanes, and each lane is a "thread". The real parents and totals travel in `args`.
  */
 #include "analyze/series/track_label.h"
-#include "export/export.h"
+#include "export/formats/exporter.h"
 #include "export/tables/tables.h"
 #include "report/layout/lanes.h"
 #include "report/layout/panels.h"

@@ -1,6 +1,6 @@
 /* The options and the loading that all commands which read INPUT share. */
-#ifndef RUNCHART_CLI_COMMANDS_INPUT_H
-#define RUNCHART_CLI_COMMANDS_INPUT_H
+#ifndef RUNCHART_CLI_INPUT_H
+#define RUNCHART_CLI_INPUT_H
 
 #include "cli/options/command.h"
 #include "import/import.h"

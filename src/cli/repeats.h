@@ -1,8 +1,8 @@
 /* Reads one side of a comparison: an input, or a folder or archive of repeats. */
-#ifndef RUNCHART_CLI_COMMANDS_REPEATS_H
-#define RUNCHART_CLI_COMMANDS_REPEATS_H
+#ifndef RUNCHART_CLI_REPEATS_H
+#define RUNCHART_CLI_REPEATS_H
 
-#include "cli/commands/input.h"
+#include "cli/input.h"
 
 /*
  * Gives a run for each repeat. The ranks of one job are joined into one, and so are sources of
