@@ -158,4 +158,3 @@ void file_sets_release(struct file_sets *sets)
     map_free(&sets->by_folder);
     *sets = (struct file_sets){0};
 }
-

@@ -2,9 +2,7 @@
 #ifndef RUNCHART_IMPORT_IMPORT_H
 #define RUNCHART_IMPORT_IMPORT_H
 
-#include "import/source/settings.h"
-
-struct importer;
+#include "import/formats/importer.h"
 
 /* A finished run for each source that was found, such as a trace, a boot or a recording. */
 struct imported {
@@ -30,8 +28,5 @@ void imported_free(struct imported *imported);
 /* Runs one importer on uncompressed bytes, into a writer that may hold other things. */
 int import_stream(const struct importer *importer, struct byte_source source, const char *name,
                   struct run_writer *out, struct error *err);
-
-/* Appends the names that `format` takes, separated by commas. */
-void import_list_formats(struct buffer *out);
 
 #endif

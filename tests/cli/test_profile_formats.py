@@ -14,7 +14,7 @@ from harness import ROOT, program, run, summary
 from profiles import PROFILES, stacks, top
 
 TEXT_FIXTURES = ["perf-script.txt", "stacks.folded", "sample.txt", "xctrace.xml"]
-SCHEMA = ROOT / "src" / "import" / "profile"
+SCHEMA = ROOT / "src" / "import" / "formats" / "profile"
 needs_protoc = pytest.mark.skipif(not shutil.which("protoc"), reason="protoc is not installed")
 
 

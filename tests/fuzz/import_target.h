@@ -4,7 +4,7 @@
 #define RUNCHART_TESTS_FUZZ_IMPORT_TARGET_H
 
 #include "analyze/summary/summary.h"
-#include "import/formats/importer.h"
+#include "import/import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

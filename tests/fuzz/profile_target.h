@@ -4,6 +4,7 @@
 
 #include "analyze/figures/profile.h"
 #include "import/formats/profile/profiles.h"
+#include "import/import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-
 static bool is_kernel_of(const struct run *run, const struct task *task, uint32_t gpu)
 {
     return task->kind == TASK_GPU_KERNEL && !(task->flags & TASK_NOT_WORK) &&

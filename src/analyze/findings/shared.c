@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-
 bool worth_naming(const struct evidence *evidence, int64_t length_ns)
 {
     /* The first is a second and a tenth of the run, less what sampling takes off a stretch's ends.

@@ -46,4 +46,3 @@ uint32_t *tasks_by_start(const struct run *run)
     free(order);
     return NULL;
 }
-

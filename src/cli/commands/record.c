@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/report_file.h"
 #include "cli/options/command.h"
+#include "cli/report_file.h"
 #include "record/command/signals.h"
 #include "record/destination.h"
 #include "record/profile/profile.h"

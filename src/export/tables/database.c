@@ -137,4 +137,3 @@ int database_fill(sqlite3 *database, const struct sheet *sheet, struct sheet_sou
     buffer_free(&inserter.text);
     return rc;
 }
-

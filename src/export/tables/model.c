@@ -1,9 +1,9 @@
 /* The sheets that hold a run's own records. */
 #include <string.h>
 
+#include "analyze/tasks/order.h"
 #include "base/text.h"
 #include "export/tables/tables.h"
-#include "analyze/tasks/order.h"
 
 const char *task_kind_name(enum task_kind kind)
 {

@@ -54,4 +54,7 @@ struct importer {
 /* In the order in which they are tried, then NULL. */
 extern const struct importer *const importers[];
 
+/* Appends the names that `format` takes, separated by commas. */
+void import_list_formats(struct buffer *out);
+
 #endif

@@ -54,4 +54,3 @@ int capture_open(struct session *session, const struct capture **tier, void **st
     }
     return error_prefix(err, rc, "cannot capture with %s", wanted);
 }
-

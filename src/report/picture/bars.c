@@ -1,5 +1,7 @@
 #include "report/picture/bars.h"
 
+#include "report/layout/lanes.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
