@@ -460,6 +460,35 @@ static void throttled_names_why_a_gpu_slowed(void **state UNUSED)
     expect_none(&sketch, FINDING_THROTTLED);
 }
 
+/* A card that is capped throughout, and has two instances. The run may be on the second. */
+static struct sketch capped_mig_card(bool is_used)
+{
+    struct sketch sketch = sketch_begin(10);
+    uint32_t card = writer_track(sketch.writer, TRACK_GPU, sketch.host, "", 0);
+
+    sketch_process(&sketch, NO_ID, "job", 0, 10, 5);
+    SKETCH_LEVELS(&sketch, card, METRIC_GPU_THROTTLE, {0x04, 10});
+    writer_track(sketch.writer, TRACK_GPU, card, "", 0);
+    uint32_t instance = writer_track(sketch.writer, TRACK_GPU, card, "", 0);
+    if (is_used)
+        writer_fact(sketch.writer, instance, FACT_GPU_IN_USE, "1");
+    return sketch;
+}
+
+static void a_mig_card_is_throttled_only_while_the_run_is_on_an_instance(void **state UNUSED)
+{
+    struct sketch sketch = capped_mig_card(true);
+
+    expect(&sketch, FINDING_THROTTLED, 0, 10, NO_ID,
+           "GPU 0 was slowed by its power cap for 10.0 s (100% of the run).");
+    sketch = capped_mig_card(true);
+    SKETCH_LEVELS(&sketch, sketch.tree, METRIC_GPU_MEMORY, {1e9, 4}, {0, 10});
+    expect(&sketch, FINDING_THROTTLED, 0, 4, NO_ID,
+           "GPU 0 was slowed by its power cap for 4.00 s (40% of the run).");
+    sketch = capped_mig_card(false);
+    expect_none(&sketch, FINDING_THROTTLED);
+}
+
 /* GPU 0 has the given load while its four workers are busy, and GPU 1 has none at all. */
 static struct sketch training(double waiting_pct)
 {
@@ -544,6 +573,7 @@ int main(void)
         cmocka_unit_test(memory_growth_is_named_though_a_limit_ended_it_early),
         cmocka_unit_test(throttled_names_the_quota),
         cmocka_unit_test(throttled_names_why_a_gpu_slowed),
+        cmocka_unit_test(a_mig_card_is_throttled_only_while_the_run_is_on_an_instance),
         cmocka_unit_test(gpu_idle_says_what_the_processes_did),
         cmocka_unit_test(gpu_idle_looks_only_at_the_gpus_that_the_run_was_on),
         cmocka_unit_test(gpu_idle_in_a_trace_names_the_span),

@@ -73,6 +73,25 @@ int gpu_activity(const struct run *run, uint32_t gpu, struct curve *out)
     return rc;
 }
 
+int gpu_at_work(const struct run *run, const struct gpu_totals *gpu, struct curve *out)
+{
+    double least = GPU_IDLE_BELOW_PCT;
+    int rc = gpu_activity(run, gpu->track, out);
+
+    if (rc == 0 && out->points.count == 0 && gpu->is_in_use) {
+        least = 1;
+        rc = curve_from_tracks(run, TRACK_TREE, METRIC_GPU_MEMORY, out);
+        if (rc == 0 && out->points.count == 0 &&
+            !(ARRAY_PUSH(&out->points, (struct point){run->outcome.start_ns, least}) &&
+              ARRAY_PUSH(&out->points, (struct point){run->outcome.end_ns, least})))
+            rc = -ENOMEM;
+    }
+    ARRAY_EACH(point, &out->points)
+        if (!isnan(point->value))
+            point->value = point->value >= least;
+    return rc;
+}
+
 static int by_total(const void *a, const void *b)
 {
     const struct kernel_total *left = a, *right = b;
@@ -211,6 +230,10 @@ int gpus_compute(const struct run *run, gpu_totals_array *out)
         if (!ARRAY_PUSH(out, gpu))
             rc = -ENOMEM;
     }
+    ARRAY_EACH(instance, out)
+        for (struct gpu_totals *card = out->items; instance->is_instance && card < instance; card++)
+            if (card->track == run->tracks.items[instance->track].parent)
+                card->is_in_use |= instance->is_in_use;
     ARRAY_EACH(gpu, out)
         gpu->may_be_used = !gpu->is_instance && (gpu->is_in_use || !use_is_known);
     ARRAY_SORT(out, by_place);

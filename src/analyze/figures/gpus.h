@@ -4,6 +4,10 @@
 
 #include "analyze/figures/totals.h"
 
+enum {
+    GPU_IDLE_BELOW_PCT = 10
+};
+
 struct kernel_total {
     const char *name;
     int64_t count, total_ns;
@@ -16,7 +20,7 @@ struct gpu_totals {
     const char *host; /* or NULL */
     bool is_instance; /* a MIG instance, which is part of another GPU in the list */
     bool may_be_used; /* a whole GPU, unless the run's processes were seen only on others */
-    bool is_in_use;   /* they were seen on it */
+    bool is_in_use;   /* they were seen on it, or on one of its MIG instances */
     double mean_utilization_pct, max_utilization_pct;
     bool mean_is_plain; /* one reading, or no times, so the mean is not weighted */
     int64_t peak_memory_bytes, memory_bytes;
@@ -45,5 +49,11 @@ struct allocator_totals gpus_allocator(const struct run *run);
 
 /* A GPU's utilization in percent: its readings, or else 100 while a kernel runs and 0 between. */
 int gpu_activity(const struct run *run, uint32_t gpu, struct curve *out);
+
+/*
+ * 1 while a GPU is known to be at work, and otherwise 0 or unknown. A card without utilization, as
+ * under MIG, is at work only if the run's processes were seen on it, and while they hold memory.
+ */
+int gpu_at_work(const struct run *run, const struct gpu_totals *gpu, struct curve *out);
 
 #endif

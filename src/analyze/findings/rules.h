@@ -7,7 +7,6 @@
 #include "base/units.h"
 
 enum {
-    GPU_IDLE_BELOW_PCT = 10,
     MOST_GPU_FINDINGS = 8,
 };
 

@@ -127,23 +127,23 @@ static int check_gpu(const struct evidence *evidence, const struct gpu_totals *g
                      finding_array *out)
 {
     const struct run *run = evidence->run;
-    struct curve reasons = {0}, clock = {0}, activity = {0};
+    struct curve reasons = {0}, clock = {0}, at_work = {0};
     struct slowdown slowdown = {{FINDING_THROTTLED, UNKNOWN}};
     int rc = curve_from_series(run, run_series(run, gpu->track, METRIC_GPU_THROTTLE), &reasons);
 
     if (rc == 0 && reasons.points.count > 0)
         rc = curve_from_series(run, run_series(run, gpu->track, METRIC_GPU_CLOCK), &clock);
     if (rc == 0 && reasons.points.count > 0)
-        rc = gpu_activity(run, gpu->track, &activity);
+        rc = gpu_at_work(run, gpu, &at_work);
     /* Some laptops' GPUs report a power cap while they have nothing to do. */
     for (size_t i = 0; rc == 0 && i + 1 < reasons.points.count; i++)
-        if (!(curve_value_at(&activity, reasons.points.items[i].time_ns) < GPU_IDLE_BELOW_PCT))
+        if (curve_value_at(&at_work, reasons.points.items[i].time_ns) > 0)
             add_slow_step(&slowdown, &reasons.points.items[i], &clock);
     if (rc == 0 && worth_naming(evidence, slowdown.finding.cost_ns))
         rc = report_slowdown(evidence, gpu, &slowdown, curve_whole_stats(&clock).max, out);
     curve_free(&reasons);
     curve_free(&clock);
-    curve_free(&activity);
+    curve_free(&at_work);
     return rc;
 }
 
