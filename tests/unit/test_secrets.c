@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "record/tree/secrets.h"
+#include "record/secrets/secrets.h"
 
 /* Arguments are written with | between them. */
 static void assert_masked(const char *given, const char *wanted)

@@ -24,6 +24,7 @@ struct inbox {
     char folder[sizeof(((struct sockaddr_un *)0)->sun_path)]; /* if it is the recorder's own */
     bool bound;
     struct map counters; /* series, by metric, or by a hash of the name */
+    struct buffer masked;
     char datagram[MESSAGE_DATAGRAM_BYTES + 1];
 };
 
@@ -92,8 +93,10 @@ static void receive(struct inbox *inbox, int most)
         for (const char *at = inbox->datagram, *next; at < inbox->datagram + size; at = next) {
             struct message message;
             next = at + strlen(at) + 1;
-            if (message_parse(at, &message))
-                take(inbox, &message);
+            if (!message_parse(at, &message))
+                continue;
+            message.name = session_mask(inbox->session, message.name, &inbox->masked);
+            take(inbox, &message);
         }
     }
 }
@@ -170,6 +173,7 @@ static void inbox_close(void *state)
     if (inbox->folder[0])
         rmdir(inbox->folder);
     file_close(&inbox->fd);
+    buffer_free(&inbox->masked);
     map_free(&inbox->counters);
     free(inbox);
 }

@@ -1,6 +1,6 @@
 #include "record/session/session.h"
 
-#include "base/buffer.h"
+#include "record/secrets/secrets.h"
 
 static void say(struct session *session, enum say_level level, const char *format, va_list args)
     PRINTF_LIKE(3, 0);
@@ -32,4 +32,13 @@ void session_note(struct session *session, const char *format, ...)
     va_start(args, format);
     say(session, SAY_NOTE, format, args);
     va_end(args);
+}
+
+const char *session_mask(const struct session *session, const char *text, struct buffer *scratch)
+{
+    if (session->options->keep_secrets)
+        return text;
+    buffer_clear(scratch);
+    secrets_mask_text(scratch, text);
+    return scratch->failed ? SECRET_MASK : buffer_text(scratch);
 }

@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "model/facts.h"
 #include "model/writer.h"
 #include "record/os/loop.h"
@@ -69,6 +70,10 @@ struct session {
 /* Tells the user now. A warning is also kept in the recording. For the main thread. */
 void session_warn(struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
 void session_note(struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The text as it may be stored: with its secrets masked in `scratch`, unless they are to be kept.
+ */
+const char *session_mask(const struct session *session, const char *text, struct buffer *scratch);
 
 enum process_event {
     PROCESS_STARTED,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "record/tree/secrets.h"
+#include "record/secrets/secrets.h"
 
 enum {
 

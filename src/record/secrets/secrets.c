@@ -2,7 +2,7 @@
  * An argument may be a whole shell script, a header or a JSON object, so each is scanned as text
  * for a name that announces a secret, for credentials in a URL, and for well-known token shapes.
  */
-#include "record/tree/secrets.h"
+#include "record/secrets/secrets.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -264,4 +264,10 @@ void secrets_mask(struct buffer *out, const char *argv, size_t size)
         buffer_append(out, scan.copied, (size_t)(scan.argument.end - scan.copied));
         buffer_putc(out, '\0');
     }
+}
+
+void secrets_mask_text(struct buffer *out, const char *text)
+{
+    secrets_mask(out, text, strlen(text));
+    out->size -= *text && !out->failed;
 }

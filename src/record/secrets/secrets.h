@@ -1,6 +1,6 @@
 /* Keeps passwords and tokens out of recordings. The rules are in docs/recording.md. */
-#ifndef RUNCHART_RECORD_TREE_SECRETS_H
-#define RUNCHART_RECORD_TREE_SECRETS_H
+#ifndef RUNCHART_RECORD_SECRETS_SECRETS_H
+#define RUNCHART_RECORD_SECRETS_SECRETS_H
 
 #include "base/buffer.h"
 
@@ -8,5 +8,8 @@
 
 /* Appends NUL-separated arguments, each with its NUL, and what looks like a secret masked. */
 void secrets_mask(struct buffer *out, const char *argv, size_t size);
+
+/* Appends one free text, such as a phase's name, an address or a path, masked in the same way. */
+void secrets_mask_text(struct buffer *out, const char *text);
 
 #endif
