@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "record/os/helper.h"
 #include "record/os/wait_status.h"
-#include "record/tree/state.h"
+#include "record/tree/account.h"
 
 enum {
     SURVIVORS_NAMED = 5
@@ -53,7 +53,7 @@ void describe_target(struct session *session)
 
 static void set_totals(struct outcome *outcome, const struct tree *tree, struct usage total)
 {
-    total = tree_known_total(tree, total);
+    total = account_known_part(tree, total);
     outcome->cpu_ns = total.cpu_ns;
     outcome->read_bytes = total.read_bytes;
     outcome->write_bytes = total.write_bytes;
@@ -61,16 +61,17 @@ static void set_totals(struct outcome *outcome, const struct tree *tree, struct 
 
 struct outcome describe_progress(const struct session *session, int64_t end_ns)
 {
-    const struct tree *tree = session->tree;
+    struct tree *tree = session->tree;
+    const struct tree_peak *peak = tree_peak(tree);
     struct outcome outcome = outcome_blank();
 
-    outcome.flags = tree->peak_estimated ? OUTCOME_PEAK_ESTIMATED : 0;
+    outcome.flags = peak->estimated ? OUTCOME_PEAK_ESTIMATED : 0;
     outcome.start_ns = session->start_ns;
     outcome.end_ns = end_ns;
     outcome.wall_clock_ns = session->wall_clock_ns;
-    set_totals(&outcome, tree, tree->proc >= 0 ? tree->total : USAGE_UNKNOWN);
-    outcome.peak_memory_bytes = tree->peak_memory_bytes;
-    outcome.peak_memory_time_ns = MIN(tree->peak_memory_time_ns, end_ns);
+    set_totals(&outcome, tree, tree_proc(tree) >= 0 ? account_total(tree) : USAGE_UNKNOWN);
+    outcome.peak_memory_bytes = peak->bytes;
+    outcome.peak_memory_time_ns = MIN(peak->time_ns, end_ns);
     outcome.recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + helper_usage().cpu_ns;
     return outcome;
 }
@@ -81,12 +82,12 @@ static void name_survivors(struct session *session)
     struct buffer names = {0};
     size_t named = 0;
 
-    for (const struct process *process = tree->first; process && named < SURVIVORS_NAMED;
-         process = process->next)
+    for (const struct process *process = tree_next(tree, NULL); process && named < SURVIVORS_NAMED;
+         process = tree_next(tree, process))
         buffer_printf(&names, "%s%s (pid %d)", named++ ? ", " : "",
                       process->invocation ? process->invocation->name : "?", process->pid);
-    if (tree->live.count > named)
-        buffer_printf(&names, " and %zu more", tree->live.count - named);
+    if (tree_count(tree) > named)
+        buffer_printf(&names, " and %zu more", tree_count(tree) - named);
     writer_warn(session->out, "Still running when the recording ended: %s.%s", buffer_text(&names),
                 session->options->wait_all ? "" : " --wait-all waits for such processes.");
     buffer_free(&names);
@@ -118,16 +119,13 @@ struct outcome describe_end(struct session *session, const struct children *chil
 {
     struct outcome outcome = describe_progress(session, session->end_ns);
     struct tree *tree = session->tree;
-    struct usage total = tree->total, attributed = tree->attributed, live = {0};
+    struct usage total = account_total(tree), attributed = account_attributed(tree);
 
-    for (struct process *process = tree->first; process; process = process->next) {
+    TREE_EACH(process, tree)
         tree_write_task(tree, process);
-        attributed = usage_sum(attributed, tree_own_usage(process));
-        live = usage_sum(live, process->account.counted);
-    }
     /* The kernel's total lacks children whose parent ignored SIGCHLD, which the tasks have. */
     if (session->options->target == RECORD_COMMAND)
-        total = usage_sum(children_usage(children), live);
+        total = usage_sum(children_usage(children), account_live_total(tree));
     total = usage_max(total, attributed);
     set_totals(&outcome, tree, total);
     raise_peak(&outcome, children_largest_rss(children));
@@ -136,7 +134,7 @@ struct outcome describe_end(struct session *session, const struct children *chil
     outcome.exit_code = ending.exit_code;
     outcome.signal = ending.signal;
 
-    if (session->options->target == RECORD_COMMAND && tree->first)
+    if (session->options->target == RECORD_COMMAND && tree_count(tree) > 0)
         name_survivors(session);
     warn_of_unattributed(session, total.cpu_ns, attributed.cpu_ns);
     if (ticker->longest_stride > 1)

@@ -14,7 +14,7 @@
 #include "record/describe.h"
 #include "record/os/procfs.h"
 #include "record/sources.h"
-#include "record/tree/state.h"
+#include "record/tree/tree.h"
 #include "store/store.h"
 
 /* Time for what the command killed on its way out to be seen to end. */
@@ -92,7 +92,7 @@ static int hold_command(struct recorder *recorder, struct error *err)
         return rc;
     session->pid = recorder->launch.pid;
     signals_follow(&recorder->signals, session->pid);
-    if (procfs_status(session->tree->proc, session->pid, &fork_status))
+    if (procfs_status(tree_proc(session->tree), session->pid, &fork_status))
         recorder->children.launcher_bytes = known_or(fork_status.peak_rss_bytes, 0) + 2 * MIB;
 
     struct process *process = tree_add(
@@ -131,7 +131,7 @@ static void hurry_for_target(struct recorder *recorder)
 static void watch_target(struct recorder *recorder UNUSED)
 {
 #if !defined(RUNCHART_POSIX) && defined(SYS_pidfd_open)
-    if (recorder->session.pid > 0 && recorder->session.tree->real_proc)
+    if (recorder->session.pid > 0 && tree_proc_is_real(recorder->session.tree))
         recorder->target_fd = (int)syscall(SYS_pidfd_open, recorder->session.pid, 0);
 #endif
     if (recorder->target_fd >= 0)
@@ -163,8 +163,7 @@ static int prepare(struct recorder *recorder, struct error *err)
     session->tree = tree_new(session);
     if (!session->tree || variables_inherit(&session->environment) < 0)
         return error_no_memory(err);
-    session->tree->on_event = on_process;
-    session->tree->event_context = recorder;
+    tree_on_event(session->tree, on_process, recorder);
     describe_start(session, &rank);
     children_init(children, session);
 
@@ -247,7 +246,7 @@ static int64_t end_due(const struct recorder *recorder)
     bool ended =
         starts_command(recorder) ? known(recorder->children.wait_status) : recorder->target_ended;
 
-    if (session->interrupted || (ended && !session->tree->first))
+    if (session->interrupted || (ended && tree_count(session->tree) == 0))
         return 0;
     if (ended && !options->wait_all)
         return starts_command(recorder) ? recorder->children.end_ns + LINGER_NS : 0;

@@ -134,8 +134,8 @@ static void sample_until(struct family *family, void *sampler, int64_t parent_by
         usleep(1000);
         put_cpu(family, PARENT, ++ticks, 0);
         sampler_source.tick(sampler, clock_now_ns());
-    } while (!family->parent->sampled ||
-             footprint_bytes(&family->parent->sampled->memory) != parent_bytes);
+    } while (!sampled_of(family->parent) ||
+             footprint_bytes(&sampled_of(family->parent)->memory) != parent_bytes);
 }
 
 static void await_round(const struct memory *memory)
@@ -156,7 +156,7 @@ static void a_child_that_is_reaped_before_its_end_is_reported_holds_nothing(void
     put_share(family, PARENT, 100, 100);
     sample_until(family, sampler, 100 * MIB);
     sampler_source.close(sampler);
-    assert_int_equal(family->session.tree->peak_memory_bytes, 100 * MIB);
+    assert_int_equal(tree_peak(family->session.tree)->bytes, 100 * MIB);
 }
 
 static void a_child_that_is_reaped_before_its_end_is_reported_counts_once(void **state)
@@ -174,15 +174,13 @@ static void a_child_that_is_reaped_before_its_end_is_reported_counts_once(void *
     put_cpu(family, PARENT, 0, 510);
     for (int i = 0; i < 2; i++) {
         sampler_source.tick(sampler, clock_now_ns());
-        assert_int_equal(tree->total.cpu_ns, procfs_ticks_to_ns(510));
+        assert_int_equal(account_total(tree).cpu_ns, procfs_ticks_to_ns(510));
     }
     end.own.cpu_ns = procfs_ticks_to_ns(510) + 1;
-    free(family->child->sampled);
-    family->child->sampled = NULL;
     tree_end(tree, family->child, &end);
     sampler_source.close(sampler);
-    assert_int_equal(tree->total.cpu_ns, end.own.cpu_ns);
-    assert_int_equal(tree->attributed.cpu_ns, end.own.cpu_ns);
+    assert_int_equal(account_total(tree).cpu_ns, end.own.cpu_ns);
+    assert_int_equal(account_attributed(tree).cpu_ns, end.own.cpu_ns);
 }
 
 /* While a process is being reaped, the kernel shows it with no parent and no threads. */
@@ -199,17 +197,16 @@ static void a_child_that_is_read_as_it_is_reaped_is_still_its_parent_s(void **st
     sampler_source.tick(sampler, clock_now_ns());
     tree_note_peak(tree, family->child, 101 * MIB, 0);
     sampler_source.close(sampler);
-    assert_int_equal(tree->peak_memory_bytes, 101 * MIB);
+    assert_int_equal(tree_peak(family->session.tree)->bytes, 101 * MIB);
 }
 
 /* As in the middle of a fork, or while a child's pages are being freed. */
 static void pages_shared_with_no_known_process_count_in_full(void **state)
 {
     struct family *family = *state;
-    struct sampled parent = {0};
     struct memory memory;
 
-    family->parent->sampled = &parent;
+    assert_non_null(process_ensure_state(family->parent, &sampled_state));
     memory_init(&memory, family->session.tree);
     memory_read(&memory, family->parent);
     memory_sample(&memory, clock_now_ns());
@@ -231,14 +228,13 @@ static void what_is_used_while_a_tier_opens_is_not_the_run_s(void **state)
     put_cpu(family, PARENT, 21, 30);
     sampler_source.tick(sampler, clock_now_ns());
     sampler_source.close(sampler);
-    assert_int_equal(family->session.tree->total.cpu_ns, procfs_ticks_to_ns(1));
+    assert_int_equal(account_total(family->session.tree).cpu_ns, procfs_ticks_to_ns(1));
 }
 
-static void read_sizes_then_exec(struct family *family, struct memory *memory,
-                                 struct sampled *parent, struct sampled *child)
+static void read_sizes_then_exec(struct family *family, struct memory *memory)
 {
-    family->parent->sampled = parent;
-    family->child->sampled = child;
+    assert_non_null(process_ensure_state(family->parent, &sampled_state));
+    assert_non_null(process_ensure_state(family->child, &sampled_state));
     memory_init(memory, family->session.tree);
     memory_read(memory, family->parent);
     memory_read(memory, family->child);
@@ -249,11 +245,10 @@ static void read_sizes_then_exec(struct family *family, struct memory *memory,
 static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
 {
     struct family *family = *state;
-    struct sampled parent = {0}, child = {0};
     struct memory memory;
     int64_t tick_ns = clock_now_ns();
 
-    read_sizes_then_exec(family, &memory, &parent, &child);
+    read_sizes_then_exec(family, &memory);
     put_share(family, PARENT, 100, 100);
     memory_sample(&memory, tick_ns);
     await_round(&memory);
@@ -262,17 +257,16 @@ static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
     memory_read(&memory, family->child);
     memory_sample(&memory, clock_now_ns());
     memory_free(&memory);
-    assert_int_equal(family->session.tree->peak_memory_bytes, 101 * MIB);
+    assert_int_equal(tree_peak(family->session.tree)->bytes, 101 * MIB);
 }
 
 /* The CPU clock of a process that has just woken may lag, so that the sampler passes it over. */
 static void an_exec_that_no_sample_saw_neither_adds_nor_takes_away(void **state)
 {
     struct family *family = *state;
-    struct sampled parent = {0}, child = {0};
     struct memory memory;
 
-    read_sizes_then_exec(family, &memory, &parent, &child);
+    read_sizes_then_exec(family, &memory);
     memory_sample(&memory, clock_now_ns());
     await_round(&memory);
     memory_sample(&memory, clock_now_ns());

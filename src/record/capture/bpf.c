@@ -32,17 +32,27 @@ static void forget_seed(struct bpf_tier *tier, pid_t pid)
     probe_forget(tier->probe, pid);
 }
 
-/* A process's capture_data is its start as the kernel stamped it, which tells a reused pid. */
+/* A process's start as the kernel stamped it, which tells a reused pid. */
+static const struct process_state_type start_stamp = {.size = sizeof(uint64_t)};
+
+/* Stamps a process that has no stamp yet. Returns whether it is the one that the event is about. */
+static bool match_start(struct process *process, const struct event_head *head)
+{
+    uint64_t *stamp_ns = process_ensure_state(process, &start_stamp);
+
+    if (stamp_ns && *stamp_ns == 0)
+        *stamp_ns = head->start_ns;
+    return !stamp_ns || *stamp_ns == head->start_ns;
+}
+
 static struct process *find_or_add(struct bpf_tier *tier, const struct event_head *head,
                                    int64_t inherited_bytes)
 {
     struct tree *tree = tier->session->tree;
     struct process *process = tree_find(tree, head->pid);
 
-    if (process && (process->capture_data == 0 || process->capture_data == head->start_ns)) {
-        process->capture_data = head->start_ns;
+    if (process && match_start(process, head))
         return process;
-    }
     /* Under --system the probe also sees the recorder and its helpers. */
     if (!(head->flags & EVENT_UNANNOUNCED) || head->pid == getpid() || head->parent_pid == getpid())
         return NULL;
@@ -58,7 +68,7 @@ static struct process *find_or_add(struct bpf_tier *tier, const struct event_hea
     process = tree_add(tree, &start);
     if (!process)
         return NULL;
-    process->capture_data = head->start_ns;
+    match_start(process, head);
     claim_set(process, true);
     if (!start.parent && head->kind != EVENT_EXEC)
         tree_exec(tree, process,

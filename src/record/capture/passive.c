@@ -20,8 +20,8 @@
 #define IDLE_WAKEUP_LIMIT 16
 #define REST_NS (2 * NS_PER_MS)
 
-/* A process's capture_data once it has left the feed: a birth with its pid is then another's. */
-#define EXIT_ANNOUNCED UINT64_MAX
+/* Marks a process that has left the feed: a birth with its pid is then another's. */
+static const struct process_state_type exit_announced = {0};
 
 struct __attribute__((may_alias)) member {
     int32_t thread_count;
@@ -93,7 +93,7 @@ static void add_process(struct passive_tier *tier, const struct feed_event *even
 
     if (process && find_member(tier, event->pid)) /* announced twice */
         return;
-    if (!process || process->capture_data == EXIT_ANNOUNCED)
+    if (!process || process_state(process, &exit_announced))
         process = tree_add(tree, &start);
     map_remove(&tier->threads, event->tid);
     if (process && add_member(tier, event->pid))
@@ -136,12 +136,10 @@ static void on_thread_exit(struct passive_tier *tier, const struct feed_event *e
     struct process_end end;
     if (process && passive_read_end(tree_proc(tree), process, member->pidfd, &end)) {
         end.time_ns = event->time_ns;
-        if (process->account.own.cpu_ns == 0) /* sampled before it first ran, which says nothing */
-            process->account.own.cpu_ns = UNKNOWN;
         tree_end(tree, process, &end);
     } else if (process) {
         /* The sampler takes it from here, and its children too unless it is ending. */
-        process->capture_data = EXIT_ANNOUNCED;
+        process_ensure_state(process, &exit_announced);
         process->followed = false;
         process->children_followed = claim_is_too_late(tree, event->pid);
     }

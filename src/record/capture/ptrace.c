@@ -42,6 +42,7 @@ struct tracee {
     struct burst signals, thread_ends;
 
     int64_t peak_rss_bytes, file_rss_bytes;
+    struct usage own; /* the I/O at its exit stop, if it had children */
 };
 
 struct tracer {
@@ -80,7 +81,8 @@ static struct tracee *remember(struct tracer *tracer, pid_t tid, pid_t pid)
         free(tracee);
         return NULL;
     }
-    *tracee = (struct tracee){tid, pid, .peak_rss_bytes = UNKNOWN, .file_rss_bytes = UNKNOWN};
+    *tracee = (struct tracee){tid, pid, .peak_rss_bytes = UNKNOWN, .file_rss_bytes = UNKNOWN,
+                              .own = USAGE_UNKNOWN};
     return tracee;
 }
 
@@ -289,7 +291,7 @@ static void on_exit_stop(struct tracer *tracer, struct tracee *tracee)
             tree_note_peak(tracer->tree, process, status.peak_rss_bytes, status.file_bytes);
     }
     if (process && tracee == leader && leader->had_children)
-        procfs_io(tracer->proc, tracee->pid, true, &process->account.own);
+        procfs_io(tracer->proc, tracee->pid, true, &leader->own);
     ptrace(PTRACE_CONT, tracee->tid, 0, 0);
 }
 
@@ -368,8 +370,8 @@ static void on_zombie(struct tracer *tracer, struct tracee *tracee, const siginf
         end.peak_rss_bytes = tracee->peak_rss_bytes;
         end.file_rss_bytes = tracee->file_rss_bytes;
         if (tracee->had_children && !process->threaded && known(tracee->peak_rss_bytes)) {
-            end.own.read_bytes = process->account.own.read_bytes;
-            end.own.write_bytes = process->account.own.write_bytes;
+            end.own.read_bytes = tracee->own.read_bytes;
+            end.own.write_bytes = tracee->own.write_bytes;
         }
         tree_end(tracer->tree, process, &end);
     } else if (leader) {

@@ -9,7 +9,7 @@
 
 #include "record/os/alarm.h"
 #include "record/os/helper.h"
-#include "record/sampler/sampler.h"
+#include "record/tree/discovery.h"
 
 #define BURST_GAP_NS NS_PER_MS
 #define BURST_NS (5 * NS_PER_MS)

@@ -2,7 +2,7 @@
 
 #include "model/run.h"
 #include "record/command/launch.h"
-#include "record/tree/state.h"
+#include "record/tree/tree.h"
 
 static void say_nothing(enum say_level level UNUSED, const char *text UNUSED)
 {

@@ -28,7 +28,7 @@ static bool budget_allows(struct budget *budget, int64_t allowance_ns, int64_t n
 
 void memory_init(struct memory *memory, struct tree *tree)
 {
-    struct session *session = tree->session;
+    struct session *session = tree_session(tree);
     int64_t now_ns = clock_now_ns();
 
     *memory = (struct memory){
@@ -47,9 +47,9 @@ void memory_free(struct memory *memory)
 
 static struct footprint *footprint_of(const struct process *process)
 {
-    return process && process->sampled && process->sampled->memory.generation
-               ? &process->sampled->memory
-               : NULL;
+    struct sampled *sampled = process ? sampled_of(process) : NULL;
+
+    return sampled && sampled->memory.generation ? &sampled->memory : NULL;
 }
 
 /* Its share of anonymous memory at that size: pages that are new since its PSS was read are its
@@ -100,7 +100,7 @@ static struct footprint first_footprint(struct memory *memory, const struct proc
         return footprint;
     int64_t inherited = process->inherited_bytes;
     if (!known(inherited) && process->parent &&
-        procfs_status(memory->tree->proc, process->parent->pid, &parent))
+        procfs_status(tree_proc(memory->tree), process->parent->pid, &parent))
         inherited = MIN(parent.anonymous_bytes, anonymous_bytes);
     footprint.base.anonymous_bytes = footprint.high_water_bytes = known_or(inherited, 0);
     if (!process->parent)
@@ -170,19 +170,19 @@ static bool is_large_vfork(const struct tree *tree, const struct process *proces
                            int64_t anonymous_bytes)
 {
     return (process->flags & TASK_FORKED) && process->parent && anonymous_bytes >= SMALL_BYTES &&
-           tree->real_proc &&
+           tree_proc_is_real(tree) &&
            syscall(SYS_kcmp, process->pid, process->parent->pid, KCMP_VM, 0, 0) == 0;
 }
 
 void memory_read(struct memory *memory, struct process *process)
 {
-    struct footprint *footprint = &process->sampled->memory;
-    const struct session *session = memory->tree->session;
+    struct footprint *footprint = &sampled_of(process)->memory;
+    const struct session *session = tree_session(memory->tree);
     struct proc_status status;
 
     if (process->shares_memory)
         return;
-    if (!read_sizes(memory->tree->proc, process, &status)) {
+    if (!read_sizes(tree_proc(memory->tree), process, &status)) {
         memory_release(memory, process);
         return;
     }
@@ -213,23 +213,24 @@ static void write_point(struct memory *memory, int64_t time_ns, int64_t bytes)
 {
     memory->written_ns = MAX(time_ns, memory->written_ns);
     memory->written_bytes = bytes;
-    writer_sample(memory->tree->session->out, memory->series, memory->written_ns, (double)bytes);
+    writer_sample(tree_session(memory->tree)->out, memory->series, memory->written_ns,
+                  (double)bytes);
 }
 
 /* Whether it is worth a point of its own, being a new peak or well above the series. */
 static bool consider_peak(struct memory *memory, int64_t time_ns, int64_t bytes, bool sampled)
 {
-    struct tree *tree = memory->tree;
-    bool higher = bytes > tree->peak_memory_bytes;
+    struct tree_peak *peak = tree_peak(memory->tree);
+    bool higher = bytes > peak->bytes;
 
     if (sampled)
         memory->sampled_peak_bytes = MAX(memory->sampled_peak_bytes, bytes);
     if (higher) {
-        tree->peak_memory_bytes = bytes;
-        tree->peak_memory_time_ns = MAX(time_ns, memory->written_ns);
+        peak->bytes = bytes;
+        peak->time_ns = MAX(time_ns, memory->written_ns);
     }
-    tree->peak_estimated = tree->peak_memory_bytes - memory->sampled_peak_bytes >
-                           MAX(memory->sampled_peak_bytes / 50, MIB);
+    peak->estimated =
+        peak->bytes - memory->sampled_peak_bytes > MAX(memory->sampled_peak_bytes / 50, MIB);
     return higher || bytes - memory->written_bytes > MAX(memory->written_bytes / 50, SMALL_BYTES);
 }
 
@@ -246,7 +247,7 @@ static void count_spike(struct memory *memory, struct process *process,
     if (!consider_peak(memory, time_ns, bytes, false))
         return;
     write_point(memory, time_ns, bytes);
-    if (process->sampled)
+    if (sampled_of(process))
         traces_write_memory(memory->tree, process, memory->written_ns,
                             with_files(footprint, own_bytes));
 }
@@ -270,13 +271,13 @@ static struct sums sum_up(struct memory *memory, int64_t now_ns)
     int64_t spiker_held_bytes = 0, largest_rise_bytes = 0;
 
     memory->anonymous_bytes = memory->file_pss_bytes = 0;
-    ARRAY_EACH(process, &memory->tree->live) {
-        struct footprint *footprint = footprint_of(*process);
+    TREE_EACH(process, memory->tree) {
+        struct footprint *footprint = footprint_of(process);
         if (!footprint)
             continue;
         int64_t held_bytes = held_share(footprint);
         if (footprint->spiked && share_at_mark(footprint) - held_bytes > largest_rise_bytes) {
-            spiker = *process;
+            spiker = process;
             spiker_held_bytes = held_bytes;
             largest_rise_bytes = share_at_mark(footprint) - held_bytes;
         }
@@ -307,8 +308,8 @@ static void restore_missing_share(struct memory *memory)
     struct footprint *largest = NULL;
     int64_t sum_bytes = 0;
 
-    ARRAY_EACH(process, &memory->tree->live) {
-        struct footprint *footprint = footprint_of(*process);
+    TREE_EACH(process, memory->tree) {
+        struct footprint *footprint = footprint_of(process);
         if (!footprint)
             continue;
         sum_bytes += anonymous_share(footprint, footprint->anonymous_bytes);
@@ -367,26 +368,25 @@ static void start_round(struct memory *memory, int64_t now_ns)
     struct pss_reader *reader = &memory->reader;
 
     reader->requests.count = 0;
-    ARRAY_EACH(process, &memory->tree->live) {
-        const struct footprint *footprint = footprint_of(*process);
+    TREE_EACH(process, memory->tree) {
+        const struct footprint *footprint = footprint_of(process);
         /* Memory that is nearly all its own needs no walk, which would hold up its page faults. */
         if (!footprint || (!footprint->shares_anonymous &&
                            footprint->file_bytes <= footprint->anonymous_bytes / 100))
             continue;
-        struct pss_request request = {(*process)->pid, footprint->generation,
-                                      footprint->file_bytes};
+        struct pss_request request = {process->pid, footprint->generation, footprint->file_bytes};
         if (!ARRAY_PUSH(&reader->requests, request))
             return;
     }
     memory->changed = memory->round_spoiled = false;
     memory->pss_due_ns = now_ns + PSS_REFRESH_NS;
     if (reader->requests.count > 0)
-        pss_reader_start(reader, memory->tree->proc);
+        pss_reader_start(reader, tree_proc(memory->tree));
 }
 
 void memory_sample(struct memory *memory, int64_t now_ns)
 {
-    const struct session *session = memory->tree->session;
+    const struct session *session = tree_session(memory->tree);
 
     /* This tick knows of every fork, exec and end that could spoil a round which ended before it.
      */
@@ -409,14 +409,11 @@ static int64_t sample_beside(struct memory *memory, struct process *leaving, int
 {
     struct tree *tree = memory->tree;
 
-    ARRAY_EACH(entry, &tree->live) {
-        struct process *process = *entry;
+    TREE_EACH(process, tree) {
         if (process->peak_noted || known(process->end_ns) ||
-            (process->sampled && process->sampled->clock_ns == process_cpu_ns(process->pid)))
+            (sampled_of(process) && sampled_of(process)->clock_ns == process_cpu_ns(process->pid)))
             continue;
-        if (!process->sampled)
-            process->sampled = calloc(1, sizeof(*process->sampled));
-        if (process->sampled)
+        if (process_ensure_state(process, &sampled_state))
             memory_read(memory, process);
     }
     /* Its ancestors have most likely been waiting for it, with what they have now. */
@@ -445,7 +442,7 @@ void memory_note_peak(struct memory *memory, struct process *process, int64_t pe
     last.file_bytes = MIN(known_or(file_rss_bytes, last.file_bytes), peak_rss_bytes);
 
     /* The last tick may be too old to say what the others hold beside something this large. */
-    if (share_at_mark(&last) >= SMALL_BYTES && memory->tree->real_proc &&
+    if (share_at_mark(&last) >= SMALL_BYTES && tree_proc_is_real(memory->tree) &&
         budget_allows(&memory->extra_budget, EXTRA_ALLOWANCE_NS, now_ns)) {
         int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         others_bytes = sample_beside(memory, process, time_ns);

@@ -6,7 +6,7 @@
 #define RUNCHART_RECORD_MEMORY_H
 
 #include "record/sampler/pss_reader.h"
-#include "record/tree/state.h"
+#include "record/tree/tree.h"
 
 /* One process's part. */
 struct footprint {

@@ -28,8 +28,8 @@ static const struct {
 static void put(struct tree *tree, struct process *process, int which, int64_t time_ns,
                 int64_t value)
 {
-    struct trace *trace = &process->sampled->traces.by_metric[which];
-    struct run_writer *out = tree->session->out;
+    struct trace *trace = &sampled_of(process)->traces.by_metric[which];
+    struct run_writer *out = tree_session(tree)->out;
 
     if (!trace->begun)
         trace->series = writer_series(out, tree_track(tree, process), traced[which].metric);
@@ -42,12 +42,12 @@ static void put(struct tree *tree, struct process *process, int which, int64_t t
 static void put_counter(struct tree *tree, struct process *process, int which, int64_t previous_ns,
                         int64_t now_ns, int64_t value, int64_t step)
 {
-    struct trace *trace = &process->sampled->traces.by_metric[which];
+    struct trace *trace = &sampled_of(process)->traces.by_metric[which];
 
     if (!known(value) || value < trace->seen)
         return;
     if (which == CPU && !trace->begun)
-        put(tree, process, which, MAX(process->start_ns, tree->session->start_ns), 0);
+        put(tree, process, which, MAX(process->start_ns, tree_session(tree)->start_ns), 0);
     if (value - trace->value >= step) {
         /* Without the end of the flat stretch, a sudden rise would be spread over all of it. */
         if (!trace->begun || (trace->time_ns < previous_ns && value - trace->seen >= step))
@@ -60,7 +60,7 @@ static void put_counter(struct tree *tree, struct process *process, int which, i
 static void put_gauge(struct tree *tree, struct process *process, int which, int64_t now_ns,
                       int64_t value)
 {
-    const struct trace *trace = &process->sampled->traces.by_metric[which];
+    const struct trace *trace = &sampled_of(process)->traces.by_metric[which];
     bool changed = trace->begun ? trace->value != value : known(value);
 
     if (trace->begun && known(value) && known(trace->value) && traced[which].step > 1)
@@ -72,13 +72,13 @@ static void put_gauge(struct tree *tree, struct process *process, int which, int
 static void put_counters(struct tree *tree, struct process *process, int64_t previous_ns,
                          int64_t now_ns, bool last)
 {
-    struct usage own = tree_own_usage(process);
+    struct usage own = account_own_usage(process);
     /* Whole microseconds take fewer bytes. The task keeps the exact total. */
     int64_t values[] = {[CPU] = known(own.cpu_ns) ? own.cpu_ns - own.cpu_ns % NS_PER_US : UNKNOWN,
                         [READ] = own.read_bytes,
                         [WRITE] = own.write_bytes};
 
-    previous_ns = MAX(previous_ns, MAX(process->start_ns, tree->session->start_ns));
+    previous_ns = MAX(previous_ns, MAX(process->start_ns, tree_session(tree)->start_ns));
     for (int which = CPU; which <= WRITE; which++)
         put_counter(tree, process, which, previous_ns, now_ns, values[which],
                     last ? 1 : traced[which].step);
@@ -86,7 +86,7 @@ static void put_counters(struct tree *tree, struct process *process, int64_t pre
 
 void traces_write(struct tree *tree, struct process *process, int64_t previous_ns, int64_t now_ns)
 {
-    const struct sampled *sampled = process->sampled;
+    const struct sampled *sampled = sampled_of(process);
 
     put_counters(tree, process, previous_ns, now_ns, false);
     put_gauge(tree, process, MEMORY, now_ns, footprint_bytes(&sampled->memory));
@@ -102,9 +102,9 @@ void traces_write_memory(struct tree *tree, struct process *process, int64_t tim
 
 void traces_close(struct tree *tree, struct process *process, int64_t end_ns)
 {
-    struct sampled *sampled = process->sampled;
+    struct sampled *sampled = sampled_of(process);
 
-    if (process->track == NO_ID)
+    if (!tree_has_track(process))
         return;
     put_counters(tree, process, MIN(sampled->looked_at_ns, end_ns), end_ns, true);
     for (int which = MEMORY; which < TRACE_COUNT; which++) {

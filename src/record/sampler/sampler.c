@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "record/tree/discovery.h"
+
 /* An idle process is read this often, since reclaim and its relatives change its memory. */
 #define REFRESH_NS (20 * NS_PER_S)
 /* A live process's task is written again this often, for a recording that is cut off. */
@@ -42,29 +44,13 @@ struct sampler {
     bool unclaimed_seen;
 };
 
-void sampler_read_account(const struct tree *tree, struct process *process,
-                          const struct proc_stat *stat, int64_t clock_ns)
-{
-    struct account *account = &process->account;
-
-    process->threaded |= stat->threads > 1;
-    account->own.cpu_ns = MAX(account->own.cpu_ns, known_or(clock_ns, stat->cpu_ns));
-    account->gross.cpu_ns = account->own.cpu_ns + stat->reaped_cpu_ns;
-    if (!tree->has_io || !procfs_io(tree->proc, process->pid, false, &account->gross))
-        return;
-    if (stat->has_reaped || account->io_departed) {
-        procfs_io(tree->proc, process->pid, true, &account->own);
-    } else {
-        account->own.read_bytes = account->gross.read_bytes;
-        account->own.write_bytes = account->gross.write_bytes;
-    }
-}
+const struct process_state_type sampled_state = {.size = sizeof(struct sampled)};
 
 static void end_unseen(struct sampler *sampler, struct process *process, int64_t now_ns,
                        int64_t wait_status, int64_t cpu_ns)
 {
     struct process_end end = PROCESS_END_UNKNOWN;
-    int64_t seen_ns = MAX(process->sampled->looked_at_ns, process->start_ns);
+    int64_t seen_ns = MAX(sampled_of(process)->looked_at_ns, process->start_ns);
 
     end.time_ns = seen_ns + (now_ns - seen_ns) / 2;
     end.wait_status = wait_status;
@@ -76,7 +62,7 @@ static void end_unseen(struct sampler *sampler, struct process *process, int64_t
 static void check_exec(struct sampler *sampler, struct process *process,
                        const struct proc_stat *stat)
 {
-    struct sampled *sampled = process->sampled;
+    struct sampled *sampled = sampled_of(process);
     bool executed = !(stat->flags & PROC_FLAG_FORKED) &&
                     ((process->flags & TASK_FORKED) || !sampled->exec_checked ||
                      stat->stack_start != sampled->stack_start);
@@ -102,22 +88,22 @@ static char effective_state(const struct proc_stat *stat, int64_t used_ns, int64
 static bool read_process(struct sampler *sampler, struct process *process, int64_t clock_ns,
                          int64_t now_ns)
 {
-    struct sampled *sampled = process->sampled;
+    struct sampled *sampled = sampled_of(process);
     struct tree *tree = sampler->tree;
 
     struct proc_stat stat;
 
-    bool readable = procfs_stat(tree->proc, process->pid, &stat);
+    bool readable = procfs_stat(tree_proc(tree), process->pid, &stat);
     if (!readable && known(clock_ns)) {
         /* It lives, and /proc is mounted to hide it. */
-        process->account.own.cpu_ns = sampled->clock_ns = clock_ns;
-        tree_recount(tree, process);
+        sampled->clock_ns = clock_ns;
+        account_note_cpu(tree, process, clock_ns);
         return true;
     }
     if (!readable || stat.start_ticks != known_or(process->start_ticks, stat.start_ticks)) {
         if (process->followed) {
             memory_release(&sampler->memory, process);
-            tree_pass_on(tree, process);
+            account_pass_on(tree, process);
             return true;
         }
         end_unseen(sampler, process, now_ns, UNKNOWN, UNKNOWN);
@@ -125,17 +111,16 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
     }
     process->start_ticks = stat.start_ticks;
     tree_reparent(tree, process, stat.parent);
-    int64_t earlier_ns = process->account.own.cpu_ns;
-    sampler_read_account(tree, process, &stat, clock_ns);
+    int64_t earlier_ns = account_own_usage(process).cpu_ns;
+    account_read(tree, process, &stat, clock_ns);
     if (stat.state == 'Z' && stat.threads <= 1 && !process->followed && stat.parent != getpid()) {
         end_unseen(sampler, process, now_ns, stat.wait_status, clock_ns);
         return false;
     }
     check_exec(sampler, process, &stat);
-    tree_recount(tree, process);
     memory_read(&sampler->memory, process);
 
-    int64_t used_ns = amount_less(process->account.own.cpu_ns, earlier_ns);
+    int64_t used_ns = amount_less(account_own_usage(process).cpu_ns, earlier_ns);
     int64_t previous_ns = MAX(sampled->looked_at_ns, process->start_ns);
     sampled->state = effective_state(&stat, used_ns, now_ns - previous_ns);
     sampled->threads = stat.threads;
@@ -155,9 +140,9 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
 
 static bool may_skip(const struct sampler *sampler, const struct process *process, int64_t now_ns)
 {
-    const struct sampled *sampled = process->sampled;
+    const struct sampled *sampled = sampled_of(process);
 
-    return sampler->tree->live.count > CROWD && sampled->active_ns != 0 && sampled->state != 'R' &&
+    return tree_count(sampler->tree) > CROWD && sampled->active_ns != 0 && sampled->state != 'R' &&
            now_ns - sampled->active_ns > LONG_IDLE_NS && !known(sampler->session->end_ns) &&
            (sampler->ticks + (uint64_t)process->pid) % CROWD_STRIDE != 0;
 }
@@ -165,23 +150,21 @@ static bool may_skip(const struct sampler *sampler, const struct process *proces
 /* Returns the process that follows it, which may be a child that was only now found. */
 static struct process *visit(struct sampler *sampler, struct process *process, int64_t now_ns)
 {
-    struct process *previous = process->previous;
+    struct process *previous = tree_previous(sampler->tree, process);
 
-    if (!process->sampled)
-        process->sampled = calloc(1, sizeof(*process->sampled));
-    struct sampled *sampled = process->sampled;
+    struct sampled *sampled = process_ensure_state(process, &sampled_state);
     sampler->unclaimed_seen |= !process->children_followed;
     if (!sampled || may_skip(sampler, process, now_ns))
-        return process->next;
+        return tree_next(sampler->tree, process);
 
     /* A process whose CPU clock stands still has changed nothing, and costs one system call. */
-    int64_t clock_ns = sampler->tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN;
+    int64_t clock_ns = tree_proc_is_real(sampler->tree) ? process_cpu_ns(process->pid) : UNKNOWN;
     bool idle = known(clock_ns) && clock_ns == sampled->clock_ns && sampled->state != 'R' &&
                 now_ns < sampled->refresh_ns;
     if (!idle && !read_process(sampler, process, clock_ns, now_ns))
-        return previous ? previous->next : sampler->tree->first;
+        return tree_next(sampler->tree, previous);
     sampled->looked_at_ns = now_ns;
-    return process->next;
+    return tree_next(sampler->tree, process);
 }
 
 /* In order of start, so that a parent is read before a child that it may be about to reap. */
@@ -196,17 +179,17 @@ static void write_tree(struct sampler *sampler, int64_t now_ns)
     const struct tree *tree = sampler->tree;
     int64_t values[TREE_SERIES] = {0};
 
-    ARRAY_EACH(process, &tree->live) {
-        const struct sampled *sampled = (*process)->sampled;
+    TREE_EACH(process, tree) {
+        const struct sampled *sampled = sampled_of(process);
         values[THREADS] += sampled ? MAX(sampled->threads, 1) : 1;
         values[RUNNING] += sampled && sampled->state == 'R';
         values[BLOCKED] += sampled && sampled->state == 'D';
     }
-    sampler->written = tree_known_total(tree, usage_max(sampler->written, tree->total));
+    sampler->written = account_known_part(tree, usage_max(sampler->written, account_total(tree)));
     values[CPU] = sampler->written.cpu_ns - sampler->written.cpu_ns % NS_PER_US;
     values[READ] = sampler->written.read_bytes;
     values[WRITE] = sampler->written.write_bytes;
-    values[PROCESSES] = (int64_t)tree->live.count;
+    values[PROCESSES] = (int64_t)tree_count(tree);
     for (int i = 0; i < TREE_SERIES; i++)
         writer_sample(sampler->session->out, sampler->series[i], now_ns,
                       known_to_double(values[i]));
@@ -228,11 +211,11 @@ static void sampler_tick(void *state, int64_t now_ns)
     if (first)
         discovery_begin(&sampler->discovery, tree);
     sampler->read.count = 0;
-    visit_from(sampler, tree->first, now_ns);
+    visit_from(sampler, tree_next(tree, NULL), now_ns);
     if (sampler->unclaimed_seen) {
-        struct process *last = tree->last;
+        struct process *last = tree_previous(tree, NULL);
         discovery_add_others(&sampler->discovery, tree);
-        visit_from(sampler, last ? last->next : tree->first, now_ns);
+        visit_from(sampler, tree_next(tree, last), now_ns);
     }
     sampler->unclaimed_seen = false;
     sampler->discovery.previous_ns = began_ns;
@@ -254,10 +237,9 @@ static void sampler_process(void *state, enum process_event event, struct proces
     if (event != PROCESS_ENDED)
         return;
     sampler->unclaimed_seen |= !process->children_followed;
-    if (process->sampled)
+    if (sampled_of(process))
         traces_close(sampler->tree, process, process->end_ns);
-    free(process->sampled);
-    process->sampled = NULL;
+    process_drop_state(process, &sampled_state);
 }
 
 static void note_peak(void *context, struct process *process, int64_t peak, int64_t file_bytes)
@@ -269,20 +251,16 @@ static void sampler_stop(void *state)
 {
     struct sampler *sampler = state;
 
-    ARRAY_EACH(process, &sampler->tree->live)
-        if ((*process)->sampled)
-            traces_close(sampler->tree, *process, sampler->session->end_ns);
+    TREE_EACH(process, sampler->tree)
+        if (sampled_of(process))
+            traces_close(sampler->tree, process, sampler->session->end_ns);
 }
 
 static void sampler_close(void *state)
 {
     struct sampler *sampler = state;
 
-    sampler->tree->on_peak = NULL;
-    ARRAY_EACH(process, &sampler->tree->live) {
-        free((*process)->sampled);
-        (*process)->sampled = NULL;
-    }
+    tree_on_peak(sampler->tree, NULL, NULL);
     memory_free(&sampler->memory);
     ARRAY_FREE(&sampler->discovery.pids);
     ARRAY_FREE(&sampler->read);
@@ -297,10 +275,10 @@ static int sampler_open(struct session *session, void **state, struct error *err
     struct tree *tree = session->tree;
     bool attaching = session->options->target != RECORD_COMMAND;
 
-    if (tree->proc < 0 && attaching)
+    if (tree_proc(tree) < 0 && attaching)
         return error_set(err, -ENOENT, "%s does not show this namespace's processes",
                          session->options->proc_root);
-    if (tree->proc < 0) {
+    if (tree_proc(tree) < 0) {
         session_warn(session,
                      "%s does not show this namespace's processes, so their memory, "
                      "arguments and use over time are unknown.",
@@ -317,9 +295,8 @@ static int sampler_open(struct session *session, void **state, struct error *err
         sampler->series[i] = writer_series(session->out, session->tree_track, metrics[i]);
     discovery_init(&sampler->discovery, tree);
     memory_init(&sampler->memory, tree);
-    tree->on_peak = note_peak;
-    tree->peak_context = &sampler->memory;
-    if (tree->real_proc && faccessat(tree->proc, "self/smaps_rollup", R_OK, 0) < 0) {
+    tree_on_peak(tree, note_peak, &sampler->memory);
+    if (tree_proc_is_real(tree) && faccessat(tree_proc(tree), "self/smaps_rollup", R_OK, 0) < 0) {
         sampler->memory.pss_refused = true;
         writer_warn(session->out, "This kernel does not say which pages are shared, so the "
                                   "tree's memory is an estimate from resident sizes.");

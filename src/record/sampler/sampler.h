@@ -5,7 +5,7 @@
 #include "record/os/procfs.h"
 #include "record/sampler/memory.h"
 #include "record/sampler/process_series.h"
-#include "record/tree/state.h"
+#include "record/tree/account.h"
 
 extern const struct source sampler_source;
 
@@ -22,31 +22,12 @@ struct sampled {
     struct traces traces;
 };
 
-struct discovery {
-    pid_array pids;
-    bool has_children_files; /* otherwise all of /proc has to be searched */
-    int64_t previous_ns;     /* the last search, before which no new process began */
-};
+extern const struct process_state_type sampled_state;
 
-void discovery_init(struct discovery *discovery, const struct tree *tree);
-
-/* Adds the processes that run already, for --pid or --system, and notes what they used so far. */
-int discovery_add_running(struct discovery *discovery, struct tree *tree, struct error *err);
-
-/* The same again at the first tick, since a tier can take a tenth of a second to open. */
-void discovery_begin(struct discovery *discovery, struct tree *tree);
-
-/* Adds the children of one process. */
-void discovery_add_children(struct discovery *discovery, struct tree *tree, struct process *parent);
-
-/* Adds what no parent lists: orphans, and for --system everything. */
-void discovery_add_others(struct discovery *discovery, struct tree *tree);
-
-/* Adds one process, zombie or not. NULL if it is gone, or one of the recorder's own. */
-struct process *discovery_add(struct tree *tree, pid_t pid, int64_t not_before_ns);
-
-/* Reads the process's counters into its account. `clock_ns` is its CPU clock, or UNKNOWN. */
-void sampler_read_account(const struct tree *tree, struct process *process,
-                          const struct proc_stat *stat, int64_t clock_ns);
+/* NULL until a sample has seen the process. */
+static inline struct sampled *sampled_of(const struct process *process)
+{
+    return process_state(process, &sampled_state);
+}
 
 #endif

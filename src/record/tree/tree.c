@@ -5,8 +5,8 @@
 #include "base/parse.h"
 #include "record/os/procfs.h"
 #include "record/os/wait_status.h"
+#include "record/tree/internal.h"
 #include "record/tree/invocation.h"
-#include "record/tree/state.h"
 
 static void open_proc(struct tree *tree)
 {
@@ -38,7 +38,7 @@ struct tree *tree_new(struct session *session)
         return NULL;
     tree->session = session;
     tree->has_io = true;
-    tree->peak_memory_bytes = tree->peak_memory_time_ns = UNKNOWN;
+    tree->peak.bytes = tree->peak.time_ns = UNKNOWN;
     open_proc(tree);
     return tree;
 }
@@ -48,6 +48,7 @@ void tree_free(struct tree *tree)
     if (!tree)
         return;
     ARRAY_EACH(process, &tree->live) {
+        process_drop_all_states(*process);
         invocation_release((*process)->invocation);
         free(*process);
     }
@@ -62,6 +63,48 @@ void tree_free(struct tree *tree)
 int tree_proc(const struct tree *tree)
 {
     return tree->proc;
+}
+
+bool tree_proc_is_real(const struct tree *tree)
+{
+    return tree->real_proc;
+}
+
+struct session *tree_session(const struct tree *tree)
+{
+    return tree->session;
+}
+
+struct tree_peak *tree_peak(struct tree *tree)
+{
+    return &tree->peak;
+}
+
+void tree_on_event(struct tree *tree, tree_event_hook *hook, void *context)
+{
+    tree->on_event = hook;
+    tree->event_context = context;
+}
+
+void tree_on_peak(struct tree *tree, tree_peak_hook *hook, void *context)
+{
+    tree->on_peak = hook;
+    tree->peak_context = context;
+}
+
+size_t tree_count(const struct tree *tree)
+{
+    return tree->live.count;
+}
+
+struct process *tree_next(const struct tree *tree, const struct process *process)
+{
+    return process ? node_of(process)->next : tree->first;
+}
+
+struct process *tree_previous(const struct tree *tree, const struct process *process)
+{
+    return process ? node_of(process)->previous : tree->last;
 }
 
 struct process *tree_find(const struct tree *tree, pid_t pid)
@@ -89,63 +132,11 @@ static void announce(struct tree *tree, enum process_event event, struct process
         tree->on_event(tree->event_context, event, process);
 }
 
-struct usage tree_own_usage(const struct process *process)
-{
-    const struct account *account = &process->account;
-    struct usage own = usage_less(account->own, account->own_before);
-
-    /* The kernel keeps no I/O total of all threads that leaves the children out. */
-    if (process->threaded) {
-        struct usage rest =
-            usage_less(usage_less(account->gross, account->gross_before), account->children);
-        own.read_bytes = MAX(own.read_bytes, rest.read_bytes);
-        own.write_bytes = MAX(own.write_bytes, rest.write_bytes);
-    }
-    if (account->io_hidden)
-        own.read_bytes = own.write_bytes = UNKNOWN;
-    return own;
-}
-
-struct usage tree_known_total(const struct tree *tree, struct usage total)
-{
-    if (!tree->has_io || tree->io_hidden_count > 0)
-        total.read_bytes = total.write_bytes = UNKNOWN;
-    return total;
-}
-
-void tree_recount(struct tree *tree, struct process *process)
-{
-    struct account *account = &process->account;
-    /* The kernel's figure has children that were never seen; ours, those it never waited for. */
-    struct usage share = usage_max(usage_sum(tree_own_usage(process), account->children),
-                                   usage_less(account->gross, account->gross_before));
-
-    share = account->absorbed ? (struct usage){0} : usage_less(share, account->passed_on);
-    tree->total = usage_sum(usage_less(tree->total, account->counted), share);
-    account->counted = share;
-}
-
-void tree_pass_on(struct tree *tree, struct process *process)
-{
-    struct account *account = &process->account;
-
-    if (!process->parent)
-        return;
-    struct account *heir = &process->parent->account;
-    heir->children = usage_sum(heir->children, account->counted);
-    account->passed_on = usage_sum(account->passed_on, account->counted);
-    heir->gross_before = usage_sum(heir->gross_before, account->gross_before);
-    account->gross = usage_less(account->gross, account->gross_before);
-    account->gross_before = (struct usage){0};
-    tree_recount(tree, process);
-    tree_recount(tree, process->parent);
-}
-
 void tree_write_task(struct tree *tree, struct process *process)
 {
     const struct invocation *invocation = process->invocation;
     struct run_writer *out = tree->session->out;
-    struct usage own = tree_own_usage(process);
+    struct usage own = account_own_usage(process);
     struct task task = task_blank(TASK_PROCESS);
 
     if (invocation) {
@@ -155,7 +146,7 @@ void tree_write_task(struct tree *tree, struct process *process)
     }
     task.flags = (uint16_t)(process->flags | (invocation && invocation->cut ? TASK_ARGV_CUT : 0));
     task.pid = process->pid;
-    task.parent = process->parent_task;
+    task.parent = node_of(process)->parent_task;
     task.track = tree->session->tree_track;
     task.start_ns = process->start_ns;
     task.end_ns = process->end_ns;
@@ -167,44 +158,49 @@ void tree_write_task(struct tree *tree, struct process *process)
     task.exit_code = (int16_t)known_or(ending.exit_code, -1);
     task.signal = (uint8_t)known_or(ending.signal, 0);
 
-    if (process->task == NO_ID)
-        process->task = writer_add_task(out, &task);
+    if (node_of(process)->task == NO_ID)
+        node_of(process)->task = writer_add_task(out, &task);
     else
-        writer_update_task(out, process->task, &task);
+        writer_update_task(out, node_of(process)->task, &task);
 }
 
 /* Ids are given late, so that a short process without children is written once. */
 uint32_t tree_task(struct tree *tree, struct process *process)
 {
-    if (process->task == NO_ID)
+    if (node_of(process)->task == NO_ID)
         tree_write_task(tree, process);
-    return process->task;
+    return node_of(process)->task;
 }
 
 uint32_t tree_track(struct tree *tree, struct process *process)
 {
-    if (process->track == NO_ID) {
+    if (node_of(process)->track == NO_ID) {
         struct track track = {TRACK_PROCESS, tree->session->tree_track, tree_task(tree, process),
                               process->invocation ? process->invocation->name : "", process->pid};
-        process->track = writer_add_track(tree->session->out, &track);
+        node_of(process)->track = writer_add_track(tree->session->out, &track);
     }
-    return process->track;
+    return node_of(process)->track;
+}
+
+bool tree_has_track(const struct process *process)
+{
+    return node_of(process)->track != NO_ID;
 }
 
 static void set_parent(struct process *process, struct process *parent)
 {
     if (process->next_sibling)
-        process->next_sibling->previous_sibling = process->previous_sibling;
-    if (process->previous_sibling)
-        process->previous_sibling->next_sibling = process->next_sibling;
+        node_of(process->next_sibling)->previous_sibling = node_of(process)->previous_sibling;
+    if (node_of(process)->previous_sibling)
+        node_of(process)->previous_sibling->next_sibling = process->next_sibling;
     else if (process->parent)
         process->parent->first_child = process->next_sibling;
 
     process->parent = parent;
-    process->previous_sibling = NULL;
+    node_of(process)->previous_sibling = NULL;
     process->next_sibling = parent ? parent->first_child : NULL;
     if (process->next_sibling)
-        process->next_sibling->previous_sibling = process;
+        node_of(process->next_sibling)->previous_sibling = process;
     if (parent)
         parent->first_child = process;
 }
@@ -226,33 +222,34 @@ struct process *tree_add(struct tree *tree, const struct process_start *start)
         parent = parent == stale ? NULL : parent;
         tree_end(tree, stale, &end);
     }
-    struct process *process = malloc(sizeof(*process));
-    if (!process || !ARRAY_RESERVE(&tree->live, tree->live.count + 1) ||
+    struct node *node = malloc(sizeof(*node));
+    struct process *process = node ? &node->process : NULL;
+    if (!node || !ARRAY_RESERVE(&tree->live, tree->live.count + 1) ||
         !map_put(&tree->by_pid, (uint64_t)start->pid, map_pointer_key(process))) {
         tree->session->out->out_of_memory = true;
-        free(process);
+        free(node);
         return NULL;
     }
-    *process = (struct process){
-        .pid = start->pid,
-        .invocation = parent ? invocation_share(parent->invocation) : NULL,
-        .start_ns = start->time_ns,
+    *node = (struct node){
+        .process = {.pid = start->pid,
+                    .invocation = parent ? invocation_share(parent->invocation) : NULL,
+                    .flags = TASK_FORKED,
+                    .start_ns = start->time_ns,
+                    .start_ticks = UNKNOWN,
+                    .end_ns = UNKNOWN,
+                    .wait_status = UNKNOWN,
+                    .peak_rss_bytes = UNKNOWN,
+                    .inherited_bytes = start->inherited_bytes,
+                    .shares_memory = start->shares_memory},
         .task = NO_ID,
         .parent_task = parent ? tree_task(tree, parent) : NO_ID,
         .track = NO_ID,
-        .flags = TASK_FORKED,
         .index = tree->live.count,
         .previous = tree->last,
         .account = {.own = USAGE_UNKNOWN, .gross = USAGE_UNKNOWN},
-        .start_ticks = UNKNOWN,
-        .end_ns = UNKNOWN,
-        .wait_status = UNKNOWN,
-        .peak_rss_bytes = UNKNOWN,
-        .inherited_bytes = start->inherited_bytes,
-        .shares_memory = start->shares_memory,
     };
     tree->live.items[tree->live.count++] = process;
-    *(tree->last ? &tree->last->next : &tree->first) = process;
+    *(tree->last ? &node_of(tree->last)->next : &tree->first) = process;
     tree->last = process;
     set_parent(process, parent);
     announce(tree, PROCESS_STARTED, process);
@@ -303,7 +300,7 @@ void tree_exec(struct tree *tree, struct process *process, const struct process_
     process->flags &= ~(unsigned)TASK_FORKED;
     process->inherited_bytes = process->mark_before_bytes = 0;
     process->shares_memory = process->peak_noted = false;
-    if (process->task != NO_ID)
+    if (node_of(process)->task != NO_ID)
         tree_write_task(tree, process);
     announce(tree, PROCESS_EXECUTED, process);
 }
@@ -321,55 +318,28 @@ bool tree_read_exec(struct tree *tree, struct process *process)
     return true;
 }
 
-static void settle_account(struct process *process, const struct process_end *end)
-{
-    struct account *account = &process->account;
-
-    account->gross = usage_max(account->gross, end->inclusive);
-    account->own.cpu_ns = MAX(account->own.cpu_ns, end->own.cpu_ns);
-    if (known(end->own.read_bytes) && known(end->own.write_bytes)) {
-        account->own = usage_max(account->own, end->own);
-        process->threaded = false;
-    } else if (process_end_is_childless(end)) {
-        account->own.read_bytes = end->inclusive.read_bytes;
-        account->own.write_bytes = end->inclusive.write_bytes;
-    } else if (known(end->inclusive.read_bytes) && process->children_followed) {
-        process->threaded = true; /* which takes the children's I/O off the inclusive figure */
-    }
-
-    if (!known(end->own.cpu_ns) && known(end->inclusive.cpu_ns)) {
-        account->own.cpu_ns = amount_less(end->inclusive.cpu_ns, account->children.cpu_ns);
-        if (!process->children_followed) {
-            process->flags |= TASK_HAS_CHILDREN_TOTALS;
-            process->threaded = true;
-        }
-    } else if (end->estimated || !known(end->own.cpu_ns)) {
-        process->flags |= TASK_ESTIMATED;
-        /* Every process uses some: it was sampled before it first ran. */
-        if (account->own.cpu_ns == 0)
-            account->own = USAGE_UNKNOWN;
-    }
-}
-
 static void forget(struct tree *tree, struct process *process)
 {
     while (process->first_child)
         set_parent(process->first_child, NULL);
     set_parent(process, NULL);
-    *(process->previous ? &process->previous->next : &tree->first) = process->next;
-    *(process->next ? &process->next->previous : &tree->last) = process->previous;
+    *(node_of(process)->previous ? &node_of(node_of(process)->previous)->next : &tree->first) =
+        node_of(process)->next;
+    *(node_of(process)->next ? &node_of(node_of(process)->next)->previous : &tree->last) =
+        node_of(process)->previous;
 
     struct process *moved = tree->live.items[--tree->live.count];
-    tree->live.items[process->index] = moved;
-    moved->index = process->index;
+    tree->live.items[node_of(process)->index] = moved;
+    node_of(moved)->index = node_of(process)->index;
     map_remove(&tree->by_pid, (uint64_t)process->pid);
     tree->recent_ends[tree->end_count++ % TREE_RECENT_ENDS] = process->pid;
+    process_drop_all_states(process);
     invocation_release(process->invocation);
     free(process);
 }
 
 /* Children that it reaped before their end was noticed are in its figures, and must count once. */
-static void settle_reaped_children(struct tree *tree, struct process *process, bool has_totals)
+static void end_reaped_children(struct tree *tree, struct process *process, bool has_totals)
 {
     struct process_end end = PROCESS_END_UNKNOWN;
 
@@ -383,8 +353,7 @@ static void settle_reaped_children(struct tree *tree, struct process *process, b
         if (!child->followed) {
             tree_end(tree, child, &end);
         } else if (has_totals) {
-            child->account.absorbed = true;
-            tree_recount(tree, child);
+            account_leave_to_parent(tree, child);
         }
     }
 }
@@ -396,13 +365,11 @@ void tree_end(struct tree *tree, struct process *process, const struct process_e
     process->end_ns = MAX(end_ns, process->start_ns);
     process->wait_status = end->wait_status;
     process->flags |= TASK_FINISHED;
-    settle_reaped_children(tree, process, known(end->inclusive.cpu_ns));
+    end_reaped_children(tree, process, known(end->inclusive.cpu_ns));
     tree_note_peak(tree, process, end->peak_rss_bytes, end->file_rss_bytes);
-    settle_account(process, end);
-    tree_recount(tree, process);
+    account_close(tree, process, end);
     announce(tree, PROCESS_ENDED, process);
     tree_write_task(tree, process);
-    tree->attributed = usage_sum(tree->attributed, tree_own_usage(process));
-    tree_pass_on(tree, process);
+    account_pass_on(tree, process);
     forget(tree, process);
 }

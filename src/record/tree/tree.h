@@ -7,6 +7,7 @@
 
 #include "record/os/usage.h"
 #include "record/session/session.h"
+#include "record/tree/process.h"
 
 enum {
     KERNEL_NAME_LENGTH = 15
@@ -15,57 +16,6 @@ enum {
 enum {
     TREE_ARGV_BYTES = 128 * 1024
 }; /* the most that is kept of a process's arguments */
-
-/* A program's name and masked arguments, which forked children share with their parent. */
-struct invocation {
-    unsigned references;
-    uint32_t argv_size; /* 0 if the arguments are unknown */
-    bool cut;
-    char *name;
-    char argv[];
-};
-
-/* The kernel's counters of a process, and what is needed to count everything in them once. */
-struct account {
-    struct usage own;   /* as last read; its I/O is that of the main thread */
-    struct usage gross; /* as last read: all threads, and the children that it reaped */
-    struct usage own_before, gross_before; /* the parts of those from before the recording */
-    struct usage children;                 /* of its known descendants that have ended */
-    bool io_departed;       /* `gross` has I/O of threads that ended before the recording */
-    bool io_hidden;         /* how much of its I/O is from before the recording is not known */
-    bool absorbed;          /* was reaped by a parent whose final figures are in the total */
-    struct usage passed_on; /* to its parent, which reaped it before its end was reported */
-    struct usage counted;   /* its present share of the tree's total */
-};
-
-struct process {
-    pid_t pid;
-    struct process *parent; /* NULL once that has ended */
-    struct invocation *invocation;
-    int64_t start_ns;
-
-    /* A tier sets these for what it will report. The sampler looks after the rest. */
-    bool followed;          /* its execs and its end */
-    bool children_followed; /* the processes that it starts */
-    uint64_t capture_data;  /* the tier's own; starts at 0 */
-
-    /* The rest belongs to the tree and the sampler. */
-    uint32_t task, parent_task, track;
-    unsigned flags; /* enum task_flag */
-    size_t index;
-    struct process *next, *previous; /* in the order in which they were added */
-    struct process *first_child, *next_sibling, *previous_sibling;
-    struct account account;
-    int64_t start_ticks;         /* as /proc gives it; with the pid, its identity; or UNKNOWN */
-    int64_t end_ns, wait_status; /* UNKNOWN until PROCESS_ENDED */
-    int64_t peak_rss_bytes;
-    int64_t mark_before_bytes; /* its program's high-water mark when the recording began, or 0 */
-    int64_t inherited_bytes;   /* anonymous memory that it shares with its parent since the fork */
-    bool shares_memory;        /* a vfork child, until its exec */
-    bool threaded;             /* has had more than one thread */
-    bool peak_noted;           /* tree_note_peak was called for its present program */
-    struct sampled *sampled;   /* NULL until a sample has seen it */
-};
 
 struct process_start {
     pid_t pid;
@@ -95,6 +45,17 @@ static inline bool process_end_is_childless(const struct process_end *end)
     return known(end->own.cpu_ns) && known(end->inclusive.cpu_ns) &&
            end->inclusive.cpu_ns - end->own.cpu_ns < 50 * NS_PER_US;
 }
+
+/* NULL if memory ran out. Freeing writes nothing. */
+struct tree *tree_new(struct session *session);
+void tree_free(struct tree *tree);
+
+/* Each has one listener, or none if NULL. The second hears of what tree_note_peak is told. */
+typedef void tree_event_hook(void *context, enum process_event event, struct process *process);
+typedef void tree_peak_hook(void *context, struct process *process, int64_t peak_rss_bytes,
+                            int64_t file_rss_bytes);
+void tree_on_event(struct tree *tree, tree_event_hook *hook, void *context);
+void tree_on_peak(struct tree *tree, tree_peak_hook *hook, void *context);
 
 struct process *tree_find(const struct tree *tree, pid_t pid);
 
@@ -141,9 +102,41 @@ void tree_reparent(struct tree *tree, struct process *process, pid_t parent);
 /* The open /proc, or -1 if that does not describe the recorder's processes. */
 int tree_proc(const struct tree *tree);
 
+/* False if that is a test's folder, whose pids mean nothing to system calls. */
+bool tree_proc_is_real(const struct tree *tree);
+
+struct session *tree_session(const struct tree *tree);
+
+/* The most memory that the tree held at once, as the sampler finds it. */
+struct tree_peak {
+    int64_t bytes, time_ns; /* UNKNOWN at first */
+    bool estimated;
+};
+struct tree_peak *tree_peak(struct tree *tree);
+
 /* The process's task, and the track for its series, written to the recording if they are new. */
 uint32_t tree_task(struct tree *tree, struct process *process);
 uint32_t tree_track(struct tree *tree, struct process *process);
+bool tree_has_track(const struct process *process);
+
+/* Writes the process's task as it stands, so that a recording that is cut off has it. */
+void tree_write_task(struct tree *tree, struct process *process);
+
+/* Whether a process with the pid was among the last to end: its zombie is no new process. */
+bool tree_ended_lately(const struct tree *tree, pid_t pid);
+
+size_t tree_count(const struct tree *tree);
+
+/*
+ * The live processes in the order in which they were added, so parents first: the one that follows
+ * `process`, or the first if that is NULL. Likewise the one before it, or the last.
+ */
+struct process *tree_next(const struct tree *tree, const struct process *process);
+struct process *tree_previous(const struct tree *tree, const struct process *process);
+
+/* The body may add processes, which are then visited too, but must not end `each`. */
+#define TREE_EACH(each, tree) \
+    for (struct process *each = tree_next(tree, NULL); each; each = tree_next(tree, each))
 
 /* The live processes, in no order. Valid until one is added or ends. */
 struct process *const *tree_processes(const struct tree *tree, size_t *count);

@@ -1,9 +1,10 @@
-/* Finds processes through /proc, for the poll tier and wherever a better one does not reach. */
+#include "record/tree/discovery.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
 #include "record/os/helper.h"
-#include "record/sampler/sampler.h"
+#include "record/tree/internal.h"
 
 struct candidate {
     pid_t pid;
@@ -167,34 +168,6 @@ static struct usage zombies_usage(struct discovery *discovery, const struct tree
     return total;
 }
 
-/* As another user's is. So are the files of one's own process once it has given up its memory. */
-static bool io_is_hidden(const struct tree *tree, const struct process *process)
-{
-    struct proc_stat stat;
-    char text[2];
-
-    return !known(process->account.gross.read_bytes) &&
-           procfs_read(tree->proc, process->pid, "io", text, sizeof(text)) == -EACCES &&
-           procfs_stat(tree->proc, process->pid, &stat) &&
-           (stat.virtual_bytes > 0 || (stat.flags & PROC_FLAG_KERNEL_THREAD));
-}
-
-/* At its end a tier reports the whole lives of the threads that it has now, and of no earlier. */
-static void note_own_use(const struct tree *tree, struct process *process,
-                         const struct proc_stat *stat)
-{
-    struct account *account = &process->account;
-    struct usage *before = &account->own_before;
-
-    *before = account->own;
-    if (MAX(account->gross.read_bytes, account->gross.write_bytes) <= 0 ||
-        !procfs_living_io(tree->proc, process->pid, before) || stat->has_reaped)
-        return;
-    account->io_departed = before->read_bytes < account->gross.read_bytes ||
-                           before->write_bytes < account->gross.write_bytes;
-    process->threaded |= account->io_departed;
-}
-
 static void note_use_so_far(struct discovery *discovery, struct tree *tree)
 {
     int64_t began_ns = clock_now_ns();
@@ -202,16 +175,11 @@ static void note_use_so_far(struct discovery *discovery, struct tree *tree)
 
     discovery->previous_ns = UNKNOWN;
     discovery_add_others(discovery, tree);
-    for (struct process *process = tree->first; process; process = process->next) {
-        struct account *account = &process->account;
-
+    TREE_EACH(process, tree) {
         if (!procfs_stat(tree->proc, process->pid, &stat))
             continue;
-        sampler_read_account(tree, process, &stat,
-                             tree->real_proc ? process_cpu_ns(process->pid) : UNKNOWN);
-        account->io_hidden |= io_is_hidden(tree, process);
-        note_own_use(tree, process, &stat);
-        account->gross_before = usage_sum(account->gross, zombies_usage(discovery, tree, process));
+        process->threaded |= stat.threads > 1;
+        account_set_baseline(tree, process, &stat, zombies_usage(discovery, tree, process));
         discovery_add_children(discovery, tree, process);
     }
     discovery->previous_ns = began_ns;
@@ -230,13 +198,14 @@ int discovery_add_running(struct discovery *discovery, struct tree *tree, struct
 void discovery_begin(struct discovery *discovery, struct tree *tree)
 {
     /* What has been reaped meanwhile is about to be noted among its parent's counters. */
-    ARRAY_EACH(process, &tree->live)
-        if (tree->real_proc && !known(process_cpu_ns((*process)->pid)))
-            (*process)->account.gross = (*process)->account.gross_before = (struct usage){0};
+    TREE_EACH(process, tree)
+        if (tree->real_proc && !known(process_cpu_ns(process->pid)))
+            node_of(process)->account.gross = node_of(process)->account.gross_before =
+                (struct usage){0};
     note_use_so_far(discovery, tree);
 
-    ARRAY_EACH(process, &tree->live)
-        tree->io_hidden_count += (*process)->account.io_hidden;
+    TREE_EACH(process, tree)
+        tree->io_hidden_count += node_of(process)->account.io_hidden;
     if (tree->io_hidden_count > 0)
         writer_warn(tree->session->out,
                     "The recorder may not read the I/O or the shared pages of %zu of the "

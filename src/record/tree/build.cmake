@@ -1,0 +1,1 @@
+runchart_linux_only(discovery.c)
