@@ -4,7 +4,7 @@
 #include "analyze/compare/limit.h"
 #include "analyze/compare/names.h"
 #include "import/import.h"
-#include "report/text/compare.h"
+#include "report/text/compare/compare.h"
 #include "transform/merge/merge.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/text/summary.h"
+#include "report/text/summary/summary.h"
 #include "sketch.h"
 #include "transform/crop.h"
 

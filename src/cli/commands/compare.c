@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/repeats.h"
-#include "report/text/compare.h"
+#include "report/text/compare/compare.h"
 
 enum {
     DEFAULT_TOP = 10

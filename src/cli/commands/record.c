@@ -7,7 +7,7 @@
 #include "record/destination.h"
 #include "record/profile/profile.h"
 #include "record/recorder.h"
-#include "report/text/summary.h"
+#include "report/text/summary/summary.h"
 #include "store/store.h"
 
 #define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/input.h"
-#include "report/text/summary.h"
+#include "report/text/summary/summary.h"
 
 struct summary_settings {
     bool json, tasks, markdown;

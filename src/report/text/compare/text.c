@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/text/compare.h"
+#include "report/text/compare/compare.h"
 #include "report/text/table.h"
 
 /* A cause smaller than this share of the largest of its measure is left out. */

@@ -1,10 +1,10 @@
 /* Lays the summary out for a terminal. */
-#include "report/text/summary.h"
+#include "report/text/summary/summary.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "report/text/summary_parts.h"
+#include "report/text/summary/parts.h"
 
 enum {
     ROWS = 5,

@@ -1,6 +1,6 @@
 /* A comparison as text, Markdown and JSON. Write errors are the stream's: see ferror. */
-#ifndef RUNCHART_REPORT_TEXT_COMPARE_H
-#define RUNCHART_REPORT_TEXT_COMPARE_H
+#ifndef RUNCHART_REPORT_TEXT_COMPARE_COMPARE_H
+#define RUNCHART_REPORT_TEXT_COMPARE_COMPARE_H
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 #include "base/json_writer.h"
-#include "report/text/compare.h"
+#include "report/text/compare/compare.h"
 
 /* Times are in seconds, as in all of the program's JSON. */
 static double scaled(enum measure measure, double value)

@@ -1,5 +1,5 @@
 /* The tables of a summary. */
-#include "report/text/summary_parts.h"
+#include "report/text/summary/parts.h"
 
 #include <inttypes.h>
 #include <stdio.h>

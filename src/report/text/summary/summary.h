@@ -1,6 +1,6 @@
 /* The summary as text, Markdown and JSON. Write errors are the stream's: see ferror. */
-#ifndef RUNCHART_REPORT_TEXT_SUMMARY_H
-#define RUNCHART_REPORT_TEXT_SUMMARY_H
+#ifndef RUNCHART_REPORT_TEXT_SUMMARY_SUMMARY_H
+#define RUNCHART_REPORT_TEXT_SUMMARY_SUMMARY_H
 
 #include <stdio.h>
 

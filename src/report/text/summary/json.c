@@ -1,5 +1,5 @@
 /* The object of `summary --json`. docs/summary.md describes its keys. */
-#include "report/text/summary.h"
+#include "report/text/summary/summary.h"
 
 #include <string.h>
 

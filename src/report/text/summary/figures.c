@@ -1,5 +1,5 @@
 /* The headline figures of a summary, and the small print under it. */
-#include "report/text/summary_parts.h"
+#include "report/text/summary/parts.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* One-line charts over the run's time. A blank is unknown; the lowest bar is zero. */
-#include "report/text/summary_parts.h"
+#include "report/text/summary/parts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
