@@ -67,8 +67,8 @@ class Gpus:
         if used:
             return [sum(row) for row in zip(*(g.at(g.own_bytes, times_ns, reach_ns) for g in used))]
         # It held nothing, if a GPU says so and none that it was on withholds the figure.
-        witnesses = [gpu for gpu in self.all() if gpu.readings_in_use] or self.all()
-        columns = [gpu.at(gpu.own_bytes, times_ns, reach_ns) for gpu in witnesses]
+        candidates = [gpu for gpu in self.all() if gpu.readings_in_use] or self.all()
+        columns = [gpu.at(gpu.own_bytes, times_ns, reach_ns) for gpu in candidates]
         return [
             0.0 if any(column[i] == 0 for column in columns) else math.nan
             for i in range(len(times_ns))

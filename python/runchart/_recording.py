@@ -14,21 +14,21 @@ from ._program import StrPath
 
 
 @dataclass
-class _Fate:
+class _Cleanup:
     path: Path
     owner: int
     safe_to_lose: bool = False
 
 
-def _dispose(fate: _Fate) -> None:
-    if fate.owner != os.getpid():
+def _dispose(cleanup: _Cleanup) -> None:
+    if cleanup.owner != os.getpid():
         return
     # The interpreter sets last_value for an uncaught exception, and ps1 when it is interactive.
     died_of_exception = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
-    if fate.path.exists() and died_of_exception and not fate.safe_to_lose:
-        print(f"runchart: what was tracked is in {fate.path}", file=sys.stderr)
+    if cleanup.path.exists() and died_of_exception and not cleanup.safe_to_lose:
+        print(f"runchart: what was tracked is in {cleanup.path}", file=sys.stderr)
     else:
-        shutil.rmtree(fate.path.parent, ignore_errors=True)
+        shutil.rmtree(cleanup.path.parent, ignore_errors=True)
 
 
 class Recording:
@@ -38,9 +38,9 @@ class Recording:
         else:
             self.path = Path(path).absolute()
             self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._fate = _Fate(self.path, os.getpid())
+        self._cleanup = _Cleanup(self.path, os.getpid())
         if path is None:
-            self._finalizer = weakref.finalize(self, _dispose, self._fate)
+            self._finalizer = weakref.finalize(self, _dispose, self._cleanup)
 
     def allow_loss(self) -> None:
-        self._fate.safe_to_lose = True
+        self._cleanup.safe_to_lose = True

@@ -133,7 +133,7 @@ static void flag_if_cut(struct session *session, size_t first_run)
     session->job.cut = false;
 }
 
-static int settle_guesses(struct session *session, bool wanted, struct error *err)
+static int keep_or_drop_guesses(struct session *session, bool wanted, struct error *err)
 {
     struct imported *guessed = &session->guessed;
     int rc = 0;
@@ -193,7 +193,7 @@ static int close_operand(struct session *session, size_t first_run, int rc, stru
     if (!session->job.settings.format)
         drop_build_outputs(session->out, first_run);
     rc = close_sets(session, &session->found_sets, session->walk.operand, rc, err);
-    int guess_rc = settle_guesses(session, session->out->runs.count == first_run, err);
+    int guess_rc = keep_or_drop_guesses(session, session->out->runs.count == first_run, err);
 
     flag_if_cut(session, first_run);
     return rc < 0 ? rc : guess_rc;

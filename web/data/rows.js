@@ -28,11 +28,11 @@ class Lanes {
     this.size *= 2;
     this.ends = new Float64Array(2 * this.size).fill(-Infinity);
     this.ends.set(leaves, this.size);
-    for (let node = this.size - 1; node > 0; node--) this.settle(node);
+    for (let node = this.size - 1; node > 0; node--) this.takeEarliestEnd(node);
   }
 
   /** @param {number} node */
-  settle(node) {
+  takeEarliestEnd(node) {
     this.ends[node] = Math.min(this.ends[2 * node], this.ends[2 * node + 1]);
   }
 
@@ -44,7 +44,7 @@ class Lanes {
     while (node < this.size) node = this.ends[2 * node] <= start ? 2 * node : 2 * node + 1;
     const lane = node - this.size;
     this.ends[node] = end;
-    while ((node >>= 1)) this.settle(node);
+    while ((node >>= 1)) this.takeEarliestEnd(node);
     this.used = Math.max(this.used, lane + 1);
     return lane;
   }

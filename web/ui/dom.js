@@ -60,26 +60,26 @@ export function pairList(pairs) {
  */
 export function whenVisible(element, work) {
   let visible = false;
-  let owed = false;
-  const pay = () => {
-    if (!owed) return;
-    owed = false;
+  let pending = false;
+  const runPending = () => {
+    if (!pending) return;
+    pending = false;
     work();
   };
-  const settle = () => {
-    if (visible) pay();
+  const runIfVisible = () => {
+    if (visible) runPending();
   };
-  addEventListener("beforeprint", pay);
+  addEventListener("beforeprint", runPending);
   const observer = new IntersectionObserver(
     (entries) => {
       visible = entries[entries.length - 1].isIntersecting;
-      settle();
+      runIfVisible();
     },
     { rootMargin: "200px" },
   );
   observer.observe(element);
   return () => {
-    owed = true;
-    settle();
+    pending = true;
+    runIfVisible();
   };
 }

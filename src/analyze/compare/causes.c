@@ -20,12 +20,12 @@ struct collector {
 static uint32_t named_item(struct collector *collector, enum cause_kind kind, const char *name)
 {
     bool is_new;
-    uint32_t item = ledger_item(collector->comparison, kind, name, strlen(name), &is_new);
+    uint32_t item = costs_item(collector->comparison, kind, name, strlen(name), &is_new);
 
     if (is_new) {
         buffer_puts(&collector->text, name);
-        ledger_describe(collector->comparison, item,
-                        comparison_keep(collector->comparison, &collector->text), NULL, NO_ID);
+        costs_describe(collector->comparison, item,
+                       comparison_keep(collector->comparison, &collector->text), NULL, NO_ID);
     }
     return item;
 }
@@ -36,8 +36,8 @@ static uint32_t keyed_item(struct collector *collector, enum cause_kind kind, ch
 {
     buffer_putc(&collector->key, level);
     collector->comparison->failed |= collector->key.failed;
-    uint32_t item = ledger_item(collector->comparison, kind, buffer_text(&collector->key),
-                                collector->key.size, is_new);
+    uint32_t item = costs_item(collector->comparison, kind, buffer_text(&collector->key),
+                               collector->key.size, is_new);
     buffer_clear(&collector->key);
     return item;
 }
@@ -61,9 +61,9 @@ static uint32_t recipe_item(struct collector *collector, enum cause_kind kind, c
     const char *name = comparison_keep(comparison, &collector->text);
     buffer_puts(&collector->text, folder + length + (folder[length] == '-'));
     if (is_new_name)
-        ledger_describe(comparison, any_version, name, NULL, NO_ID);
-    ledger_describe(comparison, item, name, comparison_keep(comparison, &collector->text),
-                    any_version);
+        costs_describe(comparison, any_version, name, NULL, NO_ID);
+    costs_describe(comparison, item, name, comparison_keep(comparison, &collector->text),
+                   any_version);
     return item;
 }
 
@@ -83,9 +83,9 @@ static uint32_t phase_item(struct collector *collector, const char *name)
     uint32_t loose = keyed_item(collector, CAUSE_PHASE, 1, &is_new);
 
     if (is_new)
-        ledger_describe(comparison, loose, loose_name, NULL, NO_ID);
+        costs_describe(comparison, loose, loose_name, NULL, NO_ID);
     buffer_puts(&collector->text, name);
-    ledger_describe(comparison, exact, comparison_keep(comparison, &collector->text), NULL, loose);
+    costs_describe(comparison, exact, comparison_keep(comparison, &collector->text), NULL, loose);
     return exact;
 }
 
@@ -130,7 +130,7 @@ static uint32_t label_item(struct collector *collector, const struct task *task)
     const char *name = comparison_keep(collector->comparison, &collector->text);
     uint32_t item = keyed_item(collector, CAUSE_TASK, 4, &is_new);
     if (is_new)
-        ledger_describe(collector->comparison, item, name, NULL, NO_ID);
+        costs_describe(collector->comparison, item, name, NULL, NO_ID);
     return item;
 }
 
@@ -155,8 +155,8 @@ static uint32_t command_item(struct collector *collector, uint32_t id)
     append_steady(collector, &collector->text, task);
     const char *steady_name = comparison_keep(comparison, &collector->text);
     if (is_new)
-        ledger_describe(comparison, steady, steady_name, NULL, label_item(collector, task));
-    ledger_describe(comparison, exact, name, NULL, steady);
+        costs_describe(comparison, steady, steady_name, NULL, label_item(collector, task));
+    costs_describe(comparison, exact, name, NULL, steady);
     return exact;
 }
 
@@ -225,7 +225,7 @@ static void collect_task(struct collector *collector, uint32_t id, int64_t own_n
 
     amounts.of[MEASURE_WALL] = (double)own_ns;
     if (task_is_on_gpu(task)) {
-        ledger_charge(comparison, named_item(collector, CAUSE_KERNEL, task->name), &amounts);
+        costs_add(comparison, named_item(collector, CAUSE_KERNEL, task->name), &amounts);
         return;
     }
     amounts.of[MEASURE_CPU] = known_to_double(task->cpu_ns);
@@ -236,17 +236,17 @@ static void collect_task(struct collector *collector, uint32_t id, int64_t own_n
     amounts.of[MEASURE_TASKS] = 1;
 
     if (task->kind == TASK_PROCESS)
-        ledger_charge(comparison, named_item(collector, CAUSE_PROGRAM, task->name), &amounts);
+        costs_add(comparison, named_item(collector, CAUSE_PROGRAM, task->name), &amounts);
     else if (task->category)
-        ledger_charge(comparison, named_item(collector, CAUSE_CATEGORY, task->category), &amounts);
+        costs_add(comparison, named_item(collector, CAUSE_CATEGORY, task->category), &amounts);
     if (task->kind == TASK_BUILD_STEP && group_length > 0 &&
         strncmp(task->name, task->group, group_length) == 0 && task->name[group_length] == ':') {
         const char *step = task->name + group_length;
 
-        ledger_charge(comparison, recipe_item(collector, CAUSE_RECIPE, task->group, ""), &amounts);
-        ledger_charge(comparison, recipe_item(collector, CAUSE_TASK, task->group, step), &amounts);
+        costs_add(comparison, recipe_item(collector, CAUSE_RECIPE, task->group, ""), &amounts);
+        costs_add(comparison, recipe_item(collector, CAUSE_TASK, task->group, step), &amounts);
     } else {
-        ledger_charge(comparison, command_item(collector, id), &amounts);
+        costs_add(comparison, command_item(collector, id), &amounts);
     }
 }
 
@@ -275,7 +275,7 @@ static void collect_phases(struct collector *collector)
         amounts.of[MEASURE_WALL] = (double)(phase->end_ns - phase->start_ns);
         amounts.of[MEASURE_CPU] = known_to_double(phase->cpu_ns);
         amounts.of[MEASURE_MEMORY] = known_to_double(phase->peak_memory_bytes);
-        ledger_charge(collector->comparison, phase_item(collector, phase->name), &amounts);
+        costs_add(collector->comparison, phase_item(collector, phase->name), &amounts);
     }
 }
 
@@ -302,8 +302,8 @@ static double collect_functions(struct collector *collector)
         amounts.of[weight_measure(&run->events.items[filter.event])] =
             (double)function->self.weight;
         amounts.of[MEASURE_SAMPLES] = (double)function->self.count;
-        ledger_charge(collector->comparison, named_item(collector, CAUSE_FUNCTION, function->name),
-                      &amounts);
+        costs_add(collector->comparison, named_item(collector, CAUSE_FUNCTION, function->name),
+                  &amounts);
     }
     double samples = (double)profile.total.count;
     profile_free(&profile);

@@ -112,9 +112,9 @@ struct comparison *comparison_new(void)
 
     if (!comparison)
         return NULL;
-    comparison->ledger = ledger_new();
-    comparison->traits = traits_new();
-    if (comparison->ledger && comparison->traits)
+    comparison->costs = costs_new();
+    comparison->conditions = conditions_new();
+    if (comparison->costs && comparison->conditions)
         return comparison;
     comparison_free(comparison);
     return NULL;
@@ -159,9 +159,9 @@ static void add_gpus(struct comparison *comparison, const struct summary *summar
         bool by_index = summary->hosts.count < 2 && known(gpu->index);
         buffer_printf(&name, "GPU %zu", by_index ? (size_t)gpu->index : number++);
         const char *kept = comparison_keep(comparison, &name);
-        uint32_t item = ledger_item(comparison, CAUSE_GPU, kept, strlen(kept), &is_new);
-        ledger_describe(comparison, item, kept, NULL, NO_ID);
-        ledger_charge(comparison, item, &own);
+        uint32_t item = costs_item(comparison, CAUSE_GPU, kept, strlen(kept), &is_new);
+        costs_describe(comparison, item, kept, NULL, NO_ID);
+        costs_add(comparison, item, &own);
     }
     totals->of[MEASURE_GPU_UTILIZATION] /= (double)MAX(utilized, 1);
     buffer_free(&name);
@@ -208,10 +208,10 @@ int comparison_add(struct comparison *comparison, enum side side, const char *na
     amounts.of[MEASURE_READ] = known_to_double(totals->read_bytes);
     amounts.of[MEASURE_WRITE] = known_to_double(totals->write_bytes);
     amounts.of[MEASURE_TASKS] = totals->task_count > 0 ? (double)totals->task_count : NAN;
-    ledger_begin_run(comparison, side);
+    costs_begin_run(comparison, side);
     add_gpus(comparison, summary, &amounts);
     amounts.of[MEASURE_SAMPLES] = causes_collect(comparison, summary);
-    traits_collect(comparison, side, summary);
+    conditions_collect(comparison, side, summary);
     pass_on_warnings(comparison, side, name, summary);
     summary_free(summary);
 
@@ -237,8 +237,8 @@ int comparison_finish(struct comparison *comparison, size_t top, struct error *e
         if (count == 0)
             return error_set(err, -EINVAL, "%s has no runs", side_name(side));
     }
-    traits_warn(comparison);
-    ledger_settle(comparison, top);
+    conditions_warn(comparison);
+    costs_find_causes(comparison, top);
     return comparison->failed ? error_no_memory(err) : 0;
 }
 
@@ -254,7 +254,7 @@ void comparison_free(struct comparison *comparison)
     }
     ARRAY_FREE(&comparison->warnings);
     pool_free(&comparison->texts);
-    ledger_free(comparison->ledger);
-    traits_free(comparison->traits);
+    costs_free(comparison->costs);
+    conditions_free(comparison->conditions);
     free(comparison);
 }

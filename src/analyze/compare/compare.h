@@ -106,8 +106,8 @@ struct comparison {
     cause_array causes[MEASURE_COUNT][CAUSE_KIND_COUNT]; /* largest change first */
 
     struct pool texts;
-    struct ledger *ledger;
-    struct traits *traits;
+    struct costs *costs;
+    struct conditions *conditions;
     bool failed; /* memory ran out */
 };
 

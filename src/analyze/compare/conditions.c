@@ -13,27 +13,27 @@
 #define OUTCOMES "outcomes"
 
 enum {
-    MAX_VALUES = 4 /* kept of one trait on one side */
+    MAX_VALUES = 4 /* kept of one condition on one side */
 };
 
-struct trait {
+struct condition {
     const char *group, *title;
     const char *absent; /* what a recording that does not mention it means; NULL if nothing */
-    struct trait_side {
+    struct condition_side {
         const char *values[MAX_VALUES];
         size_t value_count;
         size_t runs, last_run; /* how many have it, and the number of the latest, from 1 */
     } sides[SIDE_COUNT];
 };
 
-struct traits {
-    ARRAY(struct trait) items;
+struct conditions {
+    ARRAY(struct condition) items;
     size_t recordings[SIDE_COUNT];
 };
 
-static const struct fact_trait {
+static const struct condition_fact {
     const char *key, *group, *title, *absent;
-} fact_traits[] = {
+} condition_facts[] = {
     {FACT_CPU_MODEL, MACHINES, "the CPU"},
     {FACT_CPUS, MACHINES, "the number of CPUs"},
     {FACT_MEMORY_BYTES, MACHINES, "memory"},
@@ -50,19 +50,19 @@ static const struct fact_trait {
     {FACT_RANK_COUNT, SETTINGS, "the number of ranks"},
 };
 
-struct traits *traits_new(void)
+struct conditions *conditions_new(void)
 {
-    return calloc(1, sizeof(struct traits));
+    return calloc(1, sizeof(struct conditions));
 }
 
-void traits_free(struct traits *traits)
+void conditions_free(struct conditions *conditions)
 {
-    if (traits)
-        ARRAY_FREE(&traits->items);
-    free(traits);
+    if (conditions)
+        ARRAY_FREE(&conditions->items);
+    free(conditions);
 }
 
-static bool has_value(const struct trait_side *side, const char *value)
+static bool has_value(const struct condition_side *side, const char *value)
 {
     for (size_t i = 0; i < side->value_count; i++)
         if (strcmp(side->values[i], value) == 0)
@@ -70,29 +70,29 @@ static bool has_value(const struct trait_side *side, const char *value)
     return false;
 }
 
-static void add_value(struct trait_side *side, const char *value)
+static void add_value(struct condition_side *side, const char *value)
 {
     if (!has_value(side, value) && side->value_count < MAX_VALUES)
         side->values[side->value_count++] = value;
 }
 
-static void note(struct comparison *comparison, enum side side, struct fact_trait about,
+static void note(struct comparison *comparison, enum side side, struct condition_fact about,
                  const char *value)
 {
-    struct trait wanted = {about.group, pool_add_text(&comparison->texts, about.title),
-                           about.absent};
-    struct traits *traits = comparison->traits;
+    struct condition wanted = {about.group, pool_add_text(&comparison->texts, about.title),
+                               about.absent};
+    struct conditions *conditions = comparison->conditions;
     size_t index = 0, run = comparison->run_counts[side] + 1;
 
     value = pool_add_text(&comparison->texts, value);
-    while (index < traits->items.count && traits->items.items[index].title != wanted.title)
+    while (index < conditions->items.count && conditions->items.items[index].title != wanted.title)
         index++;
     if (!value || !wanted.title ||
-        (index == traits->items.count && !ARRAY_PUSH(&traits->items, wanted))) {
+        (index == conditions->items.count && !ARRAY_PUSH(&conditions->items, wanted))) {
         comparison->failed = true;
         return;
     }
-    struct trait_side *seen = &traits->items.items[index].sides[side];
+    struct condition_side *seen = &conditions->items.items[index].sides[side];
     add_value(seen, value);
     seen->runs += seen->last_run != run;
     seen->last_run = run;
@@ -105,10 +105,11 @@ static void note_fact(struct comparison *comparison, enum side side, const struc
 
     if (text_starts_with(fact->key, FACT_SETTING_PREFIX))
         note(comparison, side,
-             (struct fact_trait){NULL, SETTINGS, fact->key + strlen(FACT_SETTING_PREFIX), "unset"},
+             (struct condition_fact){NULL, SETTINGS, fact->key + strlen(FACT_SETTING_PREFIX),
+                                     "unset"},
              fact->value);
-    for (size_t i = 0; i < COUNT_OF(fact_traits); i++) {
-        struct fact_trait about = fact_traits[i];
+    for (size_t i = 0; i < COUNT_OF(condition_facts); i++) {
+        struct condition_fact about = condition_facts[i];
 
         if (strcmp(fact->key, about.key) != 0)
             continue;
@@ -134,29 +135,31 @@ static void note_outcome(struct comparison *comparison, enum side side,
     else if (known(outcome->exit_code))
         snprintf(text, sizeof(text), "%" PRId64, outcome->exit_code);
     if (*text)
-        note(comparison, side, (struct fact_trait){NULL, OUTCOMES, "the exit status"}, text);
+        note(comparison, side, (struct condition_fact){NULL, OUTCOMES, "the exit status"}, text);
     if (summary->totals.task_count > 0 && !*text)
-        note(comparison, side, (struct fact_trait){NULL, OUTCOMES, "the number of failed tasks"},
+        note(comparison, side,
+             (struct condition_fact){NULL, OUTCOMES, "the number of failed tasks"},
              units_count(summary->totals.failed_count).text);
 }
 
-void traits_collect(struct comparison *comparison, enum side side, const struct summary *summary)
+void conditions_collect(struct comparison *comparison, enum side side,
+                        const struct summary *summary)
 {
     const struct run *run = summary->run;
 
-    comparison->traits->recordings[side] += run_fact(run, NO_ID, FACT_VERSION) != NULL;
+    comparison->conditions->recordings[side] += run_fact(run, NO_ID, FACT_VERSION) != NULL;
     ARRAY_EACH(host, &summary->hosts)
         if (**host)
-            note(comparison, side, (struct fact_trait){NULL, MACHINES, "the host"}, *host);
+            note(comparison, side, (struct condition_fact){NULL, MACHINES, "the host"}, *host);
     ARRAY_EACH(gpu, &summary->gpus)
         if (gpu->name)
-            note(comparison, side, (struct fact_trait){NULL, MACHINES, "the GPU"}, gpu->name);
+            note(comparison, side, (struct condition_fact){NULL, MACHINES, "the GPU"}, gpu->name);
     ARRAY_EACH(fact, &run->facts)
         note_fact(comparison, side, run, fact);
     note_outcome(comparison, side, summary);
 }
 
-static bool differ(const struct trait_side *base, const struct trait_side *new)
+static bool differ(const struct condition_side *base, const struct condition_side *new)
 {
     if (base->value_count == 0 || new->value_count == 0)
         return false;
@@ -166,27 +169,27 @@ static bool differ(const struct trait_side *base, const struct trait_side *new)
     return base->value_count != new->value_count;
 }
 
-static void warn_of_trait(struct comparison *comparison, struct trait *trait)
+static void warn_of_condition(struct comparison *comparison, struct condition *condition)
 {
     struct buffer text = {0};
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct trait_side *seen = &trait->sides[side];
+        struct condition_side *seen = &condition->sides[side];
 
-        if (trait->absent && seen->runs < comparison->traits->recordings[side])
-            add_value(seen, trait->absent);
+        if (condition->absent && seen->runs < comparison->conditions->recordings[side])
+            add_value(seen, condition->absent);
         for (size_t i = 0; i < seen->value_count; i++)
             buffer_printf(&text, "%s%s", i ? " or " : "", seen->values[i]);
         buffer_printf(&text, " in %s%s", side_name(side), side == SIDE_BASE ? " and " : "");
     }
-    if (differ(&trait->sides[SIDE_BASE], &trait->sides[SIDE_NEW]))
-        comparison_warn(comparison, "The %s differ: %s is %s.", trait->group, trait->title,
+    if (differ(&condition->sides[SIDE_BASE], &condition->sides[SIDE_NEW]))
+        comparison_warn(comparison, "The %s differ: %s is %s.", condition->group, condition->title,
                         buffer_text(&text));
     buffer_free(&text);
 }
 
-void traits_warn(struct comparison *comparison)
+void conditions_warn(struct comparison *comparison)
 {
-    ARRAY_EACH(trait, &comparison->traits->items)
-        warn_of_trait(comparison, trait);
+    ARRAY_EACH(condition, &comparison->conditions->items)
+        warn_of_condition(comparison, condition);
 }

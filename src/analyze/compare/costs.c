@@ -22,7 +22,7 @@ struct entry {
     struct amounts amounts;
 };
 
-struct ledger {
+struct costs {
     ARRAY(struct item) items;
     ARRAY(struct entry) entries;
     ARRAY(enum side) runs;
@@ -30,48 +30,48 @@ struct ledger {
     uint8_t told[MEASURE_COUNT][CAUSE_KIND_COUNT]; /* the sides that know this about any item */
 };
 
-struct ledger *ledger_new(void)
+struct costs *costs_new(void)
 {
-    return calloc(1, sizeof(struct ledger));
+    return calloc(1, sizeof(struct costs));
 }
 
-void ledger_free(struct ledger *ledger)
+void costs_free(struct costs *costs)
 {
-    if (!ledger)
+    if (!costs)
         return;
-    ARRAY_FREE(&ledger->items);
-    ARRAY_FREE(&ledger->entries);
-    ARRAY_FREE(&ledger->runs);
-    map_free(&ledger->item_by_key);
-    free(ledger);
+    ARRAY_FREE(&costs->items);
+    ARRAY_FREE(&costs->entries);
+    ARRAY_FREE(&costs->runs);
+    map_free(&costs->item_by_key);
+    free(costs);
 }
 
-void ledger_begin_run(struct comparison *comparison, enum side side)
+void costs_begin_run(struct comparison *comparison, enum side side)
 {
-    comparison->failed |= !ARRAY_PUSH(&comparison->ledger->runs, side);
+    comparison->failed |= !ARRAY_PUSH(&comparison->costs->runs, side);
 }
 
-uint32_t ledger_item(struct comparison *comparison, enum cause_kind kind, const void *key,
-                     size_t size, bool *is_new)
+uint32_t costs_item(struct comparison *comparison, enum cause_kind kind, const void *key,
+                    size_t size, bool *is_new)
 {
-    struct ledger *ledger = comparison->ledger;
+    struct costs *costs = comparison->costs;
     struct item item = {.name = "", .fallback = NO_ID, .entry = NO_ID, .kind = (uint8_t)kind};
     uint64_t *id =
-        map_ensure(&ledger->item_by_key, hash_bytes(key, size) ^ hash_number(kind), NO_ID);
+        map_ensure(&costs->item_by_key, hash_bytes(key, size) ^ hash_number(kind), NO_ID);
 
-    *is_new = id && *id == NO_ID && ARRAY_PUSH(&ledger->items, item);
+    *is_new = id && *id == NO_ID && ARRAY_PUSH(&costs->items, item);
     if (*is_new)
-        *id = ledger->items.count - 1;
+        *id = costs->items.count - 1;
     comparison->failed |= !id || *id == NO_ID;
     return id ? (uint32_t)*id : NO_ID;
 }
 
-void ledger_describe(struct comparison *comparison, uint32_t id, const char *name,
-                     const char *version, uint32_t fallback)
+void costs_describe(struct comparison *comparison, uint32_t id, const char *name,
+                    const char *version, uint32_t fallback)
 {
     if (comparison->failed)
         return;
-    struct item *items = comparison->ledger->items.items;
+    struct item *items = comparison->costs->items.items;
 
     items[id].name = name;
     items[id].versions[SIDE_BASE] = items[id].versions[SIDE_NEW] = version;
@@ -88,27 +88,27 @@ static double combine(enum measure measure, double held, double more)
     return held + more;
 }
 
-void ledger_charge(struct comparison *comparison, uint32_t id, const struct amounts *amounts)
+void costs_add(struct comparison *comparison, uint32_t id, const struct amounts *amounts)
 {
-    struct ledger *ledger = comparison->ledger;
+    struct costs *costs = comparison->costs;
 
     if (comparison->failed)
         return;
-    struct item *item = &ledger->items.items[id];
-    uint32_t run = (uint32_t)ledger->runs.count - 1;
-    uint8_t side_bit = (uint8_t)(1u << ledger->runs.items[run]);
+    struct item *item = &costs->items.items[id];
+    uint32_t run = (uint32_t)costs->runs.count - 1;
+    uint8_t side_bit = (uint8_t)(1u << costs->runs.items[run]);
 
-    if (item->entry == NO_ID || ledger->entries.items[item->entry].run != run) {
-        if (!ARRAY_PUSH(&ledger->entries, (struct entry){id, run, amounts_unknown()})) {
+    if (item->entry == NO_ID || costs->entries.items[item->entry].run != run) {
+        if (!ARRAY_PUSH(&costs->entries, (struct entry){id, run, amounts_unknown()})) {
             comparison->failed = true;
             return;
         }
-        item->entry = (uint32_t)ledger->entries.count - 1;
+        item->entry = (uint32_t)costs->entries.count - 1;
     }
-    double *held = ledger->entries.items[item->entry].amounts.of;
+    double *held = costs->entries.items[item->entry].amounts.of;
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         held[measure] = combine(measure, held[measure], amounts->of[measure]);
-        ledger->told[measure][item->kind] |= isnan(held[measure]) ? 0 : side_bit;
+        costs->told[measure][item->kind] |= isnan(held[measure]) ? 0 : side_bit;
     }
     item->sides |= side_bit;
 }
@@ -124,25 +124,25 @@ static void fold(struct item *item, struct item *into)
 }
 
 /* Folds what only one side has into ever looser identities, until the other side has it too. */
-static void match(struct ledger *ledger)
+static void match(struct costs *costs)
 {
-    struct item *items = ledger->items.items;
+    struct item *items = costs->items.items;
     unsigned tallest = 0;
 
-    ARRAY_EACH(item, &ledger->items)
+    ARRAY_EACH(item, &costs->items)
         tallest = MAX(tallest, item->height);
     for (unsigned height = tallest; height > 0; height--) {
-        ARRAY_EACH(item, &ledger->items)
+        ARRAY_EACH(item, &costs->items)
             if (item->height == height && item->sides != 0 && item->sides != BOTH_SIDES)
                 fold(item, &items[item->fallback]);
         /* With nothing else folded in, the exact name is still true, and says more. */
-        ARRAY_EACH(item, &ledger->items)
+        ARRAY_EACH(item, &costs->items)
             if (item->height == height && item->sides == 0 &&
                 (item->entry != NO_ID || item->sources) && items[item->fallback].sources == 1 &&
                 items[item->fallback].entry == NO_ID)
                 items[item->fallback].name = item->name;
     }
-    ARRAY_EACH(entry, &ledger->entries)
+    ARRAY_EACH(entry, &costs->entries)
         while (items[entry->item].sides == 0)
             entry->item = items[entry->item].fallback;
 }
@@ -174,39 +174,39 @@ static void keep_largest(cause_array *causes, size_t top)
  * `first` to `end` are one item's entries. A run that lacks the item spent nothing on it, and one
  * that has it without the figure is left out.
  */
-static struct estimate estimate_side(const struct ledger *ledger, const struct entry *first,
+static struct estimate estimate_side(const struct costs *costs, const struct entry *first,
                                      const struct entry *end, enum measure measure, enum side side,
                                      double *values)
 {
     size_t count = 0;
 
-    for (uint32_t run = 0; run < ledger->runs.count; run++) {
+    for (uint32_t run = 0; run < costs->runs.count; run++) {
         double value = first < end && first->run == run ? NAN : 0;
 
         for (; first < end && first->run == run; first++)
             value = combine(measure, value, first->amounts.of[measure]);
-        if (ledger->runs.items[run] == side && !isnan(value))
+        if (costs->runs.items[run] == side && !isnan(value))
             values[count++] = value;
     }
     return estimate_of(values, count);
 }
 
-static void settle_item(struct comparison *comparison, const struct entry *first,
-                        const struct entry *end, size_t top, double *values)
+static void compare_item(struct comparison *comparison, const struct entry *first,
+                         const struct entry *end, size_t top, double *values)
 {
-    const struct ledger *ledger = comparison->ledger;
-    const struct item *item = &ledger->items.items[first->item];
+    const struct costs *costs = comparison->costs;
+    const struct item *item = &costs->items.items[first->item];
 
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         cause_array *causes = &comparison->causes[measure][item->kind];
-        uint8_t told = ledger->told[measure][item->kind];
+        uint8_t told = costs->told[measure][item->kind];
         struct cause cause = {.name = item->name};
 
         /* A side without any tasks, say, is silent about them; but one without phases has none. */
         if (told != BOTH_SIDES && !(told && item->kind == CAUSE_PHASE))
             continue;
         for (enum side side = 0; side < SIDE_COUNT; side++)
-            cause.change.sides[side] = estimate_side(ledger, first, end, measure, side, values);
+            cause.change.sides[side] = estimate_side(costs, first, end, measure, side, values);
         double amount = change_amount(&cause.change);
         if (!(cause_size(&cause) > 0))
             continue;
@@ -225,23 +225,23 @@ static void settle_item(struct comparison *comparison, const struct entry *first
     }
 }
 
-void ledger_settle(struct comparison *comparison, size_t top)
+void costs_find_causes(struct comparison *comparison, size_t top)
 {
-    struct ledger *ledger = comparison->ledger;
-    double *values = calloc(ledger->runs.count + 1, sizeof(*values));
+    struct costs *costs = comparison->costs;
+    double *values = calloc(costs->runs.count + 1, sizeof(*values));
 
     comparison->failed |= !values;
     if (!comparison->failed) {
-        match(ledger);
-        ARRAY_SORT(&ledger->entries, by_item);
+        match(costs);
+        ARRAY_SORT(&costs->entries, by_item);
     }
-    for (size_t first = 0, end = 0; first < ledger->entries.count && !comparison->failed;
+    for (size_t first = 0, end = 0; first < costs->entries.count && !comparison->failed;
          first = end) {
-        const struct entry *entries = ledger->entries.items;
+        const struct entry *entries = costs->entries.items;
 
-        while (end < ledger->entries.count && entries[end].item == entries[first].item)
+        while (end < costs->entries.count && entries[end].item == entries[first].item)
             end++;
-        settle_item(comparison, &entries[first], &entries[end], top, values);
+        compare_item(comparison, &entries[first], &entries[end], top, values);
     }
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)

@@ -1,6 +1,6 @@
 #include "analyze/figures/boot_end.h"
 
-#define QUIET_PERCENT 25
+#define IDLE_PERCENT 25
 
 typedef ARRAY(struct curve) curve_array;
 
@@ -23,25 +23,25 @@ static int cpu_load(const struct run *run, const struct timeline *timeline, stru
     return rc;
 }
 
-static bool is_quiet(const struct curve *cpu, const curve_array *disks, int64_t from_ns)
+static bool is_idle(const struct curve *cpu, const curve_array *disks, int64_t from_ns)
 {
-    if (!(curve_value_at(cpu, from_ns) < QUIET_PERCENT) ||
-        !(curve_stats(cpu, from_ns, from_ns + QUIET_NS).mean < QUIET_PERCENT))
+    if (!(curve_value_at(cpu, from_ns) < IDLE_PERCENT) ||
+        !(curve_stats(cpu, from_ns, from_ns + BOOT_END_IDLE_NS).mean < IDLE_PERCENT))
         return false;
     ARRAY_EACH(disk, disks)
-        if (curve_stats(disk, from_ns, from_ns + QUIET_NS).mean >= QUIET_PERCENT)
+        if (curve_stats(disk, from_ns, from_ns + BOOT_END_IDLE_NS).mean >= IDLE_PERCENT)
             return false;
     return true;
 }
 
-int quiet_find(const struct run *run, const struct timeline *timeline, int64_t after_ns,
-               int64_t *quiet_ns)
+int boot_end_find(const struct run *run, const struct timeline *timeline, int64_t after_ns,
+                  int64_t *idle_ns)
 {
     struct curve cpu = {0};
     curve_array disks = {0};
     int rc = cpu_load(run, timeline, &cpu);
 
-    *quiet_ns = UNKNOWN;
+    *idle_ns = UNKNOWN;
     ARRAY_EACH(series, &run->series)
         if (rc == 0 && series->about.metric == METRIC_DISK_BUSY)
             rc = ARRAY_PUSH(&disks, (struct curve){0})
@@ -49,8 +49,8 @@ int quiet_find(const struct run *run, const struct timeline *timeline, int64_t a
                      : -ENOMEM;
     for (size_t i = curve_index_at(&cpu, after_ns); rc == 0 && i < cpu.points.count; i++) {
         int64_t from_ns = MAX(cpu.points.items[i].time_ns, after_ns);
-        if (from_ns + QUIET_NS <= run->outcome.end_ns && is_quiet(&cpu, &disks, from_ns)) {
-            *quiet_ns = from_ns;
+        if (from_ns + BOOT_END_IDLE_NS <= run->outcome.end_ns && is_idle(&cpu, &disks, from_ns)) {
+            *idle_ns = from_ns;
             break;
         }
     }

@@ -7,7 +7,7 @@
 static int write_database(const struct run *run, const struct export_options *options UNUSED,
                           const char *path, struct error *err)
 {
-    struct sheet_source source = {run, .by_id = true};
+    struct run_table_source source = {run, .by_id = true};
     struct buffer name = {0};
     sqlite3 *database = NULL;
 
@@ -15,8 +15,8 @@ static int write_database(const struct run *run, const struct export_options *op
     buffer_printf(&name, "%s%s", *path == '/' ? "" : "./", path);
     int rc =
         name.failed ? error_no_memory(err) : database_create(buffer_text(&name), &database, err);
-    for (const struct sheet *const *sheet = all_sheets; *sheet && rc == 0; sheet++)
-        rc = database_fill(database, *sheet, &source, err);
+    for (const struct run_table *const *table = run_tables; *table && rc == 0; table++)
+        rc = database_fill(database, *table, &source, err);
     sqlite3_close(database);
     summary_free(source.summary);
     buffer_free(&name);

@@ -23,16 +23,16 @@ static int failure(sqlite3 *database, struct error *err)
     return error_set(err, -EIO, "%s", cause ? strerror(cause) : sqlite3_errmsg(database));
 }
 
-static void append_definition(struct buffer *sql, const struct sheet *sheet)
+static void append_definition(struct buffer *sql, const struct run_table *table)
 {
     static const char *const types[] = {[CELL_INTEGER] = "INTEGER",
                                         [CELL_SECONDS] = "REAL",
                                         [CELL_REAL] = "REAL",
                                         [CELL_TEXT] = "TEXT"};
 
-    buffer_printf(sql, "CREATE TABLE %s (", sheet->name);
-    for (size_t i = 0; i < SHEET_MAX_COLUMNS && sheet->columns[i].name; i++) {
-        const struct sheet_column *column = &sheet->columns[i];
+    buffer_printf(sql, "CREATE TABLE %s (", table->name);
+    for (size_t i = 0; i < TABLE_MAX_COLUMNS && table->columns[i].name; i++) {
+        const struct run_table_column *column = &table->columns[i];
         buffer_printf(sql, "%s%s %s%s", i ? ", " : "", column->name, types[column->type],
                       strcmp(column->name, "id") == 0 ? " PRIMARY KEY" : "");
     }
@@ -47,8 +47,8 @@ int database_create(const char *path, sqlite3 **out, struct error *err)
     /* The file is new, and is thrown away after a failure, so it needs no journal. */
     buffer_puts(&sql, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                       "PRAGMA cache_size = -16000; PRAGMA user_version = 1;");
-    for (const struct sheet *const *sheet = all_sheets; *sheet; sheet++)
-        append_definition(&sql, *sheet);
+    for (const struct run_table *const *table = run_tables; *table; table++)
+        append_definition(&sql, *table);
     if (sqlite3_open_v2(path, out, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
             SQLITE_OK ||
         sqlite3_exec(*out, buffer_text(&sql), NULL, NULL, NULL) != SQLITE_OK)
@@ -114,21 +114,21 @@ static int insert(struct sink *sink, const struct cell *cells, size_t count)
     return inserter->text.failed ? -ENOMEM : 0;
 }
 
-int database_fill(sqlite3 *database, const struct sheet *sheet, struct sheet_source *source,
+int database_fill(sqlite3 *database, const struct run_table *table, struct run_table_source *source,
                   struct error *err)
 {
     struct inserter inserter = {0};
     struct sink sink = {insert, &inserter};
     int rc = -EIO;
 
-    buffer_printf(&inserter.text, "INSERT INTO %s VALUES (?", sheet->name);
-    for (size_t i = 1; i < SHEET_MAX_COLUMNS && sheet->columns[i].name; i++)
+    buffer_printf(&inserter.text, "INSERT INTO %s VALUES (?", table->name);
+    for (size_t i = 1; i < TABLE_MAX_COLUMNS && table->columns[i].name; i++)
         buffer_puts(&inserter.text, ", ?");
     buffer_putc(&inserter.text, ')');
     if (sqlite3_exec(database, "BEGIN", NULL, NULL, NULL) == SQLITE_OK &&
         sqlite3_prepare_v2(database, buffer_text(&inserter.text), -1, &inserter.statement, NULL) ==
             SQLITE_OK)
-        rc = sheet_write(sheet, source, &sink);
+        rc = run_table_write(table, source, &sink);
     if (rc == 0 && sqlite3_exec(database, "COMMIT", NULL, NULL, NULL) != SQLITE_OK)
         rc = -EIO;
     if (rc < 0)

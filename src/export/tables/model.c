@@ -1,4 +1,4 @@
-/* The sheets that hold a run's own records. */
+/* The tables that hold a run's own records. */
 #include <string.h>
 
 #include "analyze/tasks/order.h"
@@ -90,7 +90,7 @@ static int put_task(const struct run *run, uint32_t id, struct task_texts *texts
         cell_host(run, task->track), cell_rank(run, task->track), cell_id(task->track));
 }
 
-static int task_rows(const struct sheet_source *source, struct sink *sink)
+static int task_rows(const struct run_table_source *source, struct sink *sink)
 {
     const struct run *run = source->run;
     struct task_texts texts = {source->without_texts ? NULL : labels_new(run)};
@@ -111,7 +111,7 @@ static int task_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-const struct sheet tasks_sheet = {
+const struct run_table tasks_table = {
     "tasks",
     false,
     task_rows,
@@ -126,7 +126,7 @@ const struct sheet tasks_sheet = {
      {"track_id", CELL_INTEGER}},
 };
 
-static int track_rows(const struct sheet_source *source, struct sink *sink)
+static int track_rows(const struct run_table_source *source, struct sink *sink)
 {
     static const char *const kinds[TRACK_KIND_COUNT] = {"other",  "host", "tree", "process",
                                                         "thread", "disk", "gpu",  "gpu_stream"};
@@ -140,7 +140,7 @@ static int track_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-const struct sheet tracks_sheet = {
+const struct run_table tracks_table = {
     "tracks",
     false,
     track_rows,
@@ -157,7 +157,7 @@ static uint32_t task_of(const struct run *run, uint32_t track)
     return track == NO_ID ? NO_ID : run->tracks.items[track].task;
 }
 
-static int series_rows(const struct sheet_source *source, struct sink *sink)
+static int series_rows(const struct run_table_source *source, struct sink *sink)
 {
     const struct run *run = source->run;
     int rc = 0;
@@ -174,7 +174,7 @@ static int series_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-const struct sheet series_sheet = {
+const struct run_table series_table = {
     "series",
     false,
     series_rows,
@@ -214,7 +214,7 @@ static int put_readings(const struct run *run, uint32_t id, struct sink *sink)
     return rc;
 }
 
-static int reading_rows(const struct sheet_source *source, struct sink *sink)
+static int reading_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -223,7 +223,7 @@ static int reading_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-const struct sheet readings_sheet = {
+const struct run_table readings_table = {
     "readings",
     false,
     reading_rows,
@@ -237,7 +237,7 @@ const struct sheet readings_sheet = {
      {"rate", CELL_REAL}},
 };
 
-static int mark_rows(const struct sheet_source *source, struct sink *sink)
+static int mark_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -248,14 +248,14 @@ static int mark_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-const struct sheet marks_sheet = {
+const struct run_table marks_table = {
     "marks",
     false,
     mark_rows,
     {{"name", CELL_TEXT}, {"time_s", CELL_SECONDS}, {"track_id", CELL_INTEGER}},
 };
 
-static int gap_rows(const struct sheet_source *source, struct sink *sink)
+static int gap_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -267,7 +267,7 @@ static int gap_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-const struct sheet gaps_sheet = {
+const struct run_table gaps_table = {
     "gaps",
     false,
     gap_rows,
@@ -278,7 +278,7 @@ const struct sheet gaps_sheet = {
      {"track_id", CELL_INTEGER}},
 };
 
-static int fact_rows(const struct sheet_source *source, struct sink *sink)
+static int fact_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -288,7 +288,7 @@ static int fact_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-const struct sheet facts_sheet = {
+const struct run_table facts_table = {
     "facts",
     false,
     fact_rows,

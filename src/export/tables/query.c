@@ -11,7 +11,7 @@
 /* What a statement asked for while it was prepared. */
 struct requests {
     bool refused;
-    bool texts; /* one of the columns that sheet_source.without_texts leaves out */
+    bool texts; /* one of the columns that run_table_source.without_texts leaves out */
 };
 
 static int authorize(void *context, int action, const char *first, const char *second,
@@ -35,11 +35,11 @@ static int authorize(void *context, int action, const char *first, const char *s
     return allowed ? SQLITE_OK : SQLITE_DENY;
 }
 
-static void append_columns(struct buffer *out, const struct sheet *sheet)
+static void append_columns(struct buffer *out, const struct run_table *table)
 {
-    buffer_printf(out, "; %s has ", sheet->name);
-    for (size_t i = 0; i < SHEET_MAX_COLUMNS && sheet->columns[i].name; i++)
-        buffer_printf(out, "%s%s", i ? ", " : "", sheet->columns[i].name);
+    buffer_printf(out, "; %s has ", table->name);
+    for (size_t i = 0; i < TABLE_MAX_COLUMNS && table->columns[i].name; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", table->columns[i].name);
 }
 
 /* SQLite's message, with the names that could have been meant. */
@@ -50,11 +50,11 @@ static int explain(sqlite3 *database, const char *query, struct error *err)
 
     if (text_starts_with(message, "no such table")) {
         buffer_puts(&hint, "; the tables are ");
-        sheets_append_names(&hint);
+        run_tables_append_names(&hint);
     }
-    for (size_t i = 0; text_starts_with(message, "no such column") && all_sheets[i]; i++)
-        if (strcasestr(query, all_sheets[i]->name))
-            append_columns(&hint, all_sheets[i]);
+    for (size_t i = 0; text_starts_with(message, "no such column") && run_tables[i]; i++)
+        if (strcasestr(query, run_tables[i]->name))
+            append_columns(&hint, run_tables[i]);
     error_describe(err, "in the query: %s%s", message, buffer_text(&hint));
     buffer_free(&hint);
     return -EINVAL;
@@ -169,7 +169,7 @@ static int put_result(sqlite3_stmt *statement, struct sink *sink, struct error *
 
 int database_query(const struct run *run, const char *query, struct sink *sink, struct error *err)
 {
-    struct sheet_source source = {run, .by_id = true};
+    struct run_table_source source = {run, .by_id = true};
     struct requests requests = {0};
     sqlite3_stmt *statement = NULL;
     sqlite3 *database = NULL;
@@ -185,9 +185,9 @@ int database_query(const struct run *run, const char *query, struct sink *sink, 
     source.without_texts =
         !requests.texts && !strcasestr(query, "using") && !strcasestr(query, "natural");
     /* There are no views, so a query cannot read a table without spelling its name. */
-    for (size_t i = 0; all_sheets[i] && rc == 0; i++)
-        if (strcasestr(query, all_sheets[i]->name))
-            rc = database_fill(database, all_sheets[i], &source, err);
+    for (size_t i = 0; run_tables[i] && rc == 0; i++)
+        if (strcasestr(query, run_tables[i]->name))
+            rc = database_fill(database, run_tables[i], &source, err);
     if (rc == 0) {
         sqlite3_set_authorizer(database, authorize, &requests);
         rc = put_result(statement, sink, err);

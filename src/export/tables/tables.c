@@ -1,9 +1,9 @@
-/* The list of sheets, and those that come from the summary. */
+/* The list of tables, and those that come from the summary. */
 #include "export/tables/tables.h"
 
 #include <string.h>
 
-static int run_rows(const struct sheet_source *source, struct sink *sink)
+static int run_rows(const struct run_table_source *source, struct sink *sink)
 {
     const struct run *run = source->run;
     const struct totals *totals = &source->summary->totals;
@@ -20,7 +20,7 @@ static int run_rows(const struct sheet_source *source, struct sink *sink)
                     cell_integer(totals->failed_count), cell_integer(totals->unfinished_count));
 }
 
-static const struct sheet run_sheet = {
+static const struct run_table whole_run_table = {
     "run",
     true,
     run_rows,
@@ -41,7 +41,7 @@ static const struct sheet run_sheet = {
      {"unfinished_count", CELL_INTEGER}},
 };
 
-static int phase_rows(const struct sheet_source *source, struct sink *sink)
+static int phase_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -55,7 +55,7 @@ static int phase_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-static const struct sheet phases_sheet = {
+static const struct run_table phases_table = {
     "phases",
     true,
     phase_rows,
@@ -69,7 +69,7 @@ static const struct sheet phases_sheet = {
      {"rank", CELL_INTEGER}},
 };
 
-static int finding_rows(const struct sheet_source *source, struct sink *sink)
+static int finding_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -82,7 +82,7 @@ static int finding_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-static const struct sheet findings_sheet = {
+static const struct run_table findings_table = {
     "findings",
     true,
     finding_rows,
@@ -94,7 +94,7 @@ static const struct sheet findings_sheet = {
      {"task_id", CELL_INTEGER}},
 };
 
-static int gpu_rows(const struct sheet_source *source, struct sink *sink)
+static int gpu_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -108,7 +108,7 @@ static int gpu_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-static const struct sheet gpus_sheet = {
+static const struct run_table gpus_table = {
     "gpus",
     true,
     gpu_rows,
@@ -125,7 +125,7 @@ static const struct sheet gpus_sheet = {
      {"kernel_count", CELL_INTEGER}},
 };
 
-static int function_rows(const struct sheet_source *source, struct sink *sink)
+static int function_rows(const struct run_table_source *source, struct sink *sink)
 {
     const struct profile *profile = &source->summary->profile;
     int rc = 0;
@@ -140,7 +140,7 @@ static int function_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-static const struct sheet functions_sheet = {
+static const struct run_table functions_table = {
     "functions",
     true,
     function_rows,
@@ -153,7 +153,7 @@ static const struct sheet functions_sheet = {
      {"inclusive_pct", CELL_REAL}},
 };
 
-static int warning_rows(const struct sheet_source *source, struct sink *sink)
+static int warning_rows(const struct run_table_source *source, struct sink *sink)
 {
     int rc = 0;
 
@@ -163,40 +163,46 @@ static int warning_rows(const struct sheet_source *source, struct sink *sink)
     return rc;
 }
 
-static const struct sheet warnings_sheet = {"warnings", true, warning_rows, {{"text", CELL_TEXT}}};
+static const struct run_table warnings_table = {
+    "warnings", true, warning_rows, {{"text", CELL_TEXT}}};
 
-const struct sheet *const all_sheets[] = {
-    &tasks_sheet,    &run_sheet,    &phases_sheet, &findings_sheet, &gpus_sheet, &functions_sheet,
-    &readings_sheet, &series_sheet, &tracks_sheet, &marks_sheet,    &gaps_sheet, &facts_sheet,
-    &warnings_sheet, NULL,
+const struct run_table *const run_tables[] = {
+    &tasks_table,    &whole_run_table,
+    &phases_table,   &findings_table,
+    &gpus_table,     &functions_table,
+    &readings_table, &series_table,
+    &tracks_table,   &marks_table,
+    &gaps_table,     &facts_table,
+    &warnings_table, NULL,
 };
 
-const struct sheet *sheet_find(const char *name)
+const struct run_table *run_table_find(const char *name)
 {
-    const struct sheet *const *sheet = all_sheets;
+    const struct run_table *const *table = run_tables;
 
-    while (*sheet && strcmp((*sheet)->name, name) != 0)
-        sheet++;
-    return *sheet;
+    while (*table && strcmp((*table)->name, name) != 0)
+        table++;
+    return *table;
 }
 
-void sheets_append_names(struct buffer *out)
+void run_tables_append_names(struct buffer *out)
 {
-    for (size_t i = 0; all_sheets[i]; i++)
-        buffer_printf(out, "%s%s", i ? ", " : "", all_sheets[i]->name);
+    for (size_t i = 0; run_tables[i]; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", run_tables[i]->name);
 }
 
-int sheet_write(const struct sheet *sheet, struct sheet_source *source, struct sink *sink)
+int run_table_write(const struct run_table *table, struct run_table_source *source,
+                    struct sink *sink)
 {
-    struct cell names[SHEET_MAX_COLUMNS];
+    struct cell names[TABLE_MAX_COLUMNS];
     size_t count = 0;
     int rc = 0;
 
-    if (sheet->needs_summary && !source->summary)
+    if (table->needs_summary && !source->summary)
         rc = summary_build(source->run, &source->summary, NULL);
-    for (; count < SHEET_MAX_COLUMNS && sheet->columns[count].name; count++)
-        names[count] = cell_text(sheet->columns[count].name);
+    for (; count < TABLE_MAX_COLUMNS && table->columns[count].name; count++)
+        names[count] = cell_text(table->columns[count].name);
     if (rc == 0)
         rc = sink->put(sink, names, count);
-    return rc == 0 ? sheet->rows(source, sink) : rc;
+    return rc == 0 ? table->rows(source, sink) : rc;
 }

@@ -6,42 +6,43 @@
 #include "export/tables/sink.h"
 
 enum {
-    SHEET_MAX_COLUMNS = 32
+    TABLE_MAX_COLUMNS = 32
 };
 
-struct sheet_column {
+struct run_table_column {
     const char *name;
     enum cell_type type;
 };
 
-/* What a sheet's rows are made from. Start without `summary`, and free it at the end. */
-struct sheet_source {
+/* What a table's rows are made from. Start without `summary`, and free it at the end. */
+struct run_table_source {
     const struct run *run;
-    struct summary *summary; /* built for the first sheet that needs it */
+    struct summary *summary; /* built for the first table that needs it */
     bool by_id;              /* tasks come in the order of a database's key, not by start */
     bool without_texts;      /* tasks lack `argv`, `label` and `command`, which take long to make */
 };
 
-struct sheet {
+struct run_table {
     const char *name;
     bool needs_summary;
-    int (*rows)(const struct sheet_source *source, struct sink *sink);
-    struct sheet_column columns[SHEET_MAX_COLUMNS]; /* up to the first without a name */
+    int (*rows)(const struct run_table_source *source, struct sink *sink);
+    struct run_table_column columns[TABLE_MAX_COLUMNS]; /* up to the first without a name */
 };
 
 /* Ends with NULL. The first is `tasks`. */
-extern const struct sheet *const all_sheets[];
+extern const struct run_table *const run_tables[];
 
-extern const struct sheet tasks_sheet, tracks_sheet, series_sheet, readings_sheet, marks_sheet;
-extern const struct sheet gaps_sheet, facts_sheet;
+extern const struct run_table tasks_table, tracks_table, series_table, readings_table, marks_table;
+extern const struct run_table gaps_table, facts_table;
 
-const struct sheet *sheet_find(const char *name);
+const struct run_table *run_table_find(const char *name);
 
 /* "tasks, run, ..." for a message. */
-void sheets_append_names(struct buffer *out);
+void run_tables_append_names(struct buffer *out);
 
 /* Puts the names of the columns, then the rows. Zero, -ENOMEM, or the sink's failure. */
-int sheet_write(const struct sheet *sheet, struct sheet_source *source, struct sink *sink);
+int run_table_write(const struct run_table *table, struct run_table_source *source,
+                    struct sink *sink);
 
 #define SINK_PUT(sink, ...)                                 \
     (sink)->put((sink), (const struct cell[]){__VA_ARGS__}, \

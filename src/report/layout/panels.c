@@ -113,7 +113,7 @@ static void place(struct planner *planner, const struct series *about, struct me
     member->chart = COUNT_OF(recipes) + METRIC_COUNT + (chart ? (uint32_t)*chart : 0);
 }
 
-static void enlist(struct planner *planner, uint32_t id)
+static void plan_series(struct planner *planner, uint32_t id)
 {
     const struct run *run = planner->run;
     const struct run_series *series = &run->series.items[id];
@@ -171,36 +171,36 @@ static size_t stretch(const struct member *members, size_t count, bool by_owner)
     return length;
 }
 
-struct crowd {
+struct line_counts {
     size_t lines, main_lines; /* at one for each part and owner; and without the details */
     size_t main_parts;
     bool one_owner_a_part;
 };
 
-static struct crowd count_crowd(const struct recipe *recipe, const struct member *members,
-                                size_t count)
+static struct line_counts count_lines(const struct recipe *recipe, const struct member *members,
+                                      size_t count)
 {
-    struct crowd crowd = {.one_owner_a_part = true};
+    struct line_counts counts = {.one_owner_a_part = true};
 
     for (size_t i = 0; i < count; i += stretch(members + i, count - i, true)) {
         bool is_main = !recipe->parts[members[i].part].detail;
         bool new_part = i == 0 || members[i].part != members[i - 1].part;
 
-        crowd.lines++;
-        crowd.main_lines += is_main;
-        crowd.main_parts += is_main && new_part;
-        crowd.one_owner_a_part &= new_part;
+        counts.lines++;
+        counts.main_lines += is_main;
+        counts.main_parts += is_main && new_part;
+        counts.one_owner_a_part &= new_part;
     }
-    return crowd;
+    return counts;
 }
 
 static void add_part(struct planner *planner, struct panel *panel, const struct part *part,
-                     struct crowd crowd, const struct member *members, size_t count)
+                     struct line_counts counts, const struct member *members, size_t count)
 {
-    bool everything = crowd.lines <= PANEL_MAX_LINES || crowd.main_lines == 0;
-    size_t lines = everything ? crowd.lines : crowd.main_lines;
-    bool name_part = part->label && *part->label && (crowd.main_parts > 1 || part->detail);
-    struct panel_line line = {.style = crowd.one_owner_a_part ? part->style : LINE_STROKE};
+    bool everything = counts.lines <= PANEL_MAX_LINES || counts.main_lines == 0;
+    size_t lines = everything ? counts.lines : counts.main_lines;
+    bool name_part = part->label && *part->label && (counts.main_parts > 1 || part->detail);
+    struct panel_line line = {.style = counts.one_owner_a_part ? part->style : LINE_STROKE};
     struct buffer label = {0};
 
     if (part->detail && !everything)
@@ -214,9 +214,9 @@ static void add_part(struct planner *planner, struct panel *panel, const struct 
     line.source = panel->unit == UNIT_PERCENT ? LINE_HIGHEST : LINE_SUM;
     for (size_t i = 0, length; lines <= PANEL_MAX_LINES && i < count; i += length) {
         length = stretch(members + i, count - i, true);
-        if (!crowd.one_owner_a_part)
+        if (!counts.one_owner_a_part)
             track_append_label(&label, planner->run, members[i].owner, planner->many_hosts);
-        if (crowd.one_owner_a_part || name_part)
+        if (counts.one_owner_a_part || name_part)
             buffer_printf(&label, "%s%s", label.size ? " " : "", part->label);
         add_line(planner, panel, &label, line, members + i, length);
     }
@@ -245,7 +245,7 @@ static void add_panel(struct planner *planner, const struct member *members, siz
     const struct recipe *recipe =
         members->chart < COUNT_OF(recipes) ? &recipes[members->chart] : &own;
     struct panel panel = {.title = recipe->title, .minor = recipe->minor, .limit = NAN};
-    struct crowd crowd = count_crowd(recipe, members, count);
+    struct line_counts counts = count_lines(recipe, members, count);
 
     set_unit(&panel, about);
     if (panel.unit == UNIT_PERCENT)
@@ -255,7 +255,7 @@ static void add_panel(struct planner *planner, const struct member *members, siz
             fmax(panel.limit, run_fact_number(planner->run, members[i].owner, recipe->limit_fact));
     for (size_t i = 0, length; i < count; i += length) {
         length = stretch(members + i, count - i, false);
-        add_part(planner, &panel, &recipe->parts[members[i].part], crowd, members + i, length);
+        add_part(planner, &panel, &recipe->parts[members[i].part], counts, members + i, length);
     }
     planner->out->list.items[planner->out->list.count++] = panel;
 }
@@ -299,7 +299,7 @@ int panels_build(const struct run *run, struct panels *out)
     *out = (struct panels){0};
     set_span(run, out);
     for (uint32_t id = 0; id < run->series.count; id++)
-        enlist(&planner, id);
+        plan_series(&planner, id);
     ARRAY_SORT(&planner.members, by_place);
 
     size_t most = 1 + COUNT_OF(recipes) + METRIC_COUNT + planner.own_charts.count;

@@ -143,20 +143,20 @@ static uint32_t owner_of(const struct page *page, const struct run_series *serie
     return page->many_hosts ? run_enclosing_track(run, track, TRACK_HOST) : NO_ID;
 }
 
-struct owned {
+struct owned_series {
     uint32_t owner, series;
 };
 
-typedef ARRAY(struct owned) owned_array;
+typedef ARRAY(struct owned_series) owned_array;
 
 static int by_owner(const void *left, const void *right, void *page)
 {
-    return page_compare_tracks(&((const struct owned *)left)->owner,
-                               &((const struct owned *)right)->owner, page);
+    return page_compare_tracks(&((const struct owned_series *)left)->owner,
+                               &((const struct owned_series *)right)->owner, page);
 }
 
 /* Plans the charts of a view of the run that borrows only one owner's series. */
-static void put_owner(struct chart_writer *writer, const struct owned *owned, size_t count)
+static void put_owner(struct chart_writer *writer, const struct owned_series *owned, size_t count)
 {
     struct page *page = writer->page;
     struct run view = *page->run;
@@ -181,7 +181,7 @@ static void put_owners(struct chart_writer *writer)
     owned_array owned = {0};
 
     for (uint32_t id = 0; id < page->run->series.count; id++) {
-        struct owned one = {owner_of(page, &page->run->series.items[id]), id};
+        struct owned_series one = {owner_of(page, &page->run->series.items[id]), id};
         page->failed |= one.owner != NO_ID && !ARRAY_PUSH(&owned, one);
     }
     page->failed |=

@@ -196,27 +196,29 @@ static void draw_wide_bar(struct scene *scene, uint32_t id, struct box bar, bool
 }
 
 /* Narrow bars of one lane that touch, to be drawn as one. */
-struct smear {
+struct joined_bars {
     struct box box;
     colour ink;
 };
 
-static void smear_flush(struct canvas *canvas, struct smear *smear)
+static void joined_bars_flush(struct canvas *canvas, struct joined_bars *joined)
 {
-    if (smear->box.width > 0)
-        canvas_fill(canvas, smear->box, smear->ink);
-    smear->box.width = 0;
+    if (joined->box.width > 0)
+        canvas_fill(canvas, joined->box, joined->ink);
+    joined->box.width = 0;
 }
 
-static void smear_add(struct canvas *canvas, struct smear *smear, struct box bar, colour ink)
+static void joined_bars_add(struct canvas *canvas, struct joined_bars *joined, struct box bar,
+                            colour ink)
 {
-    double end = smear->box.x + smear->box.width;
+    double end = joined->box.x + joined->box.width;
 
-    if (smear->box.width > 0 && bar.x <= end && (ink == smear->ink || smear->box.width < NARROW)) {
-        smear->box.width = MAX(end, bar.x + bar.width) - smear->box.x;
-    } else if (smear->box.width == 0 || bar.x + bar.width > end + 0.5) {
-        smear_flush(canvas, smear);
-        *smear = (struct smear){bar, ink};
+    if (joined->box.width > 0 && bar.x <= end &&
+        (ink == joined->ink || joined->box.width < NARROW)) {
+        joined->box.width = MAX(end, bar.x + bar.width) - joined->box.x;
+    } else if (joined->box.width == 0 || bar.x + bar.width > end + 0.5) {
+        joined_bars_flush(canvas, joined);
+        *joined = (struct joined_bars){bar, ink};
     }
 }
 
@@ -228,11 +230,11 @@ struct lanes {
 
 static void draw_lanes(struct scene *scene, const struct row *row, struct lanes lanes, double y)
 {
-    struct smear *smears = calloc(lanes.count, sizeof(*smears));
+    struct joined_bars *by_lane = calloc(lanes.count, sizeof(*by_lane));
     bool labelled = (row->count > 1 || row->kind == ROW_TRACK) && lanes.height >= LABELLED_LANE;
 
-    scene->canvas.failed |= !smears;
-    for (size_t i = 0; smears && i < row->count; i++) {
+    scene->canvas.failed |= !by_lane;
+    for (size_t i = 0; by_lane && i < row->count; i++) {
         uint32_t id = scene->rows.tasks.items[row->first + i], lane = lanes.of[i] % lanes.count;
         const struct task *task = &scene->subject->run->tasks.items[id];
         struct box bar = scene_box(scene, task->start_ns, task->end_ns, y + lane * lanes.height,
@@ -240,18 +242,20 @@ static void draw_lanes(struct scene *scene, const struct row *row, struct lanes 
         colour full = swatch_colour(swatch_of(scene->subject, task));
 
         if (row->kind == ROW_HIDDEN) {
-            smear_add(&scene->canvas, smears, (struct box){bar.x, y + 2, 1, 9}, COLOUR_OTHER);
+            joined_bars_add(&scene->canvas, by_lane, (struct box){bar.x, y + 2, 1, 9},
+                            COLOUR_OTHER);
         } else if (bar.width >= NARROW || row->count == 1) {
             bar.width = MAX(bar.width, NARROW);
             draw_wide_bar(scene, id, bar, labelled && lanes.of[i] == lane);
         } else {
-            smear_add(&scene->canvas, &smears[lane], bar,
-                      task_failed(task) ? COLOUR_ALARM : shade(full, fmax(mean_cores(task), 0.5)));
+            joined_bars_add(&scene->canvas, &by_lane[lane], bar,
+                            task_failed(task) ? COLOUR_ALARM
+                                              : shade(full, fmax(mean_cores(task), 0.5)));
         }
     }
-    for (uint32_t lane = 0; smears && lane < lanes.count; lane++)
-        smear_flush(&scene->canvas, &smears[lane]);
-    free(smears);
+    for (uint32_t lane = 0; by_lane && lane < lanes.count; lane++)
+        joined_bars_flush(&scene->canvas, &by_lane[lane]);
+    free(by_lane);
 }
 
 static bool is_worth_labels(const struct scene *scene, const struct row *row)
@@ -292,52 +296,52 @@ double bars_draw(struct scene *scene, const struct row *row, double y)
 }
 
 /* What the legend has to explain. */
-struct uses {
+struct legend_needs {
     bool swatches[PALETTE_SIZE + 1];
     bool shading, failure, unfinished, disk_wait;
 };
 
-static struct uses find_uses(struct scene *scene)
+static struct legend_needs find_legend_needs(struct scene *scene)
 {
-    struct uses uses = {0};
+    struct legend_needs needs = {0};
 
     for (size_t i = 0; i < scene->rows.tasks.count - scene->rows.hidden_count; i++) {
         uint32_t id = scene->rows.tasks.items[i];
         const struct task *task = &scene->subject->run->tasks.items[id];
 
-        uses.swatches[swatch_of(scene->subject, task)] = true;
-        uses.shading |= known(task->cpu_ns);
-        uses.failure |= task_failed(task);
-        uses.unfinished |= !(task->flags & TASK_FINISHED);
-        uses.disk_wait = uses.disk_wait || draw_disk_waits(scene, id, NULL);
+        needs.swatches[swatch_of(scene->subject, task)] = true;
+        needs.shading |= known(task->cpu_ns);
+        needs.failure |= task_failed(task);
+        needs.unfinished |= !(task->flags & TASK_FINISHED);
+        needs.disk_wait = needs.disk_wait || draw_disk_waits(scene, id, NULL);
     }
-    return uses;
+    return needs;
 }
 
 double bars_draw_legend(struct scene *scene, double y)
 {
     struct canvas *canvas = &scene->canvas;
     struct legend legend = {MARGIN, scene->width - MARGIN, MARGIN, y + 7};
-    struct uses uses = find_uses(scene);
+    struct legend_needs needs = find_legend_needs(scene);
     struct box box;
 
     for (size_t i = 0; i <= PALETTE_SIZE; i++) {
         const char *label = i == OTHER_SWATCH ? "other" : scene->subject->colour_keys[i];
-        if (uses.swatches[i] && (i != OTHER_SWATCH || scene->subject->colour_keys[0]))
+        if (needs.swatches[i] && (i != OTHER_SWATCH || scene->subject->colour_keys[0]))
             canvas_fill(canvas, legend_add(canvas, &legend, label),
-                        shade(swatch_colour(i), uses.shading ? 1 : NAN));
+                        shade(swatch_colour(i), needs.shading ? 1 : NAN));
     }
     legend.x += legend.x > legend.left ? 14 : 0;
-    if (uses.shading)
+    if (needs.shading)
         canvas_fill(canvas, legend_add(canvas, &legend, "paler: less CPU"), shade(colour_of(0), 0));
-    if (uses.disk_wait) {
+    if (needs.disk_wait) {
         box = legend_add(canvas, &legend, "waiting for a disk");
         canvas_fill(canvas, box, shade(COLOUR_OTHER, 0));
         canvas_fill(canvas, (struct box){box.x, box.y + 7, box.width, 2}, COLOUR_MUTED);
     }
-    if (uses.failure)
+    if (needs.failure)
         canvas_outline(canvas, legend_add(canvas, &legend, "failed"), COLOUR_ALARM, 1.5);
-    if (uses.unfinished) {
+    if (needs.unfinished) {
         box = legend_add(canvas, &legend, "still running");
         box.width -= 4;
         canvas_fill(canvas, box, shade(COLOUR_OTHER, 0));

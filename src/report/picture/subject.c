@@ -103,19 +103,19 @@ static int annotate(struct subject *subject, const char *option, const char *lis
 
 static int crop(struct subject *subject, const char *list)
 {
-    int64_t after_ns, quiet_ns = UNKNOWN;
+    int64_t after_ns, idle_ns = UNKNOWN;
     int rc = annotate(subject, "--crop-after", list, &after_ns);
 
     if (rc < 0 || !known(after_ns))
         return rc;
-    rc = quiet_find(subject->run, &subject->summary->timeline, after_ns, &quiet_ns);
-    if (rc == 0 && !known(quiet_ns))
+    rc = boot_end_find(subject->run, &subject->summary->timeline, after_ns, &idle_ns);
+    if (rc == 0 && !known(idle_ns))
         warn(subject, "--crop-after: the run is never quiet for 3 s after '%s', so all is shown",
              list);
-    if (rc < 0 || !known(quiet_ns))
+    if (rc < 0 || !known(idle_ns))
         return rc;
-    subject->end_ns = quiet_ns + QUIET_NS;
-    return ARRAY_PUSH(&subject->annotations, (struct annotation){"quiet", quiet_ns}) ? 0 : -ENOMEM;
+    subject->end_ns = idle_ns + BOOT_END_IDLE_NS;
+    return ARRAY_PUSH(&subject->annotations, (struct annotation){"quiet", idle_ns}) ? 0 : -ENOMEM;
 }
 
 static int pin_findings(struct subject *subject)

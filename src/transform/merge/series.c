@@ -12,7 +12,7 @@ struct piece {
 typedef ARRAY(struct piece) piece_array;
 
 /* The end of what has been written of a series. */
-struct seam {
+struct series_end {
     int64_t time_ns; /* UNKNOWN before the first point */
     double total;    /* a counter's last known value */
 };
@@ -40,27 +40,29 @@ static uint32_t shared_series(struct merger *merger, struct map *ids, const stru
     return id ? (uint32_t)*id : NO_ID;
 }
 
-/* What to add to a counter so that it goes on from the seam. `before` is not after the seam. */
-static double counter_base(const struct seam *seam, struct point before, struct point after)
+/* What to add to a counter so that it goes on from `written`, which `before` is not after. */
+static double counter_base(const struct series_end *written, struct point before,
+                           struct point after)
 {
     double value = after.value;
 
-    if (isnan(seam->total))
+    if (isnan(written->total))
         return 0;
     if (!isnan(before.value))
         value = before.value + (after.value - before.value) *
-                                   (double)(seam->time_ns - before.time_ns) /
+                                   (double)(written->time_ns - before.time_ns) /
                                    (double)(after.time_ns - before.time_ns);
-    return seam->total - round(value);
+    return written->total - round(value);
 }
 
-/* Writes the piece's points that come after the seam, and moves the seam. */
-static void append_piece(struct run_writer *out, const struct piece *piece, struct seam *seam)
+/* Writes the points that come after `written`, and moves that to the last of them. */
+static void append_piece(struct run_writer *out, const struct piece *piece,
+                         struct series_end *written)
 {
     struct readings_cursor cursor = readings_begin(&piece->source->readings);
     bool is_counter = piece->source->about.kind == METRIC_COUNTER;
     struct point point, before = {UNKNOWN, NAN};
-    const struct seam start = *seam;
+    const struct series_end start = *written;
     double base = is_counter ? NAN : 0;
 
     if (known(start.time_ns) && piece->first_ns > start.time_ns)
@@ -75,8 +77,8 @@ static void append_piece(struct run_writer *out, const struct piece *piece, stru
             if (isnan(base) && !isnan(point.value))
                 base = counter_base(&start, before, point);
             writer_sample(out, piece->series, point.time_ns, point.value + base);
-            seam->time_ns = point.time_ns;
-            seam->total = isnan(point.value) ? seam->total : point.value + base;
+            written->time_ns = point.time_ns;
+            written->total = isnan(point.value) ? written->total : point.value + base;
         }
         before = point;
     }
@@ -93,16 +95,16 @@ static int by_series_and_time(const void *a, const void *b)
     return COMPARE(left->part, right->part);
 }
 
-static void stitch(struct run_writer *out, piece_array *pieces)
+static void join_pieces(struct run_writer *out, piece_array *pieces)
 {
-    struct seam seam = {UNKNOWN, NAN};
+    struct series_end written = {UNKNOWN, NAN};
 
     ARRAY_SORT(pieces, by_series_and_time);
     ARRAY_EACH(piece, pieces) {
         if (piece != pieces->items && piece[-1].series != piece->series)
-            seam = (struct seam){UNKNOWN, NAN};
-        if (merge_time(piece->part, piece->source->readings.last_ns) > seam.time_ns)
-            append_piece(out, piece, &seam);
+            written = (struct series_end){UNKNOWN, NAN};
+        if (merge_time(piece->part, piece->source->readings.last_ns) > written.time_ns)
+            append_piece(out, piece, &written);
     }
 }
 
@@ -122,11 +124,11 @@ void merge_copy_series(struct merger *merger)
                 merger->failed |= !ARRAY_PUSH(&shared, piece);
             } else {
                 piece.series = add_series(merger, part, source);
-                append_piece(merger->out, &piece, &(struct seam){UNKNOWN, NAN});
+                append_piece(merger->out, &piece, &(struct series_end){UNKNOWN, NAN});
             }
         }
     }
-    stitch(merger->out, &shared);
+    join_pieces(merger->out, &shared);
     ARRAY_FREE(&shared);
     map_free(&ids);
 }

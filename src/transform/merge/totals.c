@@ -259,7 +259,7 @@ static void add_up(struct outcome *whole, const struct merge_tree *tree)
 }
 
 /* The job ends as the first rank that failed did, since a launcher then stops the others. */
-static void settle_status(const struct merger *merger, struct outcome *whole)
+static void combine_exit_status(const struct merger *merger, struct outcome *whole)
 {
     const struct outcome *first_failure = NULL;
     bool all_known = !merger->incomplete;
@@ -308,7 +308,7 @@ void merge_write_totals(struct merger *merger, int64_t wall_clock_ns)
         add_up(&whole, tree);
         writer_outcome(merger->out, &tree->outcome);
     }
-    settle_status(merger, &whole);
+    combine_exit_status(merger, &whole);
     find_peak(merger, &whole);
     writer_outcome(merger->out, &whole);
 }

@@ -35,13 +35,13 @@ static int gather(const struct pruning *pruning, const uint32_t *tasks, size_t c
 int prune_tasks(const struct run *run, const uint32_t *tasks, size_t count,
                 const struct prune_options *options, struct rows *out)
 {
-    struct prune_options settled = *options;
-    struct pruning pruning = {run, &settled, calloc(run->tasks.count + 1, sizeof(uint32_t)), out};
+    struct prune_options effective = *options;
+    struct pruning pruning = {run, &effective, calloc(run->tasks.count + 1, sizeof(uint32_t)), out};
 
     *out = (struct rows){0};
     if (!pruning.row_of)
         return -ENOMEM;
-    settled.keep_all |= count <= PRUNE_FEW_TASKS;
+    effective.keep_all |= count <= PRUNE_FEW_TASKS;
     for (size_t id = 0; id < run->tasks.count; id++)
         pruning.row_of[id] = ROW_NOT_OFFERED;
     for (size_t i = 0; i < count; i++)

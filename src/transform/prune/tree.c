@@ -299,7 +299,7 @@ static int place_families(struct tree *tree)
     return rc;
 }
 
-static int plant(struct tree *tree)
+static int build_tree(struct tree *tree)
 {
     int rc = 0;
 
@@ -328,7 +328,7 @@ int prune_tree(const struct pruning *pruning)
                         .members = calloc(run->tasks.count + 1, sizeof(struct member)),
                         .span_ns = (double)(options->end_ns - options->start_ns),
                         .by_owner = ranks > 1 && (ranks <= MOST_HEADINGS || options->keep_all)};
-    int rc = tree.members ? plant(&tree) : -ENOMEM;
+    int rc = tree.members ? build_tree(&tree) : -ENOMEM;
 
     for (uint32_t id = 0; id < run->tasks.count && rc == 0; id++)
         if (is_offered(&tree, id) && tree.families.items[tree.members[id].family].shown)

@@ -9,7 +9,7 @@ enum {
     PAGE_BYTES = 4096, /* no capture states it */
 };
 
-struct sighting {
+struct process_sample {
     const char *name;
     size_t name_size;
     char state;
@@ -18,7 +18,7 @@ struct sighting {
 };
 
 /* Fields are numbered as in proc(5). */
-static bool parse_ps_line(const char *text, struct sighting *out)
+static bool parse_ps_line(const char *text, struct process_sample *out)
 {
     const char *close = strrchr(text, ')');
     int64_t ticks[2], pages;
@@ -44,7 +44,7 @@ static bool parse_ps_line(const char *text, struct sighting *out)
 }
 
 /* The name can hold blanks, so the three counters are taken from the right. */
-static bool parse_taskstats_line(const char *text, size_t length, struct sighting *out)
+static bool parse_taskstats_line(const char *text, size_t length, struct process_sample *out)
 {
     const char *counters = text + length;
     int64_t values[3];
@@ -88,7 +88,7 @@ static bool observe(struct boot_process *process, enum process_series which, int
 
 static struct boot_process *add_process(struct boot_capture *capture,
                                         const struct block_reader *blocks,
-                                        const struct sighting *seen, uint64_t *latest)
+                                        const struct process_sample *seen, uint64_t *latest)
 {
     struct boot_process process = {.pid = seen->pid,
                                    .parent_pid = seen->parent_pid,
@@ -110,7 +110,8 @@ static struct boot_process *add_process(struct boot_capture *capture,
 }
 
 static int find_process(struct boot_capture *capture, const struct block_reader *blocks,
-                        const struct sighting *seen, struct boot_process **out, struct error *err)
+                        const struct process_sample *seen, struct boot_process **out,
+                        struct error *err)
 {
     uint64_t *latest = map_ensure(&capture->process_by_pid, (uint64_t)seen->pid, NO_ID);
     struct boot_process *process;
@@ -132,7 +133,7 @@ static int find_process(struct boot_capture *capture, const struct block_reader 
 }
 
 static bool note_ps(struct boot_process *process, const struct block_reader *blocks,
-                    const struct sighting *seen)
+                    const struct process_sample *seen)
 {
     int64_t now_ns = blocks->time_ns;
 
@@ -157,7 +158,7 @@ static bool observe_counters(struct boot_process *process, int64_t time_ns)
  * are sums over live threads, and fall when one ends.
  */
 static bool note_taskstats(struct boot_process *process, const struct block_reader *blocks,
-                           const struct sighting *seen)
+                           const struct process_sample *seen)
 {
     int64_t ran_ns = MAX(seen->cpu_ns - process->stated_cpu_ns, 0);
     int64_t waited_ns = MAX(seen->io_delay_ns - process->stated_io_delay_ns, 0);
@@ -188,7 +189,7 @@ static int read_log(struct boot_capture *capture, struct input *in, bool is_ps, 
 
     while (blocks_next(&blocks, err)) {
         struct boot_process *process;
-        struct sighting seen;
+        struct process_sample seen;
 
         if (is_ps ? !parse_ps_line(lines->text, &seen)
                   : !parse_taskstats_line(lines->text, lines->length, &seen)) {

@@ -14,7 +14,7 @@ static struct boot_process *holder_of(const struct boot_capture *capture, int64_
 
     for (int step = 0; index != NO_ID && step < LONGEST_SEARCH; step++) {
         struct boot_process *process = &capture->processes.items[index];
-        /* In taskstats.log a quiet parent can first appear after its child. */
+        /* In taskstats.log an idle parent can first appear after its child. */
         if (process->first_block <= child->first_block || process->start_ns <= child->start_ns ||
             !known(process->start_ticks))
             return process == child ? NULL : process;

@@ -173,7 +173,7 @@ static void write_number_fact(const struct gpu_log *log, enum gpu_field field, c
 static int write_log(struct gpu_log *log, struct run_writer *out, struct error *err)
 {
     struct outcome outcome = outcome_blank();
-    int rc = gpu_log_settle(log, out, err);
+    int rc = gpu_log_resolve_rows(log, out, err);
     struct gpu_output *outputs = rc < 0 ? NULL : calloc(log->gpus.count, sizeof(*outputs));
 
     if (!outputs)

@@ -62,7 +62,7 @@ struct logged_gpu {
 };
 
 struct logged_row {
-    int64_t time_ns, other_order_ns, elapsed_ns; /* the first becomes the settled time */
+    int64_t time_ns, other_order_ns, elapsed_ns; /* the first becomes the resolved time */
     const char *name;
     uint32_t gpu;
     bool begins_block; /* a header or a date came before it */
@@ -82,7 +82,7 @@ struct gpu_log {
     bool any_seconds, any_fraction;
     int64_t ambiguous_line; /* the first whose date could be in either order */
 
-    /* Settled at the end. */
+    /* Known at the end. */
     bool untimed;
     int64_t wall_clock_ns; /* of the first row */
 };
@@ -102,6 +102,6 @@ void gpu_log_add(struct gpu_log *log, const struct gpu_row *row, struct error *e
 int gpu_log_close(struct gpu_log *log, struct run_writer *out, struct error *err);
 
 /* Gives each row its GPU and its time. */
-int gpu_log_settle(struct gpu_log *log, struct run_writer *out, struct error *err);
+int gpu_log_resolve_rows(struct gpu_log *log, struct run_writer *out, struct error *err);
 
 #endif

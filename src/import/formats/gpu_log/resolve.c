@@ -18,7 +18,7 @@ static const struct import_settings *settings_of(const struct gpu_log *log)
 }
 
 /* Leaves UNKNOWN in a row whose date does not fit the order of the others. */
-static int settle_date_order(struct gpu_log *log, bool *date_is_sure, struct error *err)
+static int choose_date_order(struct gpu_log *log, bool *date_is_sure, struct error *err)
 {
     const char *stated = settings_of(log)->dates;
     const struct logged_row *first = log->rows.items;
@@ -107,11 +107,12 @@ static bool convert_serial_days(struct gpu_log *log)
 }
 
 /* Sets *timed if every row has a time. */
-static int settle_dates(struct gpu_log *log, bool *timed, struct run_writer *out, struct error *err)
+static int resolve_dates(struct gpu_log *log, bool *timed, struct run_writer *out,
+                         struct error *err)
 {
     const int64_t year_2001_ns = 1000000000 * NS_PER_S;
     bool date_is_sure;
-    int rc = settle_date_order(log, &date_is_sure, err);
+    int rc = choose_date_order(log, &date_is_sure, err);
 
     *timed = rc == 0 && !log->ignore_times;
     ARRAY_EACH(row, &log->rows)
@@ -280,12 +281,12 @@ static int number_polls(struct gpu_log *log, struct run_writer *out, struct erro
     return 0;
 }
 
-int gpu_log_settle(struct gpu_log *log, struct run_writer *out, struct error *err)
+int gpu_log_resolve_rows(struct gpu_log *log, struct run_writer *out, struct error *err)
 {
     bool timed;
 
     log->wall_clock_ns = UNKNOWN;
-    int rc = settle_dates(log, &timed, out, err);
+    int rc = resolve_dates(log, &timed, out, err);
     if (rc < 0)
         return rc;
     bool is_elapsed = prefer_elapsed(log, timed);

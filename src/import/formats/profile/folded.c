@@ -37,13 +37,13 @@ static const char *without_blanks(const char *start, const char *end)
     return end;
 }
 
-struct survey {
+struct line_counts {
     size_t lines, counted, counted_twice;
     size_t nested, single_words;
 };
 
 /* A row of a table can end in a number too, but after a separator, or among nothing but numbers. */
-static void survey_stack(struct survey *survey, const char *start, const char *end)
+static void survey_stack(struct line_counts *survey, const char *start, const char *end)
 {
     bool has_letter = false, has_blank = false;
 
@@ -59,9 +59,9 @@ static void survey_stack(struct survey *survey, const char *start, const char *e
     survey->single_words += !has_blank;
 }
 
-static struct survey survey_lines(const char *text, size_t size)
+static struct line_counts survey_lines(const char *text, size_t size)
 {
-    struct survey survey = {0};
+    struct line_counts survey = {0};
     const char *limit = text + size;
 
     for (const char *line = text, *next; line < limit && survey.lines < 200; line = next) {
@@ -92,7 +92,7 @@ static const char *after_process(const char *text, int64_t *pid)
 
 static bool recognizes(const void *head, size_t size)
 {
-    struct survey survey = survey_lines(head, size);
+    struct line_counts survey = survey_lines(head, size);
     int64_t pid;
 
     if (after_process(head, &pid))
@@ -218,7 +218,7 @@ int folded_read(struct stack_sink *sink, struct error *err)
 
     if (size <= 0)
         return (int)size;
-    struct survey survey = survey_lines(head, (size_t)size);
+    struct line_counts survey = survey_lines(head, (size_t)size);
     folded.two_counts = survey.counted > 1 && survey.counted_twice == survey.counted;
     while (profile_next_line(&folded.lines, err))
         folded.lines.status = read_line(&folded, err);

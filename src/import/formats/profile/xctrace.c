@@ -162,7 +162,7 @@ static int write_row(struct table *table)
     return sink_write(table->sink, owner->number, sample, table->err);
 }
 
-static void settle(struct table *table, struct value *value)
+static void finish_value(struct table *table, struct value *value)
 {
     enum element element = value->element;
 
@@ -202,7 +202,7 @@ static void end_element(void *context, const char *name UNUSED)
     if (closed.value.element == OTHER)
         return;
     if (!closed.is_reference)
-        settle(table, &closed.value);
+        finish_value(table, &closed.value);
     if (!closed.is_reference && known(closed.id))
         fail_if(table,
                 ARRAY_PUSH(&table->values, closed.value) &&
