@@ -13,6 +13,7 @@
 
 #include "base/unknown.h"
 #include "model/metric.h"
+#include "model/python.h"
 #include "model/wait.h"
 
 #define NO_ID UINT32_MAX

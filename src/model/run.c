@@ -68,6 +68,23 @@ static int by_task_and_start(const void *left, const void *right, void *context 
     return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->start_ns, b->start_ns);
 }
 
+static int by_python_task_and_start(const void *left, const void *right, void *context UNUSED)
+{
+    const struct python_sample *a = left, *b = right;
+
+    return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->start_ns, b->start_ns);
+}
+
+static int finish_python_samples(struct run *run, int64_t by_ns)
+{
+    ARRAY_EACH(sample, &run->python_samples) {
+        shift(&sample->start_ns, by_ns);
+        shift(&sample->end_ns, by_ns);
+    }
+    return array_sort_stable(run->python_samples.items, run->python_samples.count,
+                             sizeof(struct python_sample), by_python_task_and_start, NULL);
+}
+
 int run_finish(struct run *run, struct error *err)
 {
     int rc = writer_status(&run->writer, err);
@@ -108,7 +125,8 @@ int run_finish(struct run *run, struct error *err)
     if (array_sort_stable(run->marks.items, run->marks.count, sizeof(struct mark), by_mark_time,
                           NULL) < 0 ||
         array_sort_stable(run->waits.items, run->waits.count, sizeof(struct thread_wait),
-                          by_task_and_start, NULL) < 0)
+                          by_task_and_start, NULL) < 0 ||
+        finish_python_samples(run, by_ns) < 0)
         return error_no_memory(err);
     return 0;
 }
@@ -129,6 +147,9 @@ void run_free(struct run *run)
     free(run->stack_samples.items);
     free(run->waits.items);
     free(run->edges.items);
+    free(run->python_lines.items);
+    free(run->python_stacks.items);
+    free(run->python_samples.items);
     free(run->marks.items);
     free(run->gaps.items);
     free(run->facts.items);

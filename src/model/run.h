@@ -33,6 +33,9 @@ struct run {
     ARRAY(struct stack_sample) stack_samples;
     ARRAY(struct thread_wait) waits; /* by task, then by start */
     ARRAY(struct edge) edges;
+    ARRAY(struct python_line) python_lines;
+    ARRAY(struct stack) python_stacks;
+    ARRAY(struct python_sample) python_samples; /* by task, then by start */
     ARRAY(struct mark) marks;
     ARRAY(struct gap) gaps;
     ARRAY(struct fact) facts;

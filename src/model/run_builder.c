@@ -133,6 +133,35 @@ static void add_stack_sample(struct run_writer *writer, const struct stack_sampl
         require(run, ARRAY_PUSH(&run->stack_samples, copy));
 }
 
+static uint32_t add_python_line(struct run_writer *writer, const struct python_line *line)
+{
+    struct run *run = run_of(writer);
+    struct python_line copy = *line;
+
+    copy.file = intern(run, copy.file);
+    copy.function = intern(run, copy.function);
+    copy.source = intern(run, copy.source);
+    return ADD(&run->python_lines, copy);
+}
+
+static uint32_t add_python_stack(struct run_writer *writer, const struct stack *stack)
+{
+    struct run *run = run_of(writer);
+    struct stack copy = {below(stack->caller, run->python_stacks.count), stack->frame};
+
+    return stack->frame < run->python_lines.count ? ADD(&run->python_stacks, copy) : NO_ID;
+}
+
+static void add_python_sample(struct run_writer *writer, const struct python_sample *sample)
+{
+    struct run *run = run_of(writer);
+    struct python_sample copy = *sample;
+
+    copy.on = intern(run, copy.on);
+    if (copy.task < run->tasks.count && copy.stack < run->python_stacks.count)
+        require(run, ARRAY_PUSH(&run->python_samples, copy));
+}
+
 static void add_wait(struct run_writer *writer, const struct thread_wait *wait)
 {
     struct run *run = run_of(writer);
@@ -252,6 +281,9 @@ struct run *run_new(void)
         .fact = put_fact,
         .warning = add_warning,
         .outcome = put_outcome,
+        .python_line = add_python_line,
+        .python_stack = add_python_stack,
+        .python_sample = add_python_sample,
     };
     struct run *run = calloc(1, sizeof(*run));
 

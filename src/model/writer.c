@@ -150,6 +150,50 @@ void writer_stack_sample(struct run_writer *writer, const struct stack_sample *s
         writer->ops->stack_sample(writer, &copy);
 }
 
+uint32_t writer_python_line(struct run_writer *writer, const struct python_line *line)
+{
+    struct pool *names = &writer->python_names;
+    struct python_line copy = {pool_add_text(names, line->file ? line->file : ""),
+                               pool_add_text(names, line->function ? line->function : ""),
+                               line->source ? pool_add_text(names, line->source) : NULL,
+                               MAX(line->number, 0),
+                               MAX(line->first_number, 0),
+                               line->flags};
+    uint64_t fields[] = {
+        map_pointer_key(copy.file), map_pointer_key(copy.function), map_pointer_key(copy.source),
+        map_pair_key((uint32_t)copy.number, (uint32_t)copy.first_number), copy.flags};
+    const char *key = copy.file && copy.function ? pool_add(names, fields, sizeof(fields)) : NULL;
+    uint64_t *id = key ? map_ensure(&writer->python_line_ids, map_pointer_key(key), NO_ID) : NULL;
+
+    if (id && *id == NO_ID)
+        *id = writer->ops->python_line(writer, &copy);
+    return checked(writer, id ? (uint32_t)*id : NO_ID);
+}
+
+uint32_t writer_python_stack(struct run_writer *writer, uint32_t caller, uint32_t line)
+{
+    if (line == NO_ID)
+        return NO_ID;
+    uint64_t *id = map_ensure(&writer->python_stack_ids, map_pair_key(caller, line), NO_ID);
+    if (id && *id == NO_ID)
+        *id = writer->ops->python_stack(writer, &(struct stack){caller, line});
+    return checked(writer, id ? (uint32_t)*id : NO_ID);
+}
+
+void writer_python_sample(struct run_writer *writer, const struct python_sample *sample)
+{
+    const int64_t most_bytes = INT64_C(1) << 50;
+    struct python_sample copy = *sample;
+
+    copy.start_ns = bounded(copy.start_ns);
+    copy.end_ns = MAX(copy.start_ns, bounded(copy.end_ns));
+    copy.cpu_ns = bounded(amount(copy.cpu_ns));
+    copy.memory_bytes = CLAMP(known_or(copy.memory_bytes, 0), -most_bytes, most_bytes);
+    copy.wait = copy.wait < WAIT_KIND_COUNT ? copy.wait : WAIT_OTHER;
+    if (known(copy.start_ns) && copy.task != NO_ID && copy.stack != NO_ID)
+        writer->ops->python_sample(writer, &copy);
+}
+
 void writer_wait(struct run_writer *writer, const struct thread_wait *wait)
 {
     struct thread_wait copy = *wait;
@@ -259,4 +303,7 @@ void writer_release(struct run_writer *writer)
     map_free(&writer->frame_ids);
     map_free(&writer->stack_ids);
     map_free(&writer->event_ids);
+    pool_free(&writer->python_names);
+    map_free(&writer->python_line_ids);
+    map_free(&writer->python_stack_ids);
 }

@@ -35,6 +35,9 @@ struct run_writer_ops {
     void (*fact)(struct run_writer *writer, const struct fact *fact);
     void (*warning)(struct run_writer *writer, const char *sentence);
     void (*outcome)(struct run_writer *writer, const struct outcome *outcome);
+    uint32_t (*python_line)(struct run_writer *writer, const struct python_line *line);
+    uint32_t (*python_stack)(struct run_writer *writer, const struct stack *stack);
+    void (*python_sample)(struct run_writer *writer, const struct python_sample *sample);
 };
 
 struct run_writer {
@@ -42,7 +45,8 @@ struct run_writer {
     _Atomic bool out_of_memory;
     /* What makes equal frames, stacks and events share an id. */
     struct pool names;
-    struct map frame_ids, stack_ids, event_ids;
+    struct map frame_ids, stack_ids, event_ids, python_line_ids, python_stack_ids;
+    struct pool python_names;
 };
 
 uint32_t writer_add_track(struct run_writer *writer, const struct track *track);
@@ -68,6 +72,11 @@ uint32_t writer_frame(struct run_writer *writer, const char *function, const cha
 uint32_t writer_stack(struct run_writer *writer, uint32_t caller, uint32_t frame);
 uint32_t writer_event(struct run_writer *writer, const char *name, const char *unit);
 void writer_stack_sample(struct run_writer *writer, const struct stack_sample *sample);
+
+/* Likewise, but apart from the profile's, so that another thread may call them. */
+uint32_t writer_python_line(struct run_writer *writer, const struct python_line *line);
+uint32_t writer_python_stack(struct run_writer *writer, uint32_t caller, uint32_t line);
+void writer_python_sample(struct run_writer *writer, const struct python_sample *sample);
 
 /* A wait without a task or without times is dropped, as is an edge without both tasks. */
 void writer_wait(struct run_writer *writer, const struct thread_wait *wait);

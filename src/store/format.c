@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "model/codec.h"
 
 struct coder {
@@ -194,6 +195,48 @@ static void code_wait(struct coder *coder, struct thread_wait *wait)
     code_time(coder, &wait->end_ns);
 }
 
+static void code_line_number(struct coder *coder, int32_t *number)
+{
+    *number = (int32_t)(code_unsigned(coder, (uint32_t)*number) & INT32_MAX);
+}
+
+static void code_python_line(struct coder *coder, struct python_line *line)
+{
+    line->flags = (uint8_t)code_unsigned(coder, line->flags);
+    code_text(coder, &line->file);
+    code_text(coder, &line->function);
+    code_text(coder, &line->source);
+    code_line_number(coder, &line->first_number);
+    code_line_number(coder, &line->number);
+}
+
+/* A time or a length, in whole microseconds: these are many, and no sample is more exact. */
+static void code_microseconds(struct coder *coder, int64_t *ns, int64_t *previous_us)
+{
+    const int64_t most_us = TIME_LIMIT_NS / NS_PER_US;
+    int64_t us = known(*ns) ? *ns / NS_PER_US : UNKNOWN;
+
+    code_relative(coder, &us, previous_us);
+    *ns = known(us) ? CLAMP(us, -most_us, most_us) * NS_PER_US : UNKNOWN;
+}
+
+static void code_python_sample(struct coder *coder, struct python_sample *sample)
+{
+    int64_t tid = sample->tid, no_cpu_us = 0;
+
+    sample->flags = (uint8_t)code_unsigned(coder, sample->flags);
+    sample->wait = (uint8_t)code_kind(coder, sample->wait, WAIT_KIND_COUNT);
+    code_id(coder, &sample->task, RECORD_TASK);
+    code_relative(coder, &tid, &coder->context->pid);
+    sample->tid = (int32_t)CLAMP(tid, 0, INT32_MAX);
+    code_text(coder, &sample->on);
+    code_number(coder, &sample->memory_bytes);
+    code_microseconds(coder, &sample->start_ns, &coder->context->time_ns);
+    code_microseconds(coder, &sample->end_ns, &coder->context->time_ns);
+    code_microseconds(coder, &sample->cpu_ns, &no_cpu_us);
+    code_id(coder, &sample->stack, RECORD_PYTHON_STACK);
+}
+
 static void code_record(struct coder *coder, struct record *record)
 {
     if (record->type <= RECORD_EVENT)
@@ -250,6 +293,18 @@ static void code_record(struct coder *coder, struct record *record)
     case RECORD_EDGE:
         code_id(coder, &record->edge.before, RECORD_TASK);
         code_id(coder, &record->edge.after, RECORD_TASK);
+        break;
+    case RECORD_PYTHON_LINE:
+        code_id(coder, &record->id, RECORD_PYTHON_LINE);
+        code_python_line(coder, &record->python_line);
+        break;
+    case RECORD_PYTHON_STACK:
+        code_id(coder, &record->id, RECORD_PYTHON_STACK);
+        code_id(coder, &record->stack.caller, RECORD_PYTHON_STACK);
+        code_id(coder, &record->stack.frame, RECORD_PYTHON_LINE);
+        break;
+    case RECORD_PYTHON_SAMPLE:
+        code_python_sample(coder, &record->python_sample);
         break;
     default:
         code_outcome(coder, &record->outcome);

@@ -38,6 +38,7 @@ enum section_type {
     SECTION_SAMPLE_KEYS,
     SECTION_SAMPLE_VALUES,
     SECTION_WAITS, /* apart, since a reader that skipped one would misread the records after it */
+    SECTION_PYTHON,
     SECTION_LIMIT
 };
 
@@ -56,12 +57,15 @@ enum record_type {
     RECORD_OUTCOME,
     RECORD_WAIT,
     RECORD_EDGE,
+    RECORD_PYTHON_LINE,
+    RECORD_PYTHON_STACK,
+    RECORD_PYTHON_SAMPLE,
     RECORD_LIMIT,
 };
 
 struct record {
     enum record_type type;
-    uint32_t id; /* of a track, task, series, frame, stack or event */
+    uint32_t id; /* of a track, task, series, frame, stack, event or Python line */
     union {
         struct track track;
         struct task task;
@@ -77,6 +81,8 @@ struct record {
         struct outcome outcome;
         struct thread_wait wait;
         struct edge edge;
+        struct python_line python_line;
+        struct python_sample python_sample;
     };
 };
 

@@ -19,7 +19,7 @@ struct series_base {
 
 struct replay {
     struct run_writer *out;
-    struct id_table ids[RECORD_EVENT + 1];
+    struct id_table ids[RECORD_LIMIT];
     ARRAY(struct series_base) bases; /* by the writer's id */
     uint64_t segment;
     int64_t time_ns;
@@ -82,6 +82,14 @@ static void replay_series(struct replay *replay, struct record *record)
     remember(replay, record, id);
 }
 
+static void replay_python_stack(struct replay *replay, const struct record *record)
+{
+    uint32_t caller = translate(replay, RECORD_PYTHON_STACK, record->stack.caller);
+    uint32_t line = translate(replay, RECORD_PYTHON_LINE, record->stack.frame);
+
+    remember(replay, record, writer_python_stack(replay->out, caller, line));
+}
+
 static void replay_record(struct replay *replay, struct record *record)
 {
     struct run_writer *out = replay->out;
@@ -139,6 +147,18 @@ static void replay_record(struct replay *replay, struct record *record)
     case RECORD_EDGE:
         writer_edge(out, (struct edge){translate(replay, RECORD_TASK, record->edge.before),
                                        translate(replay, RECORD_TASK, record->edge.after)});
+        break;
+    case RECORD_PYTHON_LINE:
+        remember(replay, record, writer_python_line(out, &record->python_line));
+        break;
+    case RECORD_PYTHON_STACK:
+        replay_python_stack(replay, record);
+        break;
+    case RECORD_PYTHON_SAMPLE:
+        record->python_sample.task = translate(replay, RECORD_TASK, record->python_sample.task);
+        record->python_sample.stack =
+            translate(replay, RECORD_PYTHON_STACK, record->python_sample.stack);
+        writer_python_sample(out, &record->python_sample);
         break;
     default:
         if (record->outcome.track == NO_ID)
@@ -217,6 +237,7 @@ static bool replay_frame(struct replay *replay, const struct buffer *data)
             sections[type] = part;
     return !in.failed && replay_records(replay, sections[SECTION_RECORDS]) &&
            replay_records(replay, sections[SECTION_WAITS]) &&
+           replay_records(replay, sections[SECTION_PYTHON]) &&
            replay_samples(replay, sections[SECTION_SAMPLE_KEYS], sections[SECTION_SAMPLE_VALUES]);
 }
 

@@ -56,9 +56,16 @@ static struct store *store_of(struct run_writer *writer)
     return (struct store *)((char *)writer - offsetof(struct store, writer));
 }
 
+static enum section_type section_of(enum record_type type)
+{
+    if (type >= RECORD_PYTHON_LINE)
+        return SECTION_PYTHON;
+    return type >= RECORD_WAIT ? SECTION_WAITS : SECTION_RECORDS;
+}
+
 static void encode(struct store *store, struct record *record)
 {
-    enum section_type type = record->type >= RECORD_WAIT ? SECTION_WAITS : SECTION_RECORDS;
+    enum section_type type = section_of(record->type);
     struct buffer *section = &store->sections[type];
 
     buffer_clear(&store->scratch);
@@ -151,6 +158,8 @@ static uint32_t put(struct run_writer *writer, struct record *record)
     bool dropped =
         (record->type == RECORD_TASK && must_drop(store, record->task.start_ns)) ||
         (record->type == RECORD_WAIT && must_drop(store, record->wait.start_ns)) ||
+        (record->type == RECORD_PYTHON_SAMPLE &&
+         must_drop(store, record->python_sample.start_ns)) ||
         (record->type == RECORD_STACK_SAMPLE && must_drop(store, record->stack_sample.time_ns));
     if (!dropped)
         encode(store, record);
@@ -212,6 +221,21 @@ static uint32_t put_event(struct run_writer *writer, const struct profile_event 
 static void put_stack_sample(struct run_writer *writer, const struct stack_sample *sample)
 {
     put(writer, &(struct record){RECORD_STACK_SAMPLE, .stack_sample = *sample});
+}
+
+static uint32_t put_python_line(struct run_writer *writer, const struct python_line *line)
+{
+    return put(writer, &(struct record){RECORD_PYTHON_LINE, NO_ID, .python_line = *line});
+}
+
+static uint32_t put_python_stack(struct run_writer *writer, const struct stack *stack)
+{
+    return put(writer, &(struct record){RECORD_PYTHON_STACK, NO_ID, .stack = *stack});
+}
+
+static void put_python_sample(struct run_writer *writer, const struct python_sample *sample)
+{
+    put(writer, &(struct record){RECORD_PYTHON_SAMPLE, .python_sample = *sample});
 }
 
 static void put_wait(struct run_writer *writer, const struct thread_wait *wait)
@@ -353,9 +377,10 @@ int store_create(int fd, const char *name, enum store_mode mode, struct store **
                  struct error *err)
 {
     static const struct run_writer_ops ops = {
-        put_track, put_task,  put_series,       put_sample,  put_frame,
-        put_stack, put_event, put_stack_sample, put_wait,    put_edge,
-        put_mark,  put_gap,   put_fact,         put_warning, put_outcome,
+        put_track,       put_task,         put_series,        put_sample,  put_frame,
+        put_stack,       put_event,        put_stack_sample,  put_wait,    put_edge,
+        put_mark,        put_gap,          put_fact,          put_warning, put_outcome,
+        put_python_line, put_python_stack, put_python_sample,
     };
     struct store *store = calloc(1, sizeof(*store));
     pthread_condattr_t attributes;

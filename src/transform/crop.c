@@ -165,6 +165,28 @@ static void crop_stack_samples(const struct crop *crop)
         writer_warn(&run->writer, "The profile has no times, so it covers the whole run.");
 }
 
+static void crop_python_samples(const struct crop *crop)
+{
+    struct run *run = crop->run;
+    size_t count = 0;
+
+    ARRAY_EACH(original, &run->python_samples) {
+        struct python_sample sample = *original;
+
+        sample.task = crop->new_ids[sample.task];
+        sample.start_ns = MAX(sample.start_ns, crop->from_ns);
+        sample.end_ns = MIN(sample.end_ns, crop->to_ns);
+        if (sample.task == NO_ID || sample.start_ns >= sample.end_ns)
+            continue;
+        double share = (double)(sample.end_ns - sample.start_ns) /
+                       (double)(original->end_ns - original->start_ns);
+        sample.cpu_ns = known_from_double(known_to_double(sample.cpu_ns) * share);
+        sample.memory_bytes = llround((double)sample.memory_bytes * share);
+        run->python_samples.items[count++] = sample;
+    }
+    run->python_samples.count = count;
+}
+
 /* A phase that is under way at the window's start now begins there. */
 static int crop_marks(const struct crop *crop)
 {
@@ -255,8 +277,10 @@ int run_crop(struct run *run, int64_t from_ns, int64_t to_ns, struct error *err)
     crop.new_ids = calloc(run->tasks.count + 1, sizeof(*crop.new_ids));
     bool done = crop.new_ids && crop_tasks_and_series(&crop) == 0 && renumber_tracks(&crop) == 0 &&
                 crop_marks(&crop) == 0;
-    if (done)
+    if (done) {
         crop_stack_samples(&crop);
+        crop_python_samples(&crop);
+    }
     free(crop.new_ids);
     return done ? writer_status(&run->writer, err) : error_no_memory(err);
 }

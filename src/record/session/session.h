@@ -38,6 +38,7 @@ struct record_options {
     bool wait_all;
     bool keep_secrets;
     const char *phase_pattern;
+    const char *python;      /* "auto" or "off"; NULL is off */
     const char *profile;     /* NULL: none; "": the first that works */
     int64_t profile_rate_hz; /* or 0 for the profiler's usual rate */
     const char *profile_dir;

@@ -181,6 +181,32 @@ static void copy_profile(struct copier *copier)
     free(events);
 }
 
+static void copy_python(struct copier *copier)
+{
+    const struct run *run = copier->run;
+    struct run_writer *out = copier->merger->out;
+    uint32_t *stacks = blank_ids(copier->merger, run->python_stacks.count);
+
+    if (!stacks)
+        return;
+    for (size_t i = 0; i < run->python_stacks.count; i++) {
+        struct stack stack = run->python_stacks.items[i];
+        uint32_t line = writer_python_line(out, &run->python_lines.items[stack.frame]);
+
+        stacks[i] = writer_python_stack(out, new_id(stacks, stack.caller, NO_ID), line);
+    }
+    ARRAY_EACH(original, &run->python_samples) {
+        struct python_sample sample = *original;
+
+        sample.start_ns = merge_time(copier->part, sample.start_ns);
+        sample.end_ns = merge_time(copier->part, sample.end_ns);
+        sample.stack = stacks[sample.stack];
+        sample.task = copier->tasks[sample.task];
+        writer_python_sample(out, &sample);
+    }
+    free(stacks);
+}
+
 static void copy_notes(struct copier *copier)
 {
     const struct merge_part *part = copier->part;
@@ -233,6 +259,7 @@ void merge_copy_part(struct merger *merger, struct merge_part *part)
     if (copier.tasks && part->tracks) {
         copy_tracks_and_tasks(&copier);
         copy_profile(&copier);
+        copy_python(&copier);
         copy_notes(&copier);
         ARRAY_EACH(outcome, &run->tree_outcomes)
             add_tree(&copier, outcome->track, *outcome);
