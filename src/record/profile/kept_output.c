@@ -84,10 +84,14 @@ void kept_output_announce(struct profiling *profiling)
 {
     struct session *session = profiling->session;
     struct buffer command = {0};
+    struct error err;
 
     kept_output_tidy(profiling);
     if (!profiling->output || access(profiling->output, F_OK) < 0)
         return;
+    if (profiling->profiler->mask && !profiling->options->keep_secrets &&
+        profiling->profiler->mask(profiling->output, &err) < 0)
+        session_warn(session, "Secrets may be left in the profiler's output: %s.", err.message);
     buffer_printf(&command, "%s ", profiling->profiler->viewer);
     text_append_shell_word(&command, profiling->viewed ? profiling->viewed : profiling->output);
     writer_fact(session->out, NO_ID, "profile_output", "%s", profiling->output);

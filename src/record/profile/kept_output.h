@@ -7,7 +7,8 @@
 /* Sets profiling->output to a name after the recording's that is not in use, and holds it. */
 int kept_output_choose(struct profiling *profiling, struct error *err);
 
-/* If it holds anything, puts its path and the command that shows it in the recording. */
+/* If it holds anything, masks its secrets, and puts its path and the command that shows it in the
+ * recording. */
 void kept_output_announce(struct profiling *profiling);
 
 /* Removes it if it is empty, or is a file of a recording that never began. */

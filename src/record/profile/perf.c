@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "record/profile/external.h"
+#include "record/profile/kept_secrets.h"
 #include "record/tree/tree.h"
 
 /*
@@ -137,5 +138,6 @@ const struct profiler perf_profiler = {
     .tick = external_watch,
     .stop = external_stop,
     .read = read_samples,
+    .mask = kept_secrets_mask_memory,
     .close = close_pipes,
 };

@@ -52,6 +52,7 @@ struct profiler {
     int (*executed)(struct profiling *profiling, struct process *process, struct error *err);
     int (*stop)(struct profiling *profiling, struct error *err);
     int (*read)(struct profiling *profiling, struct error *err);
+    int (*mask)(const char *output, struct error *err); /* the secrets in its own output */
     void (*close)(struct profiling *profiling);
 };
 

@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "record/profile/external.h"
+#include "record/profile/kept_secrets.h"
 #include "record/tree/tree.h"
 
 enum {
@@ -133,4 +134,5 @@ const struct profiler py_spy_profiler = {
     .executed = executed,
     .stop = external_stop,
     .read = read_samples,
+    .mask = kept_secrets_mask_stacks,
 };

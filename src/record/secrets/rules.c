@@ -1,0 +1,244 @@
+#include "record/secrets/rules.h"
+
+/* Only a name's ending counts: --token-file names a path, and --max-tokens a number. */
+static const struct {
+    const char *ending; /* matched whatever the name's case and punctuation */
+    enum name_kind kind;
+    bool is_word; /* not the end of a longer one, as in "bypass" */
+} secret_names[] = {
+    {"password", NAME_PASSWORD},    {"passwd", NAME_PASSWORD},      {"passphrase", NAME_PASSWORD},
+    {"passcode", NAME_PASSWORD},    {"pwd", NAME_PASSWORD, true},   {"pw", NAME_EVERYDAY, true},
+    {"pass", NAME_EVERYDAY, true},  {"storepass", NAME_PASSWORD},   {"keypass", NAME_PASSWORD},
+    {"sshpass", NAME_PASSWORD},     {"dbpass", NAME_PASSWORD},      {"pgpass", NAME_KEY},
+    {"rootpass", NAME_PASSWORD},    {"adminpass", NAME_PASSWORD},   {"requirepass", NAME_PASSWORD},
+    {"masterauth", NAME_PASSWORD},  {"bindpw", NAME_PASSWORD},      {"rootpw", NAME_PASSWORD},
+    {"otp", NAME_KEY, true},        {"psk", NAME_KEY, true},        {"jwt", NAME_EVERYDAY, true},
+    {"pat", NAME_EVERYDAY, true},   {"secret", NAME_EVERYDAY},      {"secretstring", NAME_KEY},
+    {"secretvalue", NAME_KEY},      {"secretbinary", NAME_KEY},     {"token", NAME_EVERYDAY},
+    {"tokencode", NAME_KEY},        {"auth", NAME_EVERYDAY, true},  {"authorization", NAME_KEY},
+    {"bearer", NAME_KEY},           {"cookie", NAME_EVERYDAY},      {"credential", NAME_EVERYDAY},
+    {"credentials", NAME_EVERYDAY}, {"creds", NAME_EVERYDAY, true}, {"signature", NAME_EVERYDAY},
+    {"apikey", NAME_KEY},           {"appkey", NAME_KEY},           {"accesskey", NAME_KEY},
+    {"accountkey", NAME_KEY},       {"adminkey", NAME_KEY},         {"applicationkey", NAME_KEY},
+    {"authkey", NAME_KEY},          {"clientkey", NAME_KEY},        {"customerkey", NAME_KEY},
+    {"decryptionkey", NAME_KEY},    {"encryptionkey", NAME_KEY},    {"functionskey", NAME_KEY},
+    {"hexkey", NAME_KEY},           {"hmackey", NAME_KEY},          {"licensekey", NAME_KEY},
+    {"masterkey", NAME_KEY},        {"privatekey", NAME_KEY},       {"secretkey", NAME_KEY},
+    {"secretkeybase", NAME_KEY},    {"sessionkey", NAME_KEY},       {"sharedkey", NAME_KEY},
+    {"signingkey", NAME_KEY},       {"storagekey", NAME_KEY},       {"subscriptionkey", NAME_KEY},
+};
+
+/* Before an everyday name or an upper-case _KEY, these make it something else: --eos-token. */
+static const char ordinary_qualifiers[] =
+    "bos eos pad unk sep cls mask stop special start end first last next max min per num single "
+    "one two second multi debug disable enable print run sort cache primary foreign public pub "
+    "partition group hash";
+
+/* As the first word of an option, these make it a switch: --no-password. */
+static const char switch_words[] =
+    "no ask prompt show verify skip ignore use with without enable disable check require";
+
+static const char query_names[] = "key sig sas";
+
+static const char harmless_values[] =
+    "true false yes no on off none null latest stdin - file:* env:* fd:* id=* type=*";
+static const char file_names[] =
+    "./* ../* ~/* /run/* /etc/* /home/* /var/* *.json *.pem *.key *.txt *.yaml *.yml *.p12";
+
+static const char token_prefixes[] =
+    "ghp_* gho_* ghs_* ghu_* ghr_* github_pat_* glpat-* glrt-* gldt-* glptt-* xoxb-* xoxp-* xoxa-* "
+    "xapp-* hf_* sk-* sk_live_* sk_test_* rk_live_* whsec_* pypi-Ag* npm_* dckr_pat_* dop_v1_* "
+    "shpat_* gsk_* hvs.* hvb.* SG.* ya29.* AIza* GOCSPX-* AKIA* ASIA* AGE-SECRET-KEY-*";
+
+#define CURL_SWITCHES "#012346aBfGgIiJjkLlMNnOpqRSsVvZ"
+#define CONTAINER_TOOLS "docker podman buildah skopeo nerdctl oras crane helm cosign"
+#define MONGO_TOOLS \
+    "mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat mongotop mongofiles"
+
+const struct program_rule program_rules[] = {
+    /* Database clients */
+    {"mysql* mariadb* mycli", NULL, "-p", FORM_ATTACHED, "ABCcEfGHNnqrstvX"},
+    {"mysqladmin mariadb-admin", "password", NULL, FORM_OPERAND, .operand = 1},
+    {MONGO_TOOLS " cqlsh cypher-shell mydumper myloader beeline cbq couchbase-cli", NULL, "-p"},
+    {"redis-cli redis-benchmark valkey-cli valkey-benchmark keydb-cli", NULL, "-a",
+     .switches = "c"},
+    {"redis-cli valkey-cli keydb-cli", "AUTH auth", NULL, FORM_OPERAND, .operand = 1},
+    {"redis-cli valkey-cli keydb-cli", "AUTH auth", NULL, FORM_OPERAND, .operand = 2},
+    {"sqlcmd bcp osql isql tsql mssql-cli", NULL, "-P"},
+    {"sqlcmd", NULL, "-z -Z"},
+    {"vsql", NULL, "-w"},
+    {"influx", NULL, "-p -t", .is_spelled_out = true},
+    {"sqlplus sqlldr expdp impdp rman", NULL, NULL, FORM_OPERAND, .separator = '/', .operand = 1},
+    {"etcdctl", NULL, "--user", .separator = ':'},
+    {"ldap*", NULL, "-w", .switches = "cLnvxZ"},
+    {"ldappasswd", NULL, "-s -a"},
+    {"slappasswd", NULL, "-s"},
+    {"mosquitto_*", NULL, "-P"},
+    {"rabbitmqadmin", NULL, "-p"},
+    {"rabbitmqctl", "add_user change_password authenticate_user", NULL, FORM_OPERAND, .operand = 2},
+
+    /* HTTP clients and other ways to a remote machine */
+    {"curl", NULL, "-u -U -E --user --proxy-user --cert --proxy-cert", FORM_VALUE, CURL_SWITCHES,
+     ':'},
+    {"curl", NULL, "-b", FORM_VALUE, CURL_SWITCHES, '='},
+    {"http https xh xhs hey", NULL, "-a", .switches = "bdfFhjv", .separator = ':'},
+    {"ab", NULL, "-A -P", .separator = ':'},
+    {"lftp", NULL, "-u --user", .separator = ','},
+    {"smbclient rpcclient smbget smbcacls net", NULL, "-U --user", .separator = '%'},
+    {"sshpass", NULL, "-p", .switches = "v", .wraps = true},
+    {"ipmitool", NULL, "-P"},
+    {"xfreerdp*", NULL, "/p"},
+    {"rdesktop", NULL, "-p"},
+    {"snmp*", NULL, "-c -A -X"},
+
+    /* Containers, clouds and registries */
+    {CONTAINER_TOOLS " az oc cf ibmcloud", "login", "-p"},
+    {"kubectl oc", "secret", "--from-literal", .separator = '='},
+    {"az", "secret", "--value"},
+    {"az", "create reset", "-p"},
+    {"aws", "put-parameter", "--value"},
+    {"aws", "s3 s3api", "--sse-c-key --sse-c-copy-source-key"},
+    {"aws", "kms", "--plaintext"},
+    {"gh", "secret", "-b --body"},
+    {"doctl", NULL, "-t"},
+    {"twine", NULL, "-p"},
+    {"dotnet", "nuget", "-k -p"},
+    {"mc", "alias", NULL, FORM_OPERAND, .operand = 5},
+    {"vault bao", "login unseal", NULL, FORM_OPERAND, .operand = 1},
+    {"cargo wandb", "login", NULL, FORM_OPERAND, .operand = 1},
+    {"rclone", "obscure", NULL, FORM_OPERAND, .operand = 1},
+    {"ansible-vault", "encrypt_string", NULL, FORM_OPERAND, .operand = 1},
+
+    /* Encryption, archives and accounts */
+    {"openssl", NULL, "-k -K -passin -passout -passcerts -hmac -psk", .is_spelled_out = true},
+    {"openssl", "passwd", NULL, FORM_LAST},
+    {"zip unzip zipcloak", NULL, "-P", .switches = "0123456789ejlnoqrtuvy"},
+    {"7z 7za 7zr 7zz rar unrar", NULL, "-p -hp", FORM_ATTACHED},
+    {"ssh-keygen", NULL, "-N -P", .switches = "opq"},
+    {"ccrypt ccencrypt ccdecrypt", NULL, "-K --key"},
+    {"mcrypt", NULL, "-k --key"},
+    {"security", "unlock-keychain create-keychain", "-p"},
+    {"security", "import add-generic-password add-internet-password", "-P -w"},
+    {"htpasswd", NULL, "-b", FORM_LAST, "Bcdmnpsv"},
+    {"wpa_passphrase", NULL, NULL, FORM_OPERAND, .operand = 2},
+    {"nmcli", "password wifi-sec.psk", NULL, FORM_OPERAND, .operand = 1},
+    {"useradd usermod", NULL, "-p", .switches = "mMr"},
+
+    /* In a script: echo SECRET | PROGRAM */
+    {NULL, NULL, "--password-stdin --passphrase-fd --with-token", FORM_INPUT},
+    {"sudo", NULL, "-S --stdin", FORM_INPUT, "Ek"},
+    {"chpasswd passwd kinit cryptsetup", NULL, NULL, FORM_INPUT},
+};
+
+const size_t program_rule_count = COUNT_OF(program_rules);
+
+_Static_assert(COUNT_OF(program_rules) <= MOST_PROGRAM_RULES, "raise MOST_PROGRAM_RULES");
+
+/* Where the lower-case ending begins in the name, or NULL. */
+static const char *find_ending(struct span name, const char *ending)
+{
+    const char *at = name.end;
+
+    for (size_t left = strlen(ending); left > 0;) {
+        if (at == name.at)
+            return NULL;
+        at--;
+        if (isalnum((unsigned char)*at) && tolower((unsigned char)*at) != ending[--left])
+            return NULL;
+    }
+    return at;
+}
+
+static bool starts_word(struct span name, const char *at)
+{
+    return at == name.at || !isalnum((unsigned char)at[-1]) ||
+           (islower((unsigned char)at[-1]) && isupper((unsigned char)*at));
+}
+
+/* Whether the word before `ending` takes the name's meaning away. */
+static bool is_qualified(struct span name, const char *ending)
+{
+    struct span word = {ending, ending};
+
+    while (word.end > name.at && !isalnum((unsigned char)word.end[-1]))
+        word.end--;
+    for (word.at = word.end; word.at > name.at && isalnum((unsigned char)word.at[-1]);)
+        word.at--;
+    return span_in_any_case(word, ordinary_qualifiers);
+}
+
+enum name_kind rules_name_kind(struct span name)
+{
+    /* Compilers have passes: -fdisable-pass=x, -debug-pass=Structure. */
+    if (span_in(name, "*-pass") && *name.at == '-' && name.at[1] != '-' && !span_in(name, "-pass"))
+        return NAME_ORDINARY;
+    for (size_t i = 0; i < COUNT_OF(secret_names); i++) {
+        const char *start = find_ending(name, secret_names[i].ending);
+        enum name_kind kind = secret_names[i].kind;
+
+        if (start && (!secret_names[i].is_word || starts_word(name, start)) &&
+            (kind != NAME_EVERYDAY || !is_qualified(name, start)))
+            return kind;
+    }
+    return span_in(name, "*_KEY") && !is_qualified(name, name.end - 3) ? NAME_KEY : NAME_ORDINARY;
+}
+
+bool rules_is_switch(struct span name)
+{
+    const char *first = skip_over(name.at, name.end, "-"), *end = skip_to(first, name.end, "-");
+
+    return end < name.end && span_in((struct span){first, end}, switch_words);
+}
+
+bool rules_is_query_secret(struct span name)
+{
+    return span_in_any_case(name, query_names);
+}
+
+bool rules_is_harmless(enum name_kind kind, struct span name, struct span value)
+{
+    bool is_count =
+        span_length(value) <= 2 && skip_over(value.at, value.end, "0123456789") == value.end;
+
+    if (span_in(name, "PWD") && value.at < value.end && is_one_of(*value.at, "/$"))
+        return true;
+    if (skip_to(value.at, value.end, BLANKS) < value.end)
+        return false;
+    if (kind == NAME_PASSWORD)
+        return span_in_any_case(value, "true false - file:* env:* fd:*");
+    return is_count || span_in_any_case(value, harmless_values) || span_in(value, file_names);
+}
+
+/* Its header is JSON in base64, so begins with {" or with { and a blank. */
+static bool is_web_token(struct span word)
+{
+    const char *dot = skip_to(word.at, word.end, ".");
+
+    return span_in(word, "eyJ* eyA* ewo*") && dot - word.at >= 10 && dot < word.end &&
+           skip_to(dot + 1, word.end, ".") < word.end;
+}
+
+bool rules_is_token(struct span word)
+{
+    enum {
+        SHORTEST = 20,
+        SHORTEST_RUN = 16
+    };
+    size_t run = 0, longest_run = 0;
+    bool has_upper = false, has_lower = false, has_digit = false;
+
+    if (span_length(word) < SHORTEST || !isalpha((unsigned char)*word.at))
+        return false;
+    for (const char *at = word.at; at < word.end; at++) {
+        run = isalnum((unsigned char)*at) ? run + 1 : 0;
+        longest_run = MAX(longest_run, run);
+        has_upper |= isupper((unsigned char)*at) != 0;
+        has_lower |= islower((unsigned char)*at) != 0;
+        has_digit |= isdigit((unsigned char)*at) != 0;
+    }
+    /* A file such as hf_model_configuration.py has neither a long run nor such a mixture. */
+    bool is_random = longest_run >= SHORTEST_RUN ||
+                     (has_upper && has_lower && has_digit && longest_run >= SHORTEST_RUN / 2 &&
+                      !span_in(word, "hf_* npm_*"));
+    return is_web_token(word) || (is_random && span_in(word, token_prefixes));
+}
