@@ -76,11 +76,12 @@ struct task {
     int64_t pid;
     uint32_t argv_size;
     uint32_t parent;
-    uint32_t track;    /* where it ran: a tree, host, thread or stream; or NO_ID */
-    int16_t exit_code; /* -1 if unknown or killed */
-    uint8_t signal;    /* that killed it, or 0 */
-    uint8_t kind;      /* enum task_kind */
-    uint16_t flags;    /* enum task_flag */
+    uint32_t track;              /* where it ran: a tree, host, thread or stream; or NO_ID */
+    int16_t exit_code;           /* -1 if unknown or killed */
+    uint8_t signal;              /* that killed it, or 0 */
+    uint8_t kind;                /* enum task_kind */
+    uint16_t flags;              /* enum task_flag */
+    float short_children_cpu_ns; /* negative if unknown; read it with task_short_children_cpu_ns */
 };
 
 enum series_flag {
@@ -195,7 +196,8 @@ static inline struct task task_blank(enum task_kind kind)
                          .parent = NO_ID,
                          .track = NO_ID,
                          .exit_code = -1,
-                         .kind = (uint8_t)kind};
+                         .kind = (uint8_t)kind,
+                         .short_children_cpu_ns = -1};
 }
 
 static inline struct thread_wait wait_blank(enum wait_kind kind)
@@ -218,6 +220,17 @@ static inline struct outcome outcome_blank(void)
 static inline int64_t task_duration_ns(const struct task *task)
 {
     return task->end_ns - task->start_ns;
+}
+
+/*
+ * The CPU time of its descendants that no task has, since they ended too soon to be seen or read.
+ * It is not part of cpu_ns. UNKNOWN if the source does not tell.
+ */
+static inline int64_t task_short_children_cpu_ns(const struct task *task)
+{
+    float cpu_ns = task->short_children_cpu_ns;
+
+    return cpu_ns >= 0 && cpu_ns <= (float)TIME_LIMIT_NS ? (int64_t)cpu_ns : UNKNOWN;
 }
 
 static inline bool task_failed(const struct task *task)

@@ -123,6 +123,11 @@ static void code_task(struct coder *coder, struct task *task)
     code_time(coder, &task->start_ns);
     code_time(coder, &task->end_ns);
     code_number(coder, &task->cpu_ns);
+
+    int64_t short_cpu_ns = coder->out ? task_short_children_cpu_ns(task) : UNKNOWN;
+    if (coder->out ? known(short_cpu_ns) : coder->in->at < coder->in->end)
+        code_number(coder, &short_cpu_ns);
+    task->short_children_cpu_ns = (float)MAX(short_cpu_ns, -1);
 }
 
 static void code_series(struct coder *coder, struct series *series)

@@ -47,6 +47,8 @@ static int clip_task(const struct crop *crop, uint32_t id, struct task *task)
     int rc = curve_from_series(crop->run, run_series(crop->run, track, METRIC_RSS), &rss);
 
     clip_total(crop, track, METRIC_CPU_TIME, share, &task->cpu_ns);
+    if (task->short_children_cpu_ns > 0)
+        task->short_children_cpu_ns *= (float)share;
     clip_total(crop, track, METRIC_READ_BYTES, share, &task->read_bytes);
     clip_total(crop, track, METRIC_WRITE_BYTES, share, &task->write_bytes);
     task->peak_rss_bytes = known_or(

@@ -27,8 +27,14 @@ static void add_tasks(const struct run *run, struct totals *out)
         out->failed_count += task_failed(task);
         out->unfinished_count += !(task->flags & TASK_FINISHED);
         out->estimated_count += !!(task->flags & TASK_ESTIMATED);
+        if (task->kind == TASK_PROCESS && (task->flags & TASK_FINISHED)) {
+            out->without_arguments_count += !task->argv;
+            out->without_status_count += task->exit_code < 0 && task->signal == 0;
+        }
         if (task->flags & TASK_NOT_WORK)
             continue;
+        out->short_children_cpu_ns =
+            known_sum(out->short_children_cpu_ns, task_short_children_cpu_ns(task));
         out->attributed_cpu_ns = known_sum(out->attributed_cpu_ns, task->cpu_ns);
         out->read_bytes = known_sum(out->read_bytes, task->read_bytes);
         out->write_bytes = known_sum(out->write_bytes, task->write_bytes);
@@ -50,6 +56,7 @@ void totals_compute(const struct run *run, const struct timeline *timeline, stru
 
     *out = (struct totals){.duration_ns = run_duration_ns(run),
                            .attributed_cpu_ns = UNKNOWN,
+                           .short_children_cpu_ns = UNKNOWN,
                            .read_bytes = UNKNOWN,
                            .write_bytes = UNKNOWN,
                            .peak_memory_bytes = outcome->peak_memory_bytes,
@@ -137,6 +144,7 @@ void task_total_add(struct task_total *sum, const struct task_total *part)
     sum->duration_ns = known_sum(sum->duration_ns, part->duration_ns);
     sum->self_ns = known_sum(sum->self_ns, part->self_ns);
     sum->cpu_ns = known_sum(sum->cpu_ns, part->cpu_ns);
+    sum->short_children_cpu_ns = known_sum(sum->short_children_cpu_ns, part->short_children_cpu_ns);
     sum->read_bytes = known_sum(sum->read_bytes, part->read_bytes);
     sum->write_bytes = known_sum(sum->write_bytes, part->write_bytes);
     sum->peak_rss_bytes = MAX(sum->peak_rss_bytes, part->peak_rss_bytes);
@@ -160,18 +168,19 @@ static void add_to_total(struct task_total *total, const struct task *task, bool
 {
     int64_t duration_ns = task_duration_ns(task);
 
-    task_total_add(total,
-                   &(struct task_total){NULL, 1, task_failed(task), is_repeated ? 0 : duration_ns,
-                                        duration_ns, task->cpu_ns, task->read_bytes,
-                                        task->write_bytes, task->peak_rss_bytes});
+    task_total_add(
+        total, &(struct task_total){NULL, 1, task_failed(task), is_repeated ? 0 : duration_ns,
+                                    duration_ns, task->cpu_ns, task->read_bytes, task->write_bytes,
+                                    task->peak_rss_bytes, task_short_children_cpu_ns(task)});
 }
 
 static int by_cost(const void *a, const void *b)
 {
     const struct task_total *left = a, *right = b;
+    int64_t left_ns = task_total_placed_cpu_ns(left), right_ns = task_total_placed_cpu_ns(right);
 
-    if (left->cpu_ns != right->cpu_ns)
-        return COMPARE(right->cpu_ns, left->cpu_ns);
+    if (left_ns != right_ns)
+        return COMPARE(right_ns, left_ns);
     if (left->self_ns != right->self_ns)
         return COMPARE(right->self_ns, left->self_ns);
     return strcmp(left->name, right->name);

@@ -8,10 +8,12 @@ struct totals {
     int64_t duration_ns;
     int64_t cpu_ns;
     int64_t attributed_cpu_ns; /* the sum of the tasks' own */
+    int64_t short_children_cpu_ns;
     int64_t read_bytes, write_bytes;
     int64_t peak_memory_bytes, peak_memory_time_ns;
     bool peak_is_estimated;
     int64_t task_count, failed_count, unfinished_count, estimated_count;
+    int64_t without_arguments_count, without_status_count; /* of processes that finished */
     enum task_kind main_kind; /* the kind that most tasks have; GPU work counts as spans */
 };
 
@@ -57,13 +59,19 @@ struct task_total {
     int64_t self_ns;     /* summed, each span without the spans inside it */
     int64_t cpu_ns, read_bytes, write_bytes;
     int64_t peak_rss_bytes; /* of the largest */
+    int64_t short_children_cpu_ns;
 };
 
 typedef ARRAY(struct task_total) task_total_array;
 
 static inline struct task_total task_total_blank(const char *name)
 {
-    return (struct task_total){name, 0, 0, 0, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    return (struct task_total){name, 0, 0, 0, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+static inline int64_t task_total_placed_cpu_ns(const struct task_total *total)
+{
+    return known_sum(total->cpu_ns, total->short_children_cpu_ns);
 }
 
 void task_total_add(struct task_total *sum, const struct task_total *part);
@@ -75,8 +83,8 @@ enum task_key {
 };
 
 /*
- * Sorted by CPU time, or without that by self_ns. Leaves out GPU work, waits, and tasks that lack
- * the key. The caller frees the array, whatever is returned: zero or -ENOMEM.
+ * Sorted by CPU time with that of short children, or else by self_ns. Leaves out GPU work, waits,
+ * and tasks that lack the key. The caller frees the array, whatever is returned: zero or -ENOMEM.
  */
 int totals_by(const struct run *run, enum task_key key, task_total_array *out);
 

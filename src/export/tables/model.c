@@ -87,7 +87,8 @@ static int put_task(const struct run *run, uint32_t id, struct task_texts *texts
         cell_seconds(task->end_ns), cell_text(texts->labels ? buffer_text(&texts->label) : NULL),
         cell_text(has_argv ? buffer_text(&texts->command) : NULL),
         cell_text(task_kind_name(task->kind)), cell_text(task->category), cell_text(task->group),
-        cell_host(run, task->track), cell_rank(run, task->track), cell_id(task->track));
+        cell_host(run, task->track), cell_rank(run, task->track), cell_id(task->track),
+        cell_seconds(task_short_children_cpu_ns(task)));
 }
 
 static int task_rows(const struct run_table_source *source, struct sink *sink)
@@ -115,15 +116,32 @@ const struct run_table tasks_table = {
     "tasks",
     false,
     task_rows,
-    {{"id", CELL_INTEGER},         {"parent_id", CELL_INTEGER},   {"pid", CELL_INTEGER},
-     {"name", CELL_TEXT},          {"argv", CELL_TEXT},           {"start_s", CELL_SECONDS},
-     {"duration_s", CELL_SECONDS}, {"cpu_s", CELL_SECONDS},       {"peak_rss_bytes", CELL_INTEGER},
-     {"read_bytes", CELL_INTEGER}, {"write_bytes", CELL_INTEGER}, {"exit_code", CELL_INTEGER},
-     {"signal", CELL_INTEGER},     {"finished", CELL_INTEGER},    {"failed", CELL_INTEGER},
-     {"estimated", CELL_INTEGER},  {"end_s", CELL_SECONDS},       {"label", CELL_TEXT},
-     {"command", CELL_TEXT},       {"kind", CELL_TEXT},           {"category", CELL_TEXT},
-     {"group_name", CELL_TEXT},    {"host", CELL_TEXT},           {"rank", CELL_INTEGER},
-     {"track_id", CELL_INTEGER}},
+    {{"id", CELL_INTEGER},
+     {"parent_id", CELL_INTEGER},
+     {"pid", CELL_INTEGER},
+     {"name", CELL_TEXT},
+     {"argv", CELL_TEXT},
+     {"start_s", CELL_SECONDS},
+     {"duration_s", CELL_SECONDS},
+     {"cpu_s", CELL_SECONDS},
+     {"peak_rss_bytes", CELL_INTEGER},
+     {"read_bytes", CELL_INTEGER},
+     {"write_bytes", CELL_INTEGER},
+     {"exit_code", CELL_INTEGER},
+     {"signal", CELL_INTEGER},
+     {"finished", CELL_INTEGER},
+     {"failed", CELL_INTEGER},
+     {"estimated", CELL_INTEGER},
+     {"end_s", CELL_SECONDS},
+     {"label", CELL_TEXT},
+     {"command", CELL_TEXT},
+     {"kind", CELL_TEXT},
+     {"category", CELL_TEXT},
+     {"group_name", CELL_TEXT},
+     {"host", CELL_TEXT},
+     {"rank", CELL_INTEGER},
+     {"track_id", CELL_INTEGER},
+     {"short_children_cpu_s", CELL_SECONDS}},
 };
 
 static int track_rows(const struct run_table_source *source, struct sink *sink)

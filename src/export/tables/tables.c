@@ -17,7 +17,8 @@ static int run_rows(const struct run_table_source *source, struct sink *sink)
                     cell_seconds(totals->cpu_ns), cell_seconds(totals->attributed_cpu_ns),
                     cell_integer(totals->peak_memory_bytes), cell_integer(totals->read_bytes),
                     cell_integer(totals->write_bytes), cell_integer(totals->task_count),
-                    cell_integer(totals->failed_count), cell_integer(totals->unfinished_count));
+                    cell_integer(totals->failed_count), cell_integer(totals->unfinished_count),
+                    cell_seconds(totals->short_children_cpu_ns));
 }
 
 static const struct run_table whole_run_table = {
@@ -38,7 +39,8 @@ static const struct run_table whole_run_table = {
      {"write_bytes", CELL_INTEGER},
      {"task_count", CELL_INTEGER},
      {"failed_count", CELL_INTEGER},
-     {"unfinished_count", CELL_INTEGER}},
+     {"unfinished_count", CELL_INTEGER},
+     {"short_children_cpu_s", CELL_SECONDS}},
 };
 
 static int phase_rows(const struct run_table_source *source, struct sink *sink)

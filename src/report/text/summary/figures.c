@@ -227,6 +227,34 @@ static void say_unattributed(struct buffer *out, const struct summary *summary)
                       100 * (double)missing_ns / (double)totals->cpu_ns);
 }
 
+/* What the tiers that only watch did not see. */
+static void say_missed(struct buffer *out, const struct summary *summary)
+{
+    const struct totals *totals = &summary->totals;
+    const char *capture = run_fact(summary->run, NO_ID, FACT_CAPTURE), *lead = "Missed";
+    size_t size_before = out->size;
+
+    if (!capture || (strcmp(capture, "passive") != 0 && strcmp(capture, "poll") != 0))
+        return;
+    if (totals->cpu_ns > 0 && totals->short_children_cpu_ns > totals->cpu_ns / 200) {
+        buffer_printf(out, "Missed short processes with %.0f%% of the CPU time",
+                      100 * (double)totals->short_children_cpu_ns / (double)totals->cpu_ns);
+        lead = ",";
+    }
+    if (totals->without_arguments_count > 0) {
+        buffer_printf(out, "%s %s command line%s", lead,
+                      units_count(totals->without_arguments_count).text,
+                      totals->without_arguments_count == 1 ? "" : "s");
+        lead = ",";
+    }
+    if (totals->without_status_count > 0)
+        buffer_printf(out, "%s %s exit status%s", lead,
+                      units_count(totals->without_status_count).text,
+                      totals->without_status_count == 1 ? "" : "es");
+    if (out->size > size_before)
+        buffer_puts(out, "; root or --capture ptrace gets them all. ");
+}
+
 void summary_say_method(struct buffer *out, const struct summary *summary)
 {
     const struct totals *totals = &summary->totals;
@@ -234,6 +262,7 @@ void summary_say_method(struct buffer *out, const struct summary *summary)
 
     say_capture(out, summary);
     say_unattributed(out, summary);
+    say_missed(out, summary);
     if (totals->peak_is_estimated)
         buffer_puts(out, "The memory peak fell between samples, and is an estimate. ");
     if (totals->estimated_count == totals->task_count && totals->task_count > 1)

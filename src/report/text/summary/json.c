@@ -70,6 +70,7 @@ static void write_task(struct writing *writing, uint32_t id)
     json_seconds(json, "start_s", task->start_ns);
     json_seconds(json, "duration_s", task_duration_ns(task));
     json_seconds(json, "cpu_s", task->cpu_ns);
+    json_seconds(json, "short_children_cpu_s", task_short_children_cpu_ns(task));
     json_int(json, "peak_rss_bytes", task->peak_rss_bytes);
     json_int(json, "read_bytes", task->read_bytes);
     json_int(json, "write_bytes", task->write_bytes);
@@ -135,6 +136,7 @@ static void write_totals(struct json_writer *json, const struct summary *summary
     json_seconds(json, "duration_s", totals->duration_ns);
     json_seconds(json, "cpu_s", totals->cpu_ns);
     json_seconds(json, "attributed_cpu_s", totals->attributed_cpu_ns);
+    json_seconds(json, "short_children_cpu_s", totals->short_children_cpu_ns);
     json_seconds(json, "recorder_cpu_s", summary->run->outcome.recorder_cpu_ns);
     json_double(json, "mean_cores", totals_mean_cores(totals));
     json_int(json, "read_bytes", totals->read_bytes);
@@ -162,6 +164,7 @@ static void write_task_totals(struct json_writer *json, const char *key,
         json_seconds(json, "duration_s", total->duration_ns);
         json_seconds(json, "self_s", total->self_ns);
         json_seconds(json, "cpu_s", total->cpu_ns);
+        json_seconds(json, "short_children_cpu_s", total->short_children_cpu_ns);
         json_int(json, "peak_rss_bytes", total->peak_rss_bytes);
         json_int(json, "read_bytes", total->read_bytes);
         json_int(json, "write_bytes", total->write_bytes);

@@ -299,17 +299,32 @@ static void fill_kernels(struct table *table, const struct summary *summary, siz
 static void add_total_row(struct table *table, const struct task_total *total,
                           const struct task_total *all, bool are_spans)
 {
+    int64_t all_cpu_ns = task_total_placed_cpu_ns(all);
+
     table_cell(table, total->name);
     count_cell(table, total->count);
     duration_cell(table, total->cpu_ns);
     duration_cell(table, are_spans ? total->self_ns : UNKNOWN);
     number_cell(table, "%.0f%%",
-                100 * (known(all->cpu_ns) ? ratio(total->cpu_ns, all->cpu_ns)
+                100 * (known(all->cpu_ns) ? ratio(total->cpu_ns, all_cpu_ns)
                                           : ratio(total->self_ns, all->self_ns)));
     duration_cell(table, total->duration_ns);
     bytes_cell(table, total->peak_rss_bytes);
     bytes_cell(table, all->read_bytes > 0 ? total->read_bytes : UNKNOWN);
     bytes_cell(table, all->write_bytes > 0 ? total->write_bytes : UNKNOWN);
+}
+
+/* A row of its own follows for the CPU time of short children, unless that rounds to 0%. */
+static void add_total_rows(struct table *table, const struct task_total *total,
+                           const struct task_total *all, bool are_spans)
+{
+    struct task_total children = task_total_blank("+ short children");
+
+    add_total_row(table, total, all, are_spans);
+    children.cpu_ns = total->short_children_cpu_ns;
+    children.duration_ns = UNKNOWN;
+    if (ratio(children.cpu_ns, task_total_placed_cpu_ns(all)) >= 0.005)
+        add_total_row(table, &children, all, are_spans);
 }
 
 static struct task_total sum_from(const task_total_array *totals, size_t first)
@@ -331,14 +346,14 @@ static void fill_totals(struct table *table, const struct summary *summary, size
 
     SET_TITLES(table, title, "count", "CPU", "self", "share", "wall", "largest", "read", "written");
     for (size_t i = 0; i < shown; i++)
-        add_total_row(table, &totals->items[i], &all, are_spans);
+        add_total_rows(table, &totals->items[i], &all, are_spans);
     if (shown == totals->count)
         return;
     snprintf(others, sizeof(others), "(%s others)",
              units_count((int64_t)(totals->count - shown)).text);
     rest.name = others;
     rest.duration_ns = are_spans ? UNKNOWN : rest.duration_ns; /* nested ones would count twice */
-    add_total_row(table, &rest, &all, are_spans);
+    add_total_rows(table, &rest, &all, are_spans);
 }
 
 /* Build steps have names of their own, so they are totalled by kind and by what they belong to. */
@@ -346,7 +361,8 @@ static void fill_programs(struct table *table, const struct summary *summary, si
 {
     if (summary->totals.main_kind == TASK_BUILD_STEP && summary->by_category.count > 1)
         fill_totals(table, summary, rows, "By kind", &summary->by_category);
-    else if (summary->totals.main_kind != TASK_BUILD_STEP && summary->totals.task_count > 1)
+    else if (summary->totals.main_kind != TASK_BUILD_STEP &&
+             (summary->totals.task_count > 1 || summary->totals.short_children_cpu_ns > 0))
         fill_totals(table, summary, rows,
                     summary->totals.main_kind == TASK_SPAN ? "By span" : "By program",
                     &summary->by_name);
