@@ -12,8 +12,8 @@ from tiers import need
 # What Docker's default profile refuses is the second row.
 FALLBACKS = [
     ([], "bpf"),
-    (["bpf", "perf_event_open"], "ptrace"),
-    (["bpf"], "ptrace"),
+    (["bpf", "perf_event_open"], "poll"),
+    (["bpf"], "passive"),
     (["bpf", "ptrace"], "passive"),
     (["bpf", "ptrace", "pidfd_open"], "passive"),
     (["ptrace", "perf_event_open"], "bpf"),

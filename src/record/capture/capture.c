@@ -21,7 +21,7 @@ const struct capture *const capture_tiers[] = {
 #ifdef RUNCHART_HAVE_BPF
     &bpf_capture,
 #endif
-    &ptrace_capture, &passive_capture, &poll_capture, NULL};
+    &passive_capture, &ptrace_capture, &poll_capture, NULL};
 #endif
 
 static int open_tier(struct session *session, const struct capture *tier, void **state,
@@ -42,7 +42,7 @@ int capture_open(struct session *session, const struct capture **tier, void **st
     int rc = error_set(err, -ENOTSUP, "this build of runchart does not have it");
 
     for (const struct capture *const *next = capture_tiers; *next; next++) {
-        if (!any && strcmp(wanted, (*next)->name) != 0)
+        if (any ? (*next)->disturbs : strcmp(wanted, (*next)->name) != 0)
             continue;
         *state = NULL;
         rc = open_tier(session, *next, state, err);

@@ -13,7 +13,7 @@
  */
 struct capture {
     const char *name;
-    bool disturbs; /* stops processes, so is for RECORD_COMMAND only */
+    bool disturbs; /* stops processes, so is used only when named, and for RECORD_COMMAND */
 
     /*
      * The processes that exist are in the tree: the command, held before its exec; or all that run
@@ -59,7 +59,8 @@ static inline int child_wait_status(const siginfo_t *info)
 /* The tiers of this build, best first, then NULL. */
 extern const struct capture *const capture_tiers[];
 
-/* Opens the tier that the options name, or with "auto" the best that works. */
+/* Opens the tier that the options name, or with "auto" the best that works and
+ * does not disturb. */
 int capture_open(struct session *session, const struct capture **tier, void **state,
                  struct error *err);
 
