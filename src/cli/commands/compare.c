@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/repeats.h"
+#include "load/repeats.h"
 #include "report/text/compare/compare.h"
 
 enum {

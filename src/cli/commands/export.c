@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "export/export.h"
 
 struct export_settings {

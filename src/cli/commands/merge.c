@@ -3,7 +3,7 @@
 #include "base/output.h"
 #include "base/parse.h"
 #include "base/units.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "store/store.h"
 #include "transform/merge/merge.h"
 

@@ -3,7 +3,7 @@
 
 #include "analyze/series/catalogue.h"
 #include "analyze/series/curve.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "report/text/metrics.h"
 
 struct metrics_settings {

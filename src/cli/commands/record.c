@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "cli/options/command.h"
-#include "cli/report_file.h"
+#include "report/file.h"
 #include "record/command/signals.h"
 #include "record/destination.h"
 #include "record/profile/profile.h"

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/input.h"
-#include "cli/report_file.h"
+#include "cli/options/input.h"
+#include "report/file.h"
 #include "report/page/page.h"
 
 extern const struct command report_command;

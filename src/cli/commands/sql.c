@@ -1,4 +1,4 @@
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "export/tables/database.h"
 
 struct sql_settings {

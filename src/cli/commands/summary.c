@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "report/text/summary/summary.h"
 
 struct summary_settings {

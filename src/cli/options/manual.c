@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "cli/options/completions.h"
 
 /* Writes `size` bytes of UTF-8 that must not be taken for markup, or respelt typographically. */

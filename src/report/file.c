@@ -1,4 +1,4 @@
-#include "cli/report_file.h"
+#include "report/file.h"
 
 #include <spawn.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef RUNCHART_CLI_REPEATS_H
 #define RUNCHART_CLI_REPEATS_H
 
-#include "cli/input.h"
+#include "cli/options/input.h"
 
 /*
  * Gives a run for each repeat. The ranks of one job are joined into one, and so are sources of

@@ -1,4 +1,4 @@
-#include "cli/input.h"
+#include "cli/options/input.h"
 
 #include <fnmatch.h>
 #include <string.h>

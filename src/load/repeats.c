@@ -1,4 +1,4 @@
-#include "cli/repeats.h"
+#include "load/repeats.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
