@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "cli/options/command.h"
+#include "cli/commands/list.h"
 
 static const struct command *find_command(const char *name)
 {
-    for (const struct command *const *command = all_commands; *command; command++)
+    for (command_list command = all_commands; *command; command++)
         if (strcmp((*command)->name, name) == 0)
             return *command;
     return NULL;
@@ -27,14 +27,14 @@ static int help(const char *name)
     if (command)
         help_print_command(stdout, command);
     else
-        help_print_overview(stdout);
+        help_print_overview(stdout, all_commands);
     return cli_finish_output(STATUS_OK);
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        help_print_overview(stderr);
+        help_print_overview(stderr, all_commands);
         return STATUS_BAD_INPUT;
     }
     const char *first = argv[1];

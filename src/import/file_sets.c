@@ -114,8 +114,8 @@ static void describe(const void *context, size_t index, struct buffer *out)
     buffer_puts(out, text_base_name(((const struct file_set *)context)[index].folder));
 }
 
-int file_sets_finish(struct file_sets *sets, const struct importer *importer,
-                     struct import_job *job, struct run **out, struct error *err)
+int file_sets_choose(struct file_sets *sets, const struct importer *importer,
+                     struct import_job *job, size_t *first, size_t *end, struct error *err)
 {
     size_t count = 0, usable = 0, index;
 
@@ -128,21 +128,33 @@ int file_sets_finish(struct file_sets *sets, const struct importer *importer,
     if (count > 0 && usable == 0)
         job_warn(job, "Left out some %s files, because there is no %s with them.", importer->name,
                  importer->set->needs);
+    *end = sets->sets.count;
+    *first = *end - usable;
     if (usable == 0)
         return 0;
 
     ARRAY_SORT(&sets->sets, by_start);
-    struct file_set *choices = sets->sets.items + sets->sets.count - usable;
-    int rc = job_choose_run(job, usable, describe, choices, &index, err);
-    if (rc < 0)
-        return rc;
-    *out = choices[index].run;
-    choices[index].run = NULL;
-    if (*choices[index].folder && !run_fact(*out, NO_ID, FACT_TITLE))
-        writer_fact(&(*out)->writer, NO_ID, FACT_TITLE, "%s %s", importer->name,
-                    text_base_name(choices[index].folder));
-    rc = importer->set->finish(choices[index].state, *out, err);
-    (*out)->outcome.flags |= choices[index].cut ? OUTCOME_INCOMPLETE : 0;
+    if (job->settings.every_run) {
+        job->choice_count = usable;
+        return 0;
+    }
+    int rc = job_choose_run(job, usable, describe, sets->sets.items + *first, &index, err);
+    *first += index;
+    *end = *first + 1;
+    return rc;
+}
+
+int file_sets_finish(struct file_sets *sets, size_t index, struct run **out, struct error *err)
+{
+    struct file_set *set = &sets->sets.items[index];
+
+    *out = set->run;
+    set->run = NULL;
+    if (*set->folder && !run_fact(*out, NO_ID, FACT_TITLE))
+        writer_fact(&(*out)->writer, NO_ID, FACT_TITLE, "%s %s", set->importer->name,
+                    text_base_name(set->folder));
+    int rc = set->importer->set->finish(set->state, *out, err);
+    (*out)->outcome.flags |= set->cut ? OUTCOME_INCOMPLETE : 0;
     return rc;
 }
 

@@ -1,4 +1,4 @@
-/* Sorts the files of multi-file formats by folder, and picks the folder that becomes the run. */
+/* Sorts the files of multi-file formats by folder, and picks the folders that become runs. */
 #ifndef RUNCHART_IMPORT_FILE_SETS_H
 #define RUNCHART_IMPORT_FILE_SETS_H
 
@@ -19,9 +19,12 @@ bool file_sets_lies_above(struct recognition file, const struct input *in, const
 int file_sets_add(struct file_sets *sets, struct recognition file, struct input *in,
                   struct error *err);
 
-/* If there are files of that format, hands over their run, unfinished, after an error too. */
-int file_sets_finish(struct file_sets *sets, const struct importer *importer,
-                     struct import_job *job, struct run **out, struct error *err);
+/* Gives the indexes of the format's sets that are to become runs: none, one, or all in order. */
+int file_sets_choose(struct file_sets *sets, const struct importer *importer,
+                     struct import_job *job, size_t *first, size_t *end, struct error *err);
+
+/* Hands over a chosen set's run, unfinished, after an error too. */
+int file_sets_finish(struct file_sets *sets, size_t index, struct run **out, struct error *err);
 void file_sets_release(struct file_sets *sets);
 
 #endif

@@ -25,7 +25,7 @@ static bool has_data(const struct run *run)
            run->events.count || run->facts.count;
 }
 
-static int add_run(struct imported *list, struct run *run, const char *name, struct error *err)
+int imported_add(struct imported *list, struct run *run, const char *name, struct error *err)
 {
     char *copy = strdup(name);
 
@@ -36,6 +36,17 @@ static int add_run(struct imported *list, struct run *run, const char *name, str
     }
     list->names.items[list->names.count++] = copy;
     return 0;
+}
+
+static int note_file(struct imported *list, struct file_id file, struct error *err)
+{
+    const struct file_id *last =
+        list->files.count ? &list->files.items[list->files.count - 1] : NULL;
+
+    /* The members of an archive come one after another. */
+    if (last && last->device == file.device && last->inode == file.inode)
+        return 0;
+    return ARRAY_PUSH(&list->files, file) ? 0 : error_no_memory(err);
 }
 
 /* Takes the run, whose importer returned rc. */
@@ -51,7 +62,7 @@ static int keep_run(struct session *session, const struct importer *importer, st
         rc = job_count(&session->job, job_items_of(run), err);
     }
     rc = rc < 0 ? rc : run_finish(run, err);
-    rc = rc < 0 ? rc : add_run(list, run, name, err);
+    rc = rc < 0 ? rc : imported_add(list, run, name, err);
     if (rc < 0)
         run_free(run);
     return rc;
@@ -62,6 +73,7 @@ static int read_single(struct session *session, const struct importer *importer,
 {
     struct run *run = run_new();
     bool guessed = (importer->flags & IMPORTER_GUESSES) && !in->is_operand;
+    struct imported *list = guessed ? &session->guessed : session->out;
     int64_t items = session->job.items;
 
     if (!run)
@@ -69,8 +81,8 @@ static int read_single(struct session *session, const struct importer *importer,
     session->job.filling = run;
     int rc = importer->read(in, &run->writer, err);
     session->job.items = items;
-    return keep_run(session, importer, run, in->name, guessed ? &session->guessed : session->out,
-                    rc, err);
+    rc = keep_run(session, importer, run, in->name, list, rc, err);
+    return rc < 0 ? rc : note_file(list, in->file, err);
 }
 
 /* Turns the sets into runs, or after an error only frees them. */
@@ -78,11 +90,15 @@ static int close_sets(struct session *session, struct file_sets *sets, const cha
                       struct error *err)
 {
     for (const struct importer *const *at = session->candidates; rc == 0 && *at; at++) {
-        struct run *run = NULL;
+        size_t first, end;
 
-        rc = file_sets_finish(sets, *at, &session->job, &run, err);
-        if (run)
+        rc = file_sets_choose(sets, *at, &session->job, &first, &end, err);
+        for (size_t i = first; rc == 0 && i < end; i++) {
+            struct run *run;
+
+            rc = file_sets_finish(sets, i, &run, err);
             rc = keep_run(session, *at, run, name, session->out, rc, err);
+        }
         if (rc < 0)
             error_prepend(err, "%s", name);
     }
@@ -119,6 +135,8 @@ static int visit(void *context, struct input *in, struct error *err)
     if (!(importer->flags & IMPORTER_BINARY))
         rc = text_input_open(&text, in, err);
     if (rc == 0 && importer->set)
+        rc = note_file(session->out, in->file, err);
+    if (rc == 0 && importer->set)
         rc = file_sets_add(sets_for(session, found, in), found, text.in, err);
     else if (rc == 0)
         rc = read_single(session, importer, text.in, err);
@@ -139,10 +157,12 @@ static int keep_or_drop_guesses(struct session *session, bool wanted, struct err
     int rc = 0;
 
     for (size_t i = 0; wanted && rc == 0 && i < guessed->runs.count; i++) {
-        rc = add_run(session->out, guessed->runs.items[i], guessed->names.items[i], err);
+        rc = imported_add(session->out, guessed->runs.items[i], guessed->names.items[i], err);
         if (rc == 0)
             guessed->runs.items[i] = NULL;
     }
+    for (size_t i = 0; wanted && rc == 0 && i < guessed->files.count; i++)
+        rc = note_file(session->out, guessed->files.items[i], err);
     for (size_t i = 0; !wanted && i < guessed->runs.count; i++)
         job_warn(&session->job, "Left out %s, which may be %s; name it to include it.",
                  guessed->names.items[i], run_fact(guessed->runs.items[i], NO_ID, FACT_FORMAT));
@@ -346,4 +366,5 @@ void imported_free(struct imported *imported)
         free(*name);
     ARRAY_FREE(&imported->runs);
     ARRAY_FREE(&imported->names);
+    ARRAY_FREE(&imported->files);
 }

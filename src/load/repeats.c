@@ -3,8 +3,12 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include "load/join.h"
+#include "transform/merge/copies.h"
 
 static bool holds_file(const char *folder, const char *pattern)
 {
@@ -114,98 +118,85 @@ static size_t commonest_format(const struct imported *list, size_t *most)
     return best;
 }
 
-/* Takes the run, even if it fails. */
-static int append(struct imported *list, struct run *run, const char *name, struct error *err)
+static int move_run(struct imported *from, size_t index, struct imported *to, struct error *err)
 {
-    char *copy = strdup(name);
+    int rc = imported_add(to, from->runs.items[index], from->names.items[index], err);
 
-    if (copy && ARRAY_RESERVE(&list->names, list->names.count + 1) &&
-        ARRAY_PUSH(&list->runs, run)) {
-        list->names.items[list->names.count++] = copy;
-        return 0;
-    }
-    free(copy);
-    run_free(run);
-    return error_no_memory(err);
+    if (rc == 0)
+        from->runs.items[index] = NULL;
+    return rc;
 }
 
 /* A copy, or a link such as `latest`, would make the noise look smaller than it is. */
-static bool warn_if_copy(const struct imported *list, const struct run *run, const char *name)
+static int drop_copies(struct imported *list, struct error *err)
 {
-    if (strcmp(format_of(run), "runchart") != 0 || !known(run->outcome.wall_clock_ns))
-        return false;
-    for (size_t i = 0; i < list->runs.count; i++) {
-        const struct outcome *other = &list->runs.items[i]->outcome;
+    struct known_runs seen = {0};
+    struct imported kept = {0};
+    int rc = 0;
 
-        if (other->wall_clock_ns == run->outcome.wall_clock_ns &&
-            other->end_ns == run->outcome.end_ns && other->cpu_ns == run->outcome.cpu_ns) {
-            writer_warn(&list->runs.items[i]->writer, "Left out %s, which is a copy of %s.", name,
-                        list->names.items[i]);
-            return true;
-        }
+    for (size_t i = 0; rc == 0 && i < list->runs.count; i++) {
+        const char *name = list->names.items[i], *original;
+
+        if (known_runs_add(&seen, list->runs.items[i], name, &original) < 0)
+            rc = error_no_memory(err);
+        else if (original && kept.runs.count > 0)
+            writer_warn(&kept.runs.items[0]->writer, "Left out %s, which is a copy of %s.", name,
+                        original);
+        else
+            rc = move_run(list, i, &kept, err);
     }
-    return false;
+    known_runs_free(&seen);
+    imported_free(list);
+    *list = kept;
+    return rc;
+}
+
+static int add_as_one_run(struct imported *sources, const char *name, struct imported *out,
+                          struct error *err)
+{
+    struct run *joined = NULL;
+    int rc = check_one_job(sources, err);
+
+    rc = rc < 0 ? rc : join_sources(sources, &joined, err);
+    rc = rc < 0 ? rc : imported_add(out, joined, name, err);
+    if (rc == 0)
+        return 0;
+    run_free(joined);
+    return error_prefix(err, rc, "%s", name);
 }
 
 /* Moves the sources that were found under `name` to `out`, as repeats or as one run. */
-static int take(struct imported *sources, const char *name, struct imported *out, struct error *err)
+static int add_sources(struct imported *sources, const char *name, struct imported *out,
+                       struct error *err)
 {
+    int rc = sources->runs.count > 1 ? drop_copies(sources, err) : 0;
+
+    if (rc < 0 || sources->runs.count == 0)
+        return rc;
     size_t most, first = commonest_format(sources, &most);
-    struct run *model = sources->runs.items[first], *joined;
-    int rc = 0;
+    struct run *typical = sources->runs.items[first];
 
-    if (sources->runs.count > 1 && (most == 1 || has_several_ranks(sources))) {
-        rc = check_one_job(sources, err);
-        rc = rc < 0 ? rc : input_join(sources, &joined, err);
-        return rc < 0 ? error_prefix(err, rc, "%s", name) : append(out, joined, name, err);
-    }
+    if (sources->runs.count > 1 && (most == 1 || has_several_ranks(sources)))
+        return add_as_one_run(sources, name, out, err);
     for (size_t i = 0; i < sources->runs.count && rc == 0; i++) {
-        struct run *run = sources->runs.items[i];
-
-        if (strcmp(format_of(run), format_of(model)) != 0) {
-            writer_warn(&model->writer, "Left out %s, which is not a %s input like the others.",
-                        sources->names.items[i], format_of(model));
-            continue;
-        }
-        if (warn_if_copy(out, run, sources->names.items[i]))
-            continue;
-        sources->runs.items[i] = NULL;
-        rc = append(out, run, sources->names.items[i], err);
+        if (strcmp(format_of(sources->runs.items[i]), format_of(typical)) == 0)
+            rc = move_run(sources, i, out, err);
+        else
+            writer_warn(&typical->writer, "Left out %s, which is not a %s input like the others.",
+                        sources->names.items[i], format_of(typical));
     }
     return rc;
 }
 
-/* The runs of a ninja log each redo a part of the one before, so they are no repeats. */
-static bool holds_several_builds(const struct imported *sources)
+static bool is_pipe(const char *path)
 {
-    return sources->runs.count == 1 && sources->choice_count > 1 &&
-           strcmp(format_of(sources->runs.items[0]), "ninja") != 0;
+    struct stat about;
+
+    return strcmp(path, "-") == 0 || stat(path, &about) < 0 ||
+           !(S_ISREG(about.st_mode) || S_ISDIR(about.st_mode));
 }
 
-static int load_builds(const char *path, struct import_settings settings, int64_t count,
-                       struct imported *out, struct error *err)
-{
-    struct stat status;
-    int rc = 0;
-
-    if (strcmp(path, "-") == 0 || stat(path, &status) < 0 ||
-        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-        return error_set(err, -EINVAL,
-                         "a pipe with %" PRId64 " runs cannot be read as repeats; name the "
-                         "archive itself, or pick one with --run N",
-                         count);
-    for (settings.run = 1; rc == 0 && settings.run <= count; settings.run++) {
-        struct imported build;
-
-        rc = import_paths(&path, 1, &settings, &build, err);
-        if (rc == 0) {
-            rc = take(&build, path, out, err);
-            imported_free(&build);
-        }
-    }
-    return rc;
-}
-
+/* The runs of a ninja log each redo a part of the one before, so `every_run` leaves it as one. */
 static int load_one(const char *path, const struct import_settings *settings, struct imported *out,
                     struct error *err)
 {
@@ -214,10 +205,14 @@ static int load_one(const char *path, const struct import_settings *settings, st
 
     if (rc < 0)
         return rc;
-    if (!settings->run && holds_several_builds(&sources))
-        rc = load_builds(path, *settings, (int64_t)sources.choice_count, out, err);
+    if (sources.choice_count > 1 && sources.runs.count == sources.choice_count &&
+        settings->every_run && is_pipe(path))
+        rc = error_set(err, -EINVAL,
+                       "a pipe with %zu runs cannot be read as repeats; name the archive itself, "
+                       "or pick one with --run N",
+                       sources.choice_count);
     else
-        rc = take(&sources, path, out, err);
+        rc = add_sources(&sources, path, out, err);
     imported_free(&sources);
     return rc;
 }
@@ -240,7 +235,7 @@ static int load_entries(const char *folder, const struct imported *entries,
     if (rc == 0 && found.runs.count == 0)
         rc = error_set(err, -EINVAL, "%s: nothing in it can be used: %s", folder,
                        buffer_text(&problems));
-    rc = rc < 0 ? rc : take(&found, folder, out, err);
+    rc = rc < 0 ? rc : add_sources(&found, folder, out, err);
     for (size_t at = 0; rc == 0 && at < problems.size; at += strlen(problems.data + at) + 1)
         writer_warn(&out->runs.items[0]->writer, "Left out %s.", problems.data + at);
     imported_free(&found);
@@ -248,17 +243,21 @@ static int load_entries(const char *folder, const struct imported *entries,
     return rc;
 }
 
-int repeats_load(const char *path, const struct import_settings *settings, struct imported *out,
+int load_repeats(const char *path, const struct load_options *options, struct imported *out,
                  struct error *err)
 {
+    struct import_settings settings = options->import;
     struct imported entries = {0};
-    int rc = settings->run ? 0 : list_entries(path, &entries, err);
+    int rc = settings.run ? 0 : list_entries(path, &entries, err);
 
     *out = (struct imported){0};
+    settings.every_run = !settings.run;
     if (rc == 0 && (entries.names.count == 0 || is_one_input(path, &entries)))
-        rc = load_one(path, settings, out, err);
+        rc = load_one(path, &settings, out, err);
     else if (rc == 0)
-        rc = load_entries(path, &entries, settings, out, err);
+        rc = load_entries(path, &entries, &settings, out, err);
     imported_free(&entries);
+    for (size_t i = 0; rc == 0 && i < out->runs.count; i++)
+        rc = load_crop(out->runs.items[i], options, err);
     return rc;
 }

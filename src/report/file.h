@@ -1,6 +1,6 @@
 /* Writing a run as a page or a picture, by the name of the file. */
-#ifndef RUNCHART_CLI_REPORT_FILE_H
-#define RUNCHART_CLI_REPORT_FILE_H
+#ifndef RUNCHART_REPORT_FILE_H
+#define RUNCHART_REPORT_FILE_H
 
 #include "report/picture/picture.h"
 
@@ -20,8 +20,5 @@ int report_file_check(const char *path, struct error *err);
 
 /* Writes with the default options. On failure an existing file is unchanged. */
 int report_file_write(const struct run *run, const char *path, struct error *err);
-
-/* Starts the user's browser or viewer on a file, and does not wait for it to close. */
-int report_file_open(const char *path, struct error *err);
 
 #endif

@@ -163,6 +163,24 @@ def test_an_archive_of_builds_reads_as_their_folder_does():
     assert b"a pipe with 3 runs" in piped.stderr
 
 
+def test_an_archive_of_builds_is_read_once():
+    for number, cpu in enumerate((10, 14, 12)):
+        write_buildstats(f"builds/2024010{number}", {"zlib-1.2-r0:do_compile": cpu})
+    archive = Path(shutil.make_archive("builds", "gztar", base_dir="builds")).name
+    traced = ["strace", "-e", "trace=openat", RUNCHART, "compare", archive, "builds"]
+    done = subprocess.run(traced, capture_output=True, text=True, check=False)
+    assert done.stderr.count(f'"{archive}", O_RDONLY|O_NOCTTY') == 1
+
+
+def test_a_copy_of_an_import_is_no_repeat_either():
+    for number, cpu in enumerate((10, 14)):
+        write_buildstats(f"builds/2024010{number}", {"zlib-1.2-r0:do_compile": cpu})
+    shutil.copytree("builds/20240101", "builds/kept")
+    result = compare("builds", "builds/kept")
+    assert result["metrics"]["cpu"]["base_values"] == [10, 14]
+    assert "builds/kept, which is a copy of builds/20240101" in " ".join(result["warnings"])
+
+
 def test_a_copy_of_a_recording_is_no_repeat():
     Path("runs").mkdir()
     for name in "12":

@@ -252,3 +252,15 @@ def test_no_command_replaces_a_file_that_it_found_in_a_folder(command, name, tex
     Path("folder/result").write_text("earlier")
     run(*command.split(), "folder", "-o", "folder/result")
     assert Path("folder/result").read_bytes() != b"earlier"
+
+
+def test_only_the_files_that_were_read_are_kept_from_being_replaced():
+    Path("folder").mkdir()
+    Path("folder/logs.tar").write_bytes(tar(DATA))
+    Path("folder/notes.log").write_text("Dear diary,\n")
+    os.link("folder/logs.tar", "other-name")
+    for output in ("folder/logs.tar", "other-name"):
+        done = run("export", "--as", "csv", "folder", "-o", output, status=2)
+        assert "also an input" in done.stderr
+    run("export", "--as", "csv", "folder", "-o", "folder/notes.log")
+    assert Path("folder/notes.log").read_text().count("\n") == 401

@@ -15,11 +15,12 @@ static inline int fuzz_file_set(const struct importer *importer, int kind_count,
     struct import_job job;
     struct run *run = NULL;
     struct error err;
+    size_t first, end;
 
     job_init(&job, NULL);
     for (size_t at = 0, length; at < size; at += length + 1) {
-        const uint8_t *end = memchr(bytes + at + 1, '\f', size - at - 1);
-        length = end ? (size_t)(end - bytes) - at : size - at;
+        const uint8_t *feed = memchr(bytes + at + 1, '\f', size - at - 1);
+        length = feed ? (size_t)(feed - bytes) - at : size - at;
 
         struct byte_reader rest = byte_reader_of(bytes + at + 1, length - 1);
         struct input in = {.name = "recipe/do_task",
@@ -31,8 +32,8 @@ static inline int fuzz_file_set(const struct importer *importer, int kind_count,
         file_sets_add(&sets, (struct recognition){importer, kind}, &in, &err);
         input_release(&in);
     }
-    if (file_sets_finish(&sets, importer, &job, &run, &err) == 0 && run &&
-        run_finish(run, &err) == 0)
+    if (file_sets_choose(&sets, importer, &job, &first, &end, &err) == 0 && first < end &&
+        file_sets_finish(&sets, first, &run, &err) == 0 && run_finish(run, &err) == 0)
         fuzz_check_run(run);
     run_free(run);
     file_sets_release(&sets);

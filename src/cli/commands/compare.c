@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/options/input.h"
 #include "load/repeats.h"
 #include "report/text/compare/compare.h"
 
@@ -47,19 +48,17 @@ static int add_side(struct comparison *comparison, enum side side, const char *p
                     const struct input_settings *input)
 {
     struct imported repeats;
+    struct loading loading;
     struct error err;
-    int status = STATUS_OK;
+    int status = input_begin(&compare_command, input, 1, &loading);
 
-    if (repeats_load(path, &input->import, &repeats, &err) < 0)
-        status = cli_fail("%s", err.message);
-    for (size_t i = 0; i < repeats.runs.count && status == STATUS_OK; i++) {
-        struct run *run = repeats.runs.items[i];
-
-        status = input_crop(&compare_command, input, run);
-        if (status == STATUS_OK &&
-            comparison_add(comparison, side, repeats.names.items[i], run, &err) < 0)
+    if (status != STATUS_OK)
+        return status;
+    status = input_end(&loading, load_repeats(path, &loading.options, &repeats, &loading.err));
+    for (size_t i = 0; i < repeats.runs.count && status == STATUS_OK; i++)
+        if (comparison_add(comparison, side, repeats.names.items[i], repeats.runs.items[i], &err) <
+            0)
             status = cli_fail("%s: %s", repeats.names.items[i], err.message);
-    }
     imported_free(&repeats);
     return status;
 }

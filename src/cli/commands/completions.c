@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/commands/list.h"
 #include "cli/options/completions.h"
 
 extern const struct command completions_command;
@@ -8,7 +9,7 @@ static int run_completions(int argc, char **argv)
 {
     static const struct {
         const char *name;
-        void (*write)(FILE *out);
+        void (*write)(FILE *out, command_list commands);
     } forms[] = {{"bash", completions_write_bash},
                  {"zsh", completions_write_zsh},
                  {"fish", completions_write_fish},
@@ -19,7 +20,7 @@ static int run_completions(int argc, char **argv)
         return status;
     for (size_t i = 0; count == 1 && i < COUNT_OF(forms); i++) {
         if (strcmp(argv[0], forms[i].name) == 0) {
-            forms[i].write(stdout);
+            forms[i].write(stdout, all_commands);
             return cli_finish_output(STATUS_OK);
         }
     }

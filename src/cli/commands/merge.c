@@ -1,11 +1,9 @@
 #include <string.h>
 
-#include "base/output.h"
 #include "base/parse.h"
 #include "base/units.h"
 #include "cli/options/input.h"
-#include "store/store.h"
-#include "transform/merge/merge.h"
+#include "load/join.h"
 
 struct settings {
     const char *output;
@@ -38,40 +36,6 @@ static int parse_offsets(const text_list *texts, struct offsets *offsets)
     return STATUS_OK;
 }
 
-static int join(const struct imported *imported, const struct offsets *offsets, struct run *out,
-                struct error *err)
-{
-    size_t count = imported->runs.count;
-    struct merge_input *inputs = calloc(count, sizeof(*inputs));
-    struct merge_plan plan = {inputs, count, offsets->list.items, offsets->list.count};
-
-    if (!inputs || !out) {
-        free(inputs);
-        return error_no_memory(err);
-    }
-    for (size_t i = 0; i < count; i++)
-        inputs[i] = (struct merge_input){imported->names.items[i], imported->runs.items[i]};
-    int rc = merge_runs(&plan, &out->writer, err);
-    free(inputs);
-    return rc < 0 ? rc : run_finish(out, err);
-}
-
-/* The merge of one merged run is a copy of it. */
-static int save(const struct run *run, const char *path, struct error *err)
-{
-    struct merge_input input = {path, run};
-    struct output output = {0};
-    struct store *store = NULL;
-    int rc = output_open(&output, path, 0600, err);
-
-    rc = rc < 0 ? rc : store_create(fileno(output.stream), path, STORE_BATCH, &store, err);
-    rc = rc < 0 ? rc : merge_runs(&(struct merge_plan){&input, 1}, store_writer(store), err);
-    int close_rc = store_close(store, rc < 0 ? NULL : err);
-    rc = rc < 0 ? rc : close_rc < 0 ? close_rc : output_commit(&output, err);
-    output_discard(&output);
-    return rc;
-}
-
 static void print_result(const struct run *run, const char *path)
 {
     size_t hosts = 0, trees = run->tree_outcomes.count;
@@ -85,20 +49,18 @@ static void print_result(const struct run *run, const char *path)
 static int merge(struct settings *settings, char **paths, size_t count)
 {
     struct offsets offsets = {0};
-    struct imported imported = {0};
-    struct run *run = run_new();
+    struct loading loading;
+    struct run *run = NULL;
     struct error err;
     int status = parse_offsets(&settings->offsets, &offsets);
 
     settings->input.output = settings->output;
     if (status == STATUS_OK)
-        status = input_load_each(&merge_command, &settings->input, paths, count, &imported);
-    if (status == STATUS_OK && join(&imported, &offsets, run, &err) < 0)
-        status = cli_fail("%s", err.message);
-    imported_free(&imported);
+        status = input_begin(&merge_command, &settings->input, count, &loading);
     if (status == STATUS_OK)
-        status = input_crop(&merge_command, &settings->input, run);
-    if (status == STATUS_OK && save(run, settings->output, &err) < 0)
+        status = input_end(&loading, load_job(paths, count, &loading.options, offsets.list.items,
+                                              offsets.list.count, &run, &loading.err));
+    if (status == STATUS_OK && join_save(run, settings->output, &err) < 0)
         status = cli_fail("%s", err.message);
     if (status == STATUS_OK) {
         input_print_warnings(run);

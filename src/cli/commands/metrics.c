@@ -1,8 +1,5 @@
 #include <string.h>
-#include <strings.h>
 
-#include "analyze/series/catalogue.h"
-#include "analyze/series/curve.h"
 #include "cli/options/input.h"
 #include "report/text/metrics.h"
 
@@ -33,166 +30,78 @@ static const struct cli_option options[] = {
 
 extern const struct command metrics_command;
 
+static bool holds_backward(const struct metrics_settings *settings)
+{
+    return settings->hold && strcmp(settings->hold, "backward") == 0;
+}
+
 static int check_settings(const struct metrics_settings *settings)
 {
-    bool is_backward = settings->hold && strcmp(settings->hold, "backward") == 0;
     const struct input_settings *input = &settings->input;
 
     if (settings->json && settings->suite)
         return cli_usage_error(&metrics_command, "give either --json or --fuchsiaperf, not both");
     if (settings->suite && !*settings->suite)
         return cli_usage_error(&metrics_command, "--fuchsiaperf needs the name of a test suite");
-    if (input->import.fuchsia_2025 && (is_backward || input->from || input->to))
+    if (input->import.fuchsia_2025 && (holds_backward(settings) || input->from || input->to))
         return cli_usage_error(&metrics_command,
                                "--fuchsia-2025 takes the whole trace and holds readings forward, "
                                "so it does not go with --hold backward, --from or --to");
     return STATUS_OK;
 }
 
-static bool is_utilization(enum metric metric)
+static int check_names(const struct selection *selection, const struct catalogue *catalogue)
 {
-    return metric == METRIC_GPU_UTILIZATION || metric == METRIC_HOST_CPU_BUSY;
-}
+    for (size_t i = 0; i < selection->name_count; i++) {
+        struct error err;
+        int rc = selection_check_name(selection, catalogue, selection->names[i], &err);
 
-static bool is_raw_label(const char *name, const char *label)
-{
-    size_t length = strlen(label);
-
-    return strncasecmp(name, label, length) == 0 && strcasecmp(name + length, "Utilization") == 0;
-}
-
-/* The label of the raw values names the series too: Gpu1Utilization, or GpuUtilization for all. */
-static bool answers_to(const struct catalogue_entry *entry, const char *name)
-{
-    enum metric metric = entry->series->about.metric;
-
-    return catalogue_matches(entry, name) ||
-           (is_utilization(metric) &&
-            (is_raw_label(name, entry->label) || is_raw_label(name, metric_info(metric)->label)));
-}
-
-static bool is_wanted(const struct catalogue_entry *entry, const struct metrics_settings *settings)
-{
-    bool is_code = entry->series->about.unit == UNIT_CODE;
-
-    ARRAY_EACH(name, &settings->series)
-        if (answers_to(entry, *name))
-            return !is_code || settings->raw;
-    return settings->series.count == 0 && !is_code;
-}
-
-static bool is_in_table(const char *name)
-{
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        if (strcasecmp(name, metric_info(metric)->name) == 0 ||
-            strcasecmp(name, metric_info(metric)->label) == 0)
-            return true;
-    return strcasecmp(name, "GpuUtilization") == 0 || strcasecmp(name, "CpuUtilization") == 0;
-}
-
-/* A series that runchart knows and this run lacks is an empty result; any other is a mistake. */
-static int check_name(const struct catalogue *catalogue, const char *name, bool raw)
-{
-    struct buffer labels = {0};
-
-    ARRAY_EACH(entry, &catalogue->entries) {
-        if (!answers_to(entry, name))
-            continue;
-        if (entry->series->about.unit == UNIT_CODE && !raw)
-            return cli_fail("%s holds codes, which have no statistics: add --raw", name);
-        return STATUS_OK;
+        if (rc == -ENOENT)
+            cli_note("%s", err.message);
+        else if (rc < 0)
+            return cli_fail("%s", err.message);
     }
-    if (is_in_table(name)) {
-        cli_note("the input has no series %s", name);
-        return STATUS_OK;
-    }
-    for (size_t i = 0; i < MIN(catalogue->entries.count, 60); i++)
-        buffer_printf(&labels, "%s%s", i ? ", " : "", catalogue->entries.items[i].label);
-    cli_fail("no series is called '%s'; the input has %s", name,
-             labels.size ? buffer_text(&labels) : "none");
-    buffer_free(&labels);
-    return STATUS_BAD_INPUT;
+    return STATUS_OK;
 }
 
-static enum hold hold_of(const struct series *series, const struct metrics_settings *settings)
+static void note_missing_gpu(const struct run *run, const struct catalogue *catalogue,
+                             size_t printed_count)
 {
-    if (series->flags & SERIES_UNTIMED)
-        return HOLD_NONE;
-    /* A counter's rate belongs to the step between its two readings, and to no other. */
-    return series->kind == METRIC_GAUGE && settings->hold && strcmp(settings->hold, "backward") == 0
-               ? HOLD_BACKWARD
-               : HOLD_FORWARD;
-}
-
-static int print_catalogue(struct metrics_printer *printer, const struct run *run,
-                           const struct catalogue *catalogue,
-                           const struct metrics_settings *settings)
-{
-    struct curve curve = {0};
     bool has_gpu = false;
-    int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < catalogue->entries.count; i++) {
-        const struct catalogue_entry *entry = &catalogue->entries.items[i];
-        const struct series *about = &entry->series->about;
-        struct metrics_series series = {entry->label, catalogue_unit(about),
-                                        is_utilization(about->metric), &curve.points,
-                                        hold_of(about, settings)};
-        has_gpu |= about->metric == METRIC_GPU_UTILIZATION;
-        if (!is_wanted(entry, settings))
-            continue;
-        rc = curve_from_series(run, entry->series, &curve);
-        if (rc == 0)
-            rc = metrics_print(printer, &series);
-    }
-    curve_free(&curve);
+    ARRAY_EACH(entry, &catalogue->entries)
+        has_gpu |= entry->series->about.metric == METRIC_GPU_UTILIZATION;
     /* Most commands use no GPU, so for a recording that goes without saying. */
-    if (settings->series.count == 0 && printer->printed_count == 0)
+    if (printed_count == 0)
         cli_note("the input has no GPU utilization counter, and no other series");
-    else if (settings->series.count == 0 && !has_gpu && run_find_track(run, TRACK_TREE, 0) == NO_ID)
+    else if (!has_gpu && run_find_track(run, TRACK_TREE, 0) == NO_ID)
         cli_note("the input has no GPU utilization counter");
-    return rc;
-}
-
-static int unpack_named(const struct run *run, const char *name, point_array *out)
-{
-    ARRAY_EACH(series, &run->series)
-        if (series->about.metric == METRIC_CUSTOM && strcmp(series->about.name, name) == 0)
-            return readings_unpack(&series->readings, out);
-    return 0;
-}
-
-static int print_fuchsia_2025(struct metrics_printer *printer, const struct run *run)
-{
-    point_array values = {0}, times = {0};
-    int rc = unpack_named(run, FUCHSIA_2025_VALUES, &values);
-
-    if (rc == 0)
-        rc = unpack_named(run, FUCHSIA_2025_TIMES, &times);
-    values.count = MIN(values.count, times.count);
-    for (size_t i = 0; i < values.count; i++)
-        values.items[i].time_ns = known_from_double(times.items[i].value);
-    if (rc == 0)
-        rc = metrics_print(printer,
-                           &(struct metrics_series){"Gpu", "percent", true, &values, HOLD_FORWARD});
-    if (values.count == 0)
-        cli_note("the input has no counter named 'GPU Utilization' in the category 'magma'");
-    ARRAY_FREE(&values);
-    ARRAY_FREE(&times);
-    return rc;
 }
 
 static int print(const struct run *run, const struct catalogue *catalogue,
                  const struct metrics_settings *settings)
 {
+    struct selection selection = {settings->series.items, settings->series.count, settings->raw,
+                                  holds_backward(settings)};
     struct metrics_printer printer = {stdout, settings->raw, settings->json || settings->suite,
                                       settings->suite, cli_wants_colour(stdout)};
+    size_t count;
+    int rc;
 
+    if (check_names(&selection, catalogue) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     input_print_warnings(run);
     metrics_begin(&printer);
-    int rc = settings->input.import.fuchsia_2025
-                 ? print_fuchsia_2025(&printer, run)
-                 : print_catalogue(&printer, run, catalogue, settings);
+    if (settings->input.import.fuchsia_2025) {
+        rc = metrics_print_fuchsia_2025(&printer, run, FUCHSIA_2025_VALUES, FUCHSIA_2025_TIMES,
+                                        &count);
+        if (count == 0)
+            cli_note("the input has no counter named 'GPU Utilization' in the category 'magma'");
+    } else {
+        rc = metrics_print(&printer, run, catalogue, &selection);
+        if (selection.name_count == 0)
+            note_missing_gpu(run, catalogue, printer.printed_count);
+    }
     if (metrics_end(&printer) < 0 || rc < 0)
         return cli_fail("out of memory");
     if (printer.unweighted_count > 0)
@@ -215,8 +124,6 @@ static int run_metrics(int argc, char **argv)
         status = input_load(&metrics_command, &settings.input, argv, (size_t)count, &run);
     if (run && catalogue_build(run, settings.processes, &catalogue) < 0)
         status = cli_fail("out of memory");
-    for (size_t i = 0; run && status == STATUS_OK && i < settings.series.count; i++)
-        status = check_name(&catalogue, settings.series.items[i], settings.raw);
     if (run && status == STATUS_OK)
         status = print(run, &catalogue, &settings);
     catalogue_free(&catalogue);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/options/input.h"
+#include "cli/terminal/viewer.h"
 #include "report/file.h"
 #include "report/page/page.h"
 
@@ -71,8 +72,12 @@ static const char *short_name(const char *path)
 static bool may_write(const char *path, void *context)
 {
     const struct job *job = context;
+    struct error err;
 
-    return input_check_output(path, job->inputs, job->input_count) == STATUS_OK;
+    if (load_check_output(path, job->inputs, job->input_count, &err) == 0)
+        return true;
+    cli_fail("%s", err.message);
+    return false;
 }
 
 /* Of several pictures, only the first is opened. */
@@ -84,7 +89,7 @@ static void announce(const char *path, void *context)
     if (is_standard_stream(path))
         return;
     cli_note("wrote %s", path);
-    if (job->written_count++ == 0 && job->settings->open && report_file_open(path, &err) != 0)
+    if (job->written_count++ == 0 && job->settings->open && viewer_open(path, &err) != 0)
         cli_warn("%s", err.message);
 }
 

@@ -7,14 +7,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
-#include "base/error.h"
-
-enum {
-    STATUS_OK = 0,
-    STATUS_LIMIT_FAILED = 1,
-    STATUS_BAD_INPUT = 2, /* bad usage too */
-    STATUS_CANNOT_RECORD = 125,
-};
+#include "cli/terminal/terminal.h"
 
 typedef ARRAY(const char *) text_list;
 
@@ -59,8 +52,11 @@ struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the name; returns the exit status */
 };
 
-/* Every command, in no particular order, then NULL. */
-extern const struct command *const all_commands[];
+/* Commands in no particular order, then NULL. */
+typedef const struct command *const *command_list;
+
+/* The listed command that follows `previous` (NULL: the first) in the help's order, or NULL. */
+const struct command *command_after(command_list commands, const struct command *previous);
 
 /*
  * Fills `settings` from the options, and moves the operands to argv[0..], with a NULL after them.
@@ -76,19 +72,9 @@ void options_each(const struct cli_option *options,
                   void *context);
 
 void help_print_command(FILE *out, const struct command *command);
-void help_print_overview(FILE *out);
+void help_print_overview(FILE *out, command_list commands);
 
-/* Messages for stderr, made safe for a terminal. The failing ones return STATUS_BAD_INPUT. */
-int cli_fail(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Prints the message, and where the command's help is. `command` may be NULL. STATUS_BAD_INPUT. */
 int cli_usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
-void cli_warn(const char *format, ...) PRINTF_LIKE(1, 2);
-void cli_note(const char *format, ...) PRINTF_LIKE(1, 2);
-
-/* Flushes standard output, and turns a failed write into an error. Returns the exit status. */
-int cli_finish_output(int status);
-
-/* Whether to colour what goes to the stream, and the columns that it has. */
-bool cli_wants_colour(FILE *stream);
-size_t cli_width(FILE *stream);
 
 #endif

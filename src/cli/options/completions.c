@@ -16,17 +16,6 @@ struct script {
     const struct command *command;
 };
 
-const struct command *command_after(const struct command *previous)
-{
-    const struct command *next = NULL;
-
-    for (const struct command *const *command = all_commands; *command; command++)
-        if ((*command)->order > (previous ? previous->order : 0) &&
-            (!next || (*command)->order < next->order))
-            next = *command;
-    return next;
-}
-
 static enum source source_of(const struct cli_option *option)
 {
     if (option->type == OPTION_FLAG || option->type == OPTION_OPTIONAL_TEXT)
@@ -124,22 +113,22 @@ static const char bash_body[] =
     "}\n\n"
     "complete -F _runchart runchart\n";
 
-void completions_write_bash(FILE *out)
+void completions_write_bash(FILE *out, command_list commands)
 {
     fputs("# shellcheck shell=bash\n# Written by: runchart completions bash\n\n"
           "_runchart_names() {\n    echo",
           out);
-    for (const struct command *each = command_after(NULL); each; each = command_after(each))
+    for (const struct command *each = NULL; (each = command_after(commands, each));)
         fprintf(out, " %s", each->name);
     fputs("\n}\n\n_runchart_command() {\n    case $1 in\n", out);
-    for (const struct command *each = command_after(NULL); each; each = command_after(each)) {
+    for (const struct command *each = NULL; (each = command_after(commands, each));) {
         fprintf(out, "    %s) %soptions='", each->name,
                 each->takes_command ? "takes_command=1 " : "");
         options_each(each->options, write_bash_name, out);
         fputs("' ;;\n", out);
     }
     fputs("    esac\n}\n\n_runchart_value() {\n    case $1 in\n", out);
-    for (const struct command *each = command_after(NULL); each; each = command_after(each))
+    for (const struct command *each = NULL; (each = command_after(commands, each));)
         options_each(each->options, write_bash_value, &(struct script){out, each});
     fputs("    esac\n}\n\n", out);
     fputs(bash_body, out);
@@ -179,12 +168,12 @@ static void write_zsh_option(const struct cli_option *option, size_t offset UNUS
                                        : "");
 }
 
-void completions_write_zsh(FILE *out)
+void completions_write_zsh(FILE *out, command_list commands)
 {
     fputs("#compdef runchart\n# Written by: runchart completions zsh\n\n"
           "_runchart() {\n    local -a subcommands=(\n",
           out);
-    for (const struct command *each = command_after(NULL); each; each = command_after(each)) {
+    for (const struct command *each = NULL; (each = command_after(commands, each));) {
         fprintf(out, "        '%s:", each->name);
         write_quoted(out, each->summary, "");
         fputs("'\n", out);
@@ -201,7 +190,7 @@ void completions_write_zsh(FILE *out)
           "    fi\n"
           "    case $words[1] in\n",
           out);
-    for (const struct command *each = command_after(NULL); each; each = command_after(each)) {
+    for (const struct command *each = NULL; (each = command_after(commands, each));) {
         fprintf(out, "    %s)\n        _arguments -s -S '(- *)'{-h,--help}'[show the help]'",
                 each->name);
         options_each(each->options, write_zsh_option, out);
@@ -242,7 +231,7 @@ static void write_fish_option(const struct cli_option *option, size_t offset UNU
     fputs("'\n", out);
 }
 
-void completions_write_fish(FILE *out)
+void completions_write_fish(FILE *out, command_list commands)
 {
     fputs(
         "# Written by: runchart completions fish\n\n"
@@ -261,7 +250,7 @@ void completions_write_fish(FILE *out)
         "complete -c runchart -s h -l help -d 'show the help'\n"
         "complete -c runchart -n __runchart_in -l version -d 'show the version'\n",
         out);
-    for (const struct command *each = command_after(NULL); each; each = command_after(each)) {
+    for (const struct command *each = NULL; (each = command_after(commands, each));) {
         fprintf(out, "\ncomplete -c runchart -n '__runchart_in; or __runchart_in help' -fa %s -d '",
                 each->name);
         write_quoted(out, each->summary, "\\");

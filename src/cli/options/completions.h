@@ -4,12 +4,9 @@
 
 #include "cli/options/command.h"
 
-void completions_write_bash(FILE *out);
-void completions_write_zsh(FILE *out);
-void completions_write_fish(FILE *out);
-void manual_write(FILE *out);
-
-/* The listed command that follows `previous` (NULL: the first) in the help's order, or NULL. */
-const struct command *command_after(const struct command *previous);
+void completions_write_bash(FILE *out, command_list commands);
+void completions_write_zsh(FILE *out, command_list commands);
+void completions_write_fish(FILE *out, command_list commands);
+void manual_write(FILE *out, command_list commands);
 
 #endif

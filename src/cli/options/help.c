@@ -1,12 +1,6 @@
 #include <string.h>
 
 #include "cli/options/command.h"
-#include "command_list.h"
-
-#define DECLARE_COMMAND(name) extern const struct command name##_command;
-#define LIST_COMMAND(name) &name##_command,
-COMMAND_LIST(DECLARE_COMMAND)
-const struct command *const all_commands[] = {COMMAND_LIST(LIST_COMMAND) NULL};
 
 enum {
     HELP_COLUMN = 28,
@@ -70,27 +64,27 @@ void help_print_command(FILE *out, const struct command *command)
     }
 }
 
-static int by_order(const void *a, const void *b)
+const struct command *command_after(command_list commands, const struct command *previous)
 {
-    return COMPARE((*(const struct command *const *)a)->order,
-                   (*(const struct command *const *)b)->order);
+    const struct command *next = NULL;
+
+    for (command_list command = commands; *command; command++)
+        if ((*command)->order > (previous ? previous->order : 0) &&
+            (!next || (*command)->order < next->order))
+            next = *command;
+    return next;
 }
 
-void help_print_overview(FILE *out)
+void help_print_overview(FILE *out, command_list commands)
 {
-    const struct command *sorted[COUNT_OF(all_commands)];
-
-    memcpy(sorted, all_commands, sizeof(sorted));
-    qsort(sorted, COUNT_OF(sorted) - 1, sizeof(*sorted), by_order);
     fputs("runchart shows where a run's time and memory went.\n\n"
           "usage: runchart -- COMMAND [ARG...]\n"
           "       runchart SUBCOMMAND [OPTION...]\n"
           "       runchart --version\n\n"
           "subcommands:\n",
           out);
-    for (const struct command **command = sorted; *command; command++)
-        if ((*command)->order > 0)
-            fprintf(out, "  %-11s %s\n", (*command)->name, (*command)->summary);
+    for (const struct command *each = NULL; (each = command_after(commands, each));)
+        fprintf(out, "  %-11s %s\n", each->name, each->summary);
     fputs("\nexamples:\n"
           "  # record a build, and see what it cost\n"
           "  runchart -- make -j8\n"
@@ -98,4 +92,16 @@ void help_print_overview(FILE *out)
           "  runchart summary make.runchart\n\n"
           "'runchart SUBCOMMAND --help' has the options of each.\n",
           out);
+}
+
+int cli_usage_error(const struct command *command, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    cli_vfail(format, args);
+    va_end(args);
+    fprintf(stderr, "Try 'runchart %s%s--help'.\n", command ? command->name : "",
+            command ? " " : "");
+    return STATUS_BAD_INPUT;
 }

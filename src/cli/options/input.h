@@ -1,9 +1,10 @@
-/* The options and the loading that all commands which read INPUT share. */
-#ifndef RUNCHART_CLI_INPUT_H
-#define RUNCHART_CLI_INPUT_H
+/* The options that all commands which read INPUT share, and what they print while it loads. */
+#ifndef RUNCHART_CLI_OPTIONS_INPUT_H
+#define RUNCHART_CLI_OPTIONS_INPUT_H
 
 #include "cli/options/command.h"
-#include "import/import.h"
+#include "cli/terminal/progress.h"
+#include "load/load.h"
 
 /* A zeroed one gives the defaults. */
 struct input_settings {
@@ -22,21 +23,21 @@ extern const struct cli_option input_options[];
 int input_load(const struct command *command, const struct input_settings *settings,
                char *const *paths, size_t count, struct run **out);
 
-/* The same, but with a run for each source, neither joined nor cropped. */
-int input_load_each(const struct command *command, const struct input_settings *settings,
-                    char *const *paths, size_t count, struct imported *out);
+/* For a command that calls src/load itself. It must not move between the two calls below. */
+struct loading {
+    struct load_options options;
+    struct error err;
+    struct progress progress;
+};
 
-/* Makes one finished run of them, and frees them. */
-int input_join(struct imported *imported, struct run **out, struct error *err);
+/* Fills in the options for `count` operands. STATUS_OK, or STATUS_BAD_INPUT after a usage error. */
+int input_begin(const struct command *command, const struct input_settings *settings, size_t count,
+                struct loading *loading);
 
-/* Applies --from and --to. Returns STATUS_OK, or STATUS_BAD_INPUT after printing the error. */
-int input_crop(const struct command *command, const struct input_settings *settings,
-               struct run *run);
+/* Erases the progress bar, prints `err` if rc is negative, and returns the exit status. */
+int input_end(struct loading *loading, int rc);
 
 /* Prints the run's warnings to stderr, for a command whose output has no place for them. */
 void input_print_warnings(const struct run *run);
-
-/* STATUS_OK, or STATUS_BAD_INPUT after printing that the output would replace an input. */
-int input_check_output(const char *output, char *const *paths, size_t count);
 
 #endif

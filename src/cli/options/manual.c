@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/options/input.h"
 #include "cli/options/completions.h"
+#include "cli/options/input.h"
 
 /* Writes `size` bytes of UTF-8 that must not be taken for markup, or respelt typographically. */
 static void write_text(FILE *out, const char *text, size_t size)
@@ -88,7 +88,7 @@ static void write_command(FILE *out, const struct command *command)
     }
 }
 
-void manual_write(FILE *out)
+void manual_write(FILE *out, command_list commands)
 {
     fputs(".TH RUNCHART 1 \"\" \"runchart " RUNCHART_VERSION "\" \"User Commands\"\n"
           ".nh\n.ad l\n"
@@ -109,7 +109,7 @@ void manual_write(FILE *out)
           "Durations take ms, s, m or h; a bare number is seconds.\n"
           ".SH SUBCOMMANDS\n",
           out);
-    for (const struct command *each = command_after(NULL); each; each = command_after(each))
+    for (const struct command *each = NULL; (each = command_after(commands, each));)
         write_command(out, each);
     fputs(".SH INPUT OPTIONS\n", out);
     options_each(input_options, write_option, out);

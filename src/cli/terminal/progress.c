@@ -1,14 +1,16 @@
 #include "cli/terminal/progress.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/unknown.h"
-#include "cli/options/command.h"
+#include "cli/terminal/terminal.h"
 
 enum {
     BAR_COLUMNS = 20,

@@ -1,4 +1,6 @@
-/* What the commands say to the user, and what they know about the terminal. */
+#include "cli/terminal/terminal.h"
+
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -6,7 +8,6 @@
 #include "base/buffer.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "cli/options/command.h"
 
 enum {
     DEFAULT_WIDTH = 100
@@ -39,11 +40,9 @@ int cli_fail(const char *format, ...)
     return STATUS_BAD_INPUT;
 }
 
-int cli_usage_error(const struct command *command, const char *format, ...)
+int cli_vfail(const char *format, va_list args)
 {
-    SAY("", format);
-    fprintf(stderr, "Try 'runchart %s%s--help'.\n", command ? command->name : "",
-            command ? " " : "");
+    say("", format, args);
     return STATUS_BAD_INPUT;
 }
 

@@ -8,8 +8,11 @@ enum {
 
 struct input input_through(const struct input *outer, struct byte_source source)
 {
-    return (struct input){
-        .name = outer->name, .is_operand = outer->is_operand, .job = outer->job, .source = source};
+    return (struct input){.name = outer->name,
+                          .is_operand = outer->is_operand,
+                          .file = outer->file,
+                          .job = outer->job,
+                          .source = source};
 }
 
 void input_release(struct input *in)

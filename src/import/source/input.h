@@ -2,6 +2,8 @@
 #ifndef RUNCHART_IMPORT_SOURCE_INPUT_H
 #define RUNCHART_IMPORT_SOURCE_INPUT_H
 
+#include <sys/types.h>
+
 #include "import/source/job.h"
 
 /* How much of a file's start is looked at to tell its format. */
@@ -9,9 +11,16 @@ enum {
     IMPORT_HEAD_BYTES = 64 * 1024
 };
 
+/* A file on disk, by whatever name it was reached. Zeroed for bytes from elsewhere. */
+struct file_id {
+    dev_t device;
+    ino_t inode;
+};
+
 struct input {
-    const char *name; /* for messages: a path, then that of a member if it is in an archive */
-    bool is_operand;  /* named by the user, not found in a folder or archive */
+    const char *name;    /* for messages: a path, then that of a member if it is in an archive */
+    bool is_operand;     /* named by the user, not found in a folder or archive */
+    struct file_id file; /* that holds it: itself, or its archive */
     struct import_job *job;
     int64_t offset; /* of the next byte, after decompression */
 

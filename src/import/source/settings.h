@@ -19,6 +19,7 @@ struct import_limits {
 struct import_settings {
     const char *format;  /* skips recognition */
     int64_t run;         /* which build of several, from 1; by default the last */
+    bool every_run;      /* instead, gives each folder of a build's or boot's logs as a run */
     const char *columns; /* of a GPU log, separated by commas */
     int64_t interval_ns; /* between the polls of a GPU log without times */
     int64_t gpus;        /* how many take turns in a GPU log that does not name them */

@@ -109,8 +109,11 @@ static int walk_file(struct walk *walk, int fd, const char *name, bool is_operan
     struct open_file file = {walk, fd};
     struct input in = {
         .name = name, .is_operand = is_operand, .job = walk->job, .source = {read_file, &file}};
-    int rc = walk_input(walk, &in, err);
+    struct stat about;
 
+    if (fstat(fd, &about) == 0)
+        in.file = (struct file_id){about.st_dev, about.st_ino};
+    int rc = walk_input(walk, &in, err);
     input_release(&in);
     return rc;
 }

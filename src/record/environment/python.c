@@ -48,6 +48,19 @@ static char script[] =
     "say('done', lambda: 1)\n"
     "os._exit(0)\n";
 
+const struct python_question python_questions[] = {
+    {"executable", "Executable"},
+    {"python_version", "Python"},
+    {"torch_version", "PyTorch", "not found"},
+    {"torch_error", "Importing it"},
+    {"cuda_version", "CUDA"},
+    {"hip_version", "HIP"},
+    {"cudnn_version", "cuDNN"},
+    {"cuda_available", "CUDA available"},
+    {"allocator_backend", "Allocator"},
+    {0},
+};
+
 const char *python_answer(const struct python_answers *answers, const char *key)
 {
     const struct buffer *text = &answers->text;

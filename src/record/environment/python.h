@@ -13,10 +13,15 @@ struct python_answers {
 int python_ask(const char *program, int64_t limit_ns, struct python_answers *out,
                struct error *err);
 
-/*
- * One of executable, python_version, torch_version, torch_error, cuda_version, hip_version,
- * cudnn_version, cuda_available and allocator_backend. NULL if it was not given.
- */
+struct python_question {
+    const char *key, *label;
+    const char *absent; /* what to say without an answer, or NULL for nothing */
+};
+
+/* In the order in which they are shown. A zeroed one ends them. */
+extern const struct python_question python_questions[];
+
+/* The answer to the question of that key, or NULL if it was not given. */
 const char *python_answer(const struct python_answers *answers, const char *key);
 
 #endif

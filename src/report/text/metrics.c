@@ -2,9 +2,17 @@
 
 #include <string.h>
 
+#include "analyze/series/curve.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+
+struct metrics_series {
+    const char *label, *unit;
+    bool is_utilization; /* its values are labelled LABELUtilization */
+    const point_array *points;
+    enum hold hold;
+};
 
 void metrics_begin(struct metrics_printer *printer)
 {
@@ -109,7 +117,7 @@ static void add_row(struct table *table, const struct metrics_series *series,
     table_cell(table, units_count((int64_t)distribution->count).text);
 }
 
-int metrics_print(struct metrics_printer *printer, const struct metrics_series *series)
+static int print_series(struct metrics_printer *printer, const struct metrics_series *series)
 {
     struct distribution distribution;
 
@@ -129,6 +137,55 @@ int metrics_print(struct metrics_printer *printer, const struct metrics_series *
         json_double(&printer->json, NULL, distribution.values[statistic]);
         end_result(printer);
     }
+    return rc;
+}
+
+int metrics_print(struct metrics_printer *printer, const struct run *run,
+                  const struct catalogue *catalogue, const struct selection *selection)
+{
+    struct curve curve = {0};
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < catalogue->entries.count; i++) {
+        const struct catalogue_entry *entry = &catalogue->entries.items[i];
+        const struct series *about = &entry->series->about;
+        struct metrics_series series = {entry->label, catalogue_unit(about),
+                                        metric_is_utilization(about->metric), &curve.points,
+                                        selection_hold(selection, about)};
+
+        if (!selection_has(selection, entry))
+            continue;
+        rc = curve_from_series(run, entry->series, &curve);
+        rc = rc < 0 ? rc : print_series(printer, &series);
+    }
+    curve_free(&curve);
+    return rc;
+}
+
+static int unpack_named(const struct run *run, const char *name, point_array *out)
+{
+    ARRAY_EACH(series, &run->series)
+        if (series->about.metric == METRIC_CUSTOM && strcmp(series->about.name, name) == 0)
+            return readings_unpack(&series->readings, out);
+    return 0;
+}
+
+int metrics_print_fuchsia_2025(struct metrics_printer *printer, const struct run *run,
+                               const char *values_name, const char *times_name, size_t *count)
+{
+    point_array values = {0}, times = {0};
+    int rc = unpack_named(run, values_name, &values);
+
+    if (rc == 0)
+        rc = unpack_named(run, times_name, &times);
+    *count = values.count = MIN(values.count, times.count);
+    for (size_t i = 0; i < values.count; i++)
+        values.items[i].time_ns = known_from_double(times.items[i].value);
+    if (rc == 0)
+        rc = print_series(printer,
+                          &(struct metrics_series){"Gpu", "percent", true, &values, HOLD_FORWARD});
+    ARRAY_FREE(&values);
+    ARRAY_FREE(&times);
     return rc;
 }
 

@@ -1,8 +1,8 @@
-/* Prints the results of `runchart metrics`, one series at a time. Write errors are the stream's. */
+/* Prints the results of `runchart metrics`. Write errors are the stream's. */
 #ifndef RUNCHART_REPORT_TEXT_METRICS_H
 #define RUNCHART_REPORT_TEXT_METRICS_H
 
-#include "analyze/series/distribution.h"
+#include "analyze/series/selection.h"
 #include "base/json_writer.h"
 #include "report/text/table.h"
 
@@ -19,17 +19,15 @@ struct metrics_printer {
     struct table table;
 };
 
-struct metrics_series {
-    const char *label, *unit;
-    bool is_utilization; /* its values are labelled LABELUtilization */
-    const point_array *points;
-    enum hold hold;
-};
-
 void metrics_begin(struct metrics_printer *printer);
 
 /* A series without a known reading prints nothing. These return zero or -ENOMEM. */
-int metrics_print(struct metrics_printer *printer, const struct metrics_series *series);
+int metrics_print(struct metrics_printer *printer, const struct run *run,
+                  const struct catalogue *catalogue, const struct selection *selection);
+
+/* The GPU metric whose `count` values and times are in the two custom series of these names. */
+int metrics_print_fuchsia_2025(struct metrics_printer *printer, const struct run *run,
+                               const char *values_name, const char *times_name, size_t *count);
 int metrics_end(struct metrics_printer *printer);
 
 #endif

@@ -1,6 +1,7 @@
-/* Places the inputs on one timeline. The other merge_ files copy them and add them up. */
+/* Places the inputs on one timeline. The other files here copy them and add them up. */
 #include <string.h>
 
+#include "transform/merge/copies.h"
 #include "transform/merge/parts.h"
 
 uint64_t *merge_slot(struct merger *merger, struct map *map, struct buffer *key, uint64_t initial)
@@ -14,81 +15,11 @@ uint64_t *merge_slot(struct merger *merger, struct map *map, struct buffer *key,
     return slot;
 }
 
-/* A hash of the times and readings, for a source that may name neither its host nor its rank. */
-static uint64_t fingerprint(const struct run *run)
-{
-    uint64_t hash = run->stack_samples.count;
-
-    ARRAY_EACH(task, &run->tasks) {
-        int64_t numbers[] = {task->start_ns, task->end_ns, task->pid};
-        hash = hash_number(hash) ^ hash_bytes(numbers, sizeof(numbers)) ^
-               hash_bytes(task->name, strlen(task->name));
-    }
-    ARRAY_EACH(series, &run->series) {
-        struct readings_cursor cursor = readings_begin(&series->readings);
-        for (struct point point; readings_next(&cursor, &point);)
-            hash = hash_number(hash) ^ hash_bytes(&point, sizeof(point));
-    }
-    ARRAY_EACH(sample, &run->stack_samples)
-        hash = hash_number(hash ^ sample->stack) ^ (uint64_t)sample->weight;
-    ARRAY_EACH(track, &run->tracks)
-        hash = hash_number(hash ^ (uint64_t)track->number) ^
-               hash_bytes(track->name, strlen(track->name));
-    ARRAY_EACH(fact, &run->facts)
-        if (fact->track != NO_ID)
-            hash = hash_number(hash) ^ hash_bytes(fact->value, strlen(fact->value));
-    return hash;
-}
-
-/* What tells one recorded command from every other, also after it has been merged. */
-static uint64_t *tree_slot(struct merger *merger, struct map *seen, const struct run *run,
-                           uint32_t tree, const struct outcome *outcome)
-{
-    uint32_t host = run_enclosing_track(run, tree, TRACK_HOST);
-    int64_t numbers[] = {tree == NO_ID ? UNKNOWN : run->tracks.items[tree].number,
-                         outcome->wall_clock_ns, outcome->end_ns - outcome->start_ns,
-                         outcome->cpu_ns};
-    struct buffer key = {0};
-
-    if (!known(outcome->wall_clock_ns))
-        return NULL;
-    buffer_append(&key, numbers, sizeof(numbers));
-    if (host != NO_ID) {
-        buffer_puts(&key, run->tracks.items[host].name);
-    } else if (run->tree_outcomes.count == 0) {
-        uint64_t hash = fingerprint(run);
-        buffer_append(&key, &hash, sizeof(hash));
-    } else {
-        buffer_free(&key);
-        return NULL;
-    }
-    return merge_slot(merger, seen, &key, merger->parts.count);
-}
-
-/* An earlier part that has all that this one has, as when a pattern matches a copy; or NULL. */
-static const char *find_twin(struct merger *merger, struct map *seen, const struct run *run)
-{
-    size_t trees = MAX(run->tree_outcomes.count, 1), twins = 0, twin = 0;
-
-    for (size_t i = 0; i < trees; i++) {
-        const struct outcome *outcome =
-            run->tree_outcomes.count ? &run->tree_outcomes.items[i] : &run->outcome;
-        uint32_t tree =
-            run->tree_outcomes.count ? outcome->track : run_find_track(run, TRACK_TREE, 0);
-        const uint64_t *first = tree_slot(merger, seen, run, tree, outcome);
-
-        if (first && *first < merger->parts.count) {
-            twin = *first;
-            twins++;
-        }
-    }
-    return twins == trees ? merger->parts.items[twin].name : NULL;
-}
-
-static void add_part(struct merger *merger, struct map *seen, const struct merge_input *input)
+static void add_part(struct merger *merger, struct known_runs *seen,
+                     const struct merge_input *input)
 {
     uint32_t tree = run_find_track(input->run, TRACK_TREE, 0);
-    const char *twin = find_twin(merger, seen, input->run);
+    const char *original;
     struct merge_part part = {
         .name = input->name,
         .run = input->run,
@@ -96,8 +27,10 @@ static void add_part(struct merger *merger, struct map *seen, const struct merge
         .rank = tree == NO_ID ? UNKNOWN : input->run->tracks.items[tree].number,
     };
 
-    if (twin)
-        writer_warn(merger->out, "What %s holds is also in %s, and counts once.", part.name, twin);
+    merger->failed |= known_runs_add(seen, input->run, input->name, &original) < 0;
+    if (original)
+        writer_warn(merger->out, "What %s holds is also in %s, and counts once.", part.name,
+                    original);
     else
         merger->failed |= !ARRAY_PUSH(&merger->parts, part);
 }
@@ -105,7 +38,7 @@ static void add_part(struct merger *merger, struct map *seen, const struct merge
 /* Earlier merges go first, so that ranks which they already have are the ones left out. */
 static void collect_parts(struct merger *merger, const struct merge_plan *plan)
 {
-    struct map seen = {0};
+    struct known_runs seen = {0};
 
     for (size_t i = 0; i < plan->input_count; i++)
         if (plan->inputs[i].run->tree_outcomes.count > 0)
@@ -113,7 +46,7 @@ static void collect_parts(struct merger *merger, const struct merge_plan *plan)
     for (size_t i = 0; i < plan->input_count; i++)
         if (plan->inputs[i].run->tree_outcomes.count == 0)
             add_part(merger, &seen, &plan->inputs[i]);
-    map_free(&seen);
+    known_runs_free(&seen);
 }
 
 /* How many hosts the run has, and how many of them have the name. */

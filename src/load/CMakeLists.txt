@@ -1,0 +1,1 @@
+runchart_layer(load USES import transform)
