@@ -109,6 +109,51 @@ def test_each_disk_byte_is_counted_once(columns):
     assert (host["disk_read_bytes"], host["disk_write_bytes"]) == (2 * MIB, 4 * MIB)
 
 
+@pytest.mark.parametrize("disk_counts", [False, True], ids=["linux-6.1", "later"])
+def test_a_multipath_disk_is_counted_once_whether_or_not_it_repeats_its_paths(disk_counts):
+    def put_disks(step):
+        shares = {"nvme2c0n1": 1, "nvme2n1": 3 * disk_counts, "nvme2c5n1": 2}
+        lines = (
+            f"259 0 {name} 1 0 {2048 * step * share} 0 1 0 {4096 * step * share} 0 0 {step} 0\n"
+            for name, share in shares.items()
+        )
+        put("proc/diskstats", "".join(lines))
+
+    for name in ("nvme2c0n1", "nvme2n1", "nvme2c5n1"):
+        put(f"sys/block/{name}/hidden", f"{int('c' in name)}\n")
+    put_disks(1)
+    host = record_fake(lambda: put_disks(2))["host"]
+    assert (host["disk_read_bytes"], host["disk_write_bytes"]) == (3 * MIB, 6 * MIB)
+
+
+def put_interfaces(**sizes):
+    lines = (f"{name}: {size} 1 0 0 0 0 0 0 {2 * size} 1\n" for name, size in sizes.items())
+    put("proc/net/dev", "".join(lines))
+
+
+@pytest.mark.parametrize("master", ["eth0", "bond0"])
+def test_an_interface_is_left_out_only_if_its_master_is_a_device(master):
+    def change():
+        os.symlink(f"../{master}", "sys/class/net/enP1s1/master")
+        put_interfaces(eth0=1300, enP1s1=1200, bond0=1200)
+
+    for entry in ("eth0/device", "enP1s1/device", "bond0/mtu"):
+        put(f"sys/class/net/{entry}", "")
+    put_interfaces(eth0=1000, enP1s1=1000, bond0=1000)
+    record_fake(change)
+    received = 300 if master == "eth0" else 500
+    assert series("net_received", "host")[-1][1] == received
+    assert series("net_sent", "host")[-1][1] == 2 * received
+
+
+def test_an_interface_that_comes_or_goes_changes_no_other_s_bytes():
+    for name in ("eth0", "eth1", "eth2"):
+        put(f"sys/class/net/{name}/device", "")
+    put_interfaces(eth0=1000, eth1=10**6)
+    record_fake(lambda: put_interfaces(eth2=10**9, eth0=1300))
+    assert series("net_received", "host")[-1][1] == 300
+
+
 def put_host(step):
     ticks = " ".join(str(step * share) for share in (20, 5, 10, 40, 15, 0, 5, 5, 9, 0))
     put("proc/stat", f"cpu  {ticks}\ncpu0 1\ncpu1 1\ncpu2 1\n")

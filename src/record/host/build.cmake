@@ -1,1 +1,1 @@
-runchart_linux_only(cgroup.c disks.c host.c)
+runchart_linux_only(cgroup.c disks.c network.c host.c)

@@ -4,18 +4,34 @@
 
 #include "record/session/session.h"
 
+struct disk_traffic {
+    int64_t read_bytes, write_bytes;
+};
+
+/* A whole disk. A multipath one is counted by its own line of diskstats, or by those of its paths.
+ */
 struct disk {
     char name[40];
-    bool whole;                 /* others are listed only so that they are not asked about again */
-    uint32_t read, write, busy; /* series */
-    int64_t sectors_read, sectors_written, busy_ms, read_ns; /* at the last reading */
-    int64_t read_bytes, write_bytes;                         /* since the first */
+    uint32_t read, write, busy;     /* series */
+    struct disk_traffic own, paths; /* since the first reading */
+    bool is_listed;                 /* in the current reading */
+    int64_t busy_ms;                /* since the last reading, on its busiest line */
+    int64_t read_ns;                /* of the last reading */
     double busy_percent;
+};
+
+/* A line of diskstats. Those of no disk are kept so that they are not asked about again. */
+struct block_device {
+    char name[40];
+    uint32_t disk; /* an index, or NO_ID */
+    bool is_path;
+    int64_t sectors_read, sectors_written, busy_ms; /* at the last reading, or UNKNOWN */
 };
 
 /* A zeroed one knows no disk yet. */
 struct disks {
-    ARRAY(struct disk) known;
+    ARRAY(struct block_device) devices;
+    ARRAY(struct disk) whole;
 };
 
 /* Takes in the text of /proc/diskstats. `sys` is the open /sys. */

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/host/disks.h"
+#include "record/host/network.h"
 #include "record/os/usage.h"
 
 /* The kernel counts CPU time in hundredths of a second, so a shorter interval shows only noise. */
@@ -41,13 +42,12 @@ struct host {
     int fds[FILES], sys;
     struct buffer text;
     struct disks disks;
+    struct network network;
     uint32_t series[METRIC_COUNT];
     struct point open_percent[METRIC_COUNT]; /* the end and value of a percentage's last interval */
     int64_t fast_ns, slow_ns;                /* of the last readings, or UNKNOWN */
     int64_t cpu[CPU_COLUMNS], cpu_ns;
     int64_t stalled_us[3];
-    int64_t network[2], network_total[2];
-    struct map counted_interfaces;
 };
 
 static const char *read_text(struct host *host, int file)
@@ -136,50 +136,12 @@ static void sample_pressure(struct host *host, int64_t now_ns)
     }
 }
 
-static bool is_hardware(struct host *host, const char *name, size_t length)
-{
-    uint64_t *known_kind = map_ensure(&host->counted_interfaces, hash_bytes(name, length), 2);
-    char path[96];
-
-    if (known_kind && *known_kind == 2) {
-        snprintf(path, sizeof(path), "class/net/%.*s/device", (int)length, name);
-        *known_kind = faccessat(host->sys, path, F_OK, 0) == 0;
-    }
-    return known_kind && *known_kind;
-}
-
-/* Bridges, bonds and tunnels repeat the hardware's bytes. A container has only such interfaces. */
 static void sample_network(struct host *host, int64_t now_ns)
 {
-    enum {
-        RECEIVED = 0,
-        SENT = 8
-    };
-    int64_t sums[2][2] = {{0}}, fields[SENT + 1];
-    bool any = false, any_hardware = false;
-
-    for (const char *at = read_text(host, NETWORK); *at;
-         at += strcspn(at, "\n"), at += *at == '\n') {
-        const char *name = at + strspn(at, " ");
-        size_t length = strcspn(name, ":\n");
-
-        at = name + length + (name[length] == ':');
-        if (scan_ints(&at, fields, COUNT_OF(fields)) != COUNT_OF(fields))
-            continue;
-        any = true;
-        if (text_starts_with(name, "lo:"))
-            continue;
-        bool hardware = is_hardware(host, name, length);
-        any_hardware |= hardware;
-        sums[hardware][0] += fields[RECEIVED];
-        sums[hardware][1] += fields[SENT];
-    }
-    for (int i = 0; any && i < 2; i++) {
-        if (known(host->slow_ns))
-            host->network_total[i] += MAX(sums[any_hardware][i] - host->network[i], 0);
-        host->network[i] = sums[any_hardware][i];
-        put(host, METRIC_NET_RECEIVED + i, now_ns, (double)host->network_total[i]);
-    }
+    if (!network_sample(&host->network, host->sys, read_text(host, NETWORK)))
+        return;
+    put(host, METRIC_NET_RECEIVED, now_ns, (double)host->network.bytes[NETWORK_RECEIVED]);
+    put(host, METRIC_NET_SENT, now_ns, (double)host->network.bytes[NETWORK_SENT]);
 }
 
 static void host_tick(void *state, int64_t now_ns)
@@ -258,7 +220,7 @@ static void host_close(void *state)
     file_close(&host->sys);
     buffer_free(&host->text);
     disks_free(&host->disks);
-    map_free(&host->counted_interfaces);
+    network_free(&host->network);
     free(host);
 }
 
