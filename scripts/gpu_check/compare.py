@@ -4,23 +4,21 @@ and torch.cuda. Exits 0 if all agree, 1 if not, and 2 if the check cannot run he
 from __future__ import annotations
 
 import argparse
-import csv
-import json
 import math
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-RUNCHART = os.environ.get("RUNCHART_PROGRAM", "runchart")
-MIB = 1024 * 1024
+import smi
+from observe import Run, Timed
 
-Timed = list[tuple[float, float]]
+IDLE_PCT = 10
 
 
 class Quantity(NamedTuple):
@@ -44,121 +42,93 @@ QUANTITIES = [
     Quantity("clocks.mem", "clocks_memory_mhz", "gpu_memory_clock", 0, 0.02),
     Quantity("fan.speed", "fan_speed_pct", "gpu_fan", 3),
     Quantity("pstate", "pstate", "gpu_pstate", 0),
+    Quantity("clocks_throttle_reasons.active", "", "gpu_throttle", 0),
 ]
 TEXTS = {"name": "gpu_name", "pci.bus_id": "pci_bus", "driver_version": "driver_version"}
-FIELDS = ["uuid", "index", *TEXTS, *(quantity.field for quantity in QUANTITIES)]
+FIELDS = ["uuid", "index", "mig.mode.current", "enforced.power.limit", *TEXTS]
+FIELDS += [quantity.field for quantity in QUANTITIES]
+
+
+class CannotCheckError(Exception):
+    """The machine is not in a state in which agreement would mean anything."""
 
 
 class Verdicts:
     def __init__(self) -> None:
-        self.failures = 0
+        self.counts: Counter[str] = Counter()
+
+    def _add(self, verdict: str, what: str, detail: object) -> None:
+        self.counts[verdict] += 1
+        print(f"{verdict:7}  {what:48}  {detail}")
+
+    def skip(self, what: str, why: str) -> None:
+        self._add("skipped", what, why)
 
     def holds(self, what: str, passed: bool, detail: object = "") -> None:
-        self.failures += not passed
-        print(f"{'ok' if passed else 'FAILED':6}  {what:48}  {detail}")
+        self._add("ok" if passed else "FAILED", what, detail)
 
     def near(self, what: str, ours: float, theirs: float, slack: float) -> None:
-        passed = abs(ours - theirs) <= slack or (math.isnan(ours) and math.isnan(theirs))
-        self.holds(what, passed, f"{ours:.6g} against {theirs:.6g}")
+        if math.isnan(ours) and math.isnan(theirs):
+            self.skip(what, "neither has a value")
+        else:
+            self.holds(what, abs(ours - theirs) <= slack, f"{ours:.6g} against {theirs:.6g}")
 
-
-def number(cell: str) -> float:
-    try:
-        return float(cell.removeprefix("P"))
-    except ValueError:
-        return math.nan
+    def conclusion(self) -> str:
+        ok, skipped, failed = (self.counts[verdict] for verdict in ("ok", "skipped", "FAILED"))
+        if failed:
+            return f"{failed} checks FAILED, {ok} passed and {skipped} were skipped"
+        return f"{ok} checks passed and {skipped} were skipped" if skipped else "All checks passed"
 
 
 def median_in(window: list[float], readings: Iterable[tuple[float, float]]) -> float:
-    inside = [value for when, value in readings if window[0] <= when <= window[1]]
-    return statistics.median_low([value for value in inside if not math.isnan(value)] or [math.nan])
+    """Of the readings in the window. If none fell there, the one before it still holds."""
+    earlier = [(when, value) for when, value in readings if when <= window[1]]
+    inside = [reading for reading in earlier if reading[0] >= window[0]] or earlier[-1:]
+    return statistics.median_low([v for _, v in inside if not math.isnan(v)] or [math.nan])
 
 
-def ask_smi() -> list[dict[str, Any]]:
-    query = [f"--query-gpu={','.join(FIELDS)}", "--format=csv,noheader,nounits"]
-    lines = subprocess.check_output(["nvidia-smi", *query], text=True, timeout=60).splitlines()
-    return [{**dict(zip(FIELDS, line.split(", "))), "time": time.time()} for line in lines]
-
-
-class Run:
-    """One run of the load, as each of the observers saw it."""
-
-    def __init__(self, folder: Path, seconds: float) -> None:
-        self.recording = folder / "check.runchart"
-        load = [sys.executable, str(Path(__file__).with_name("load.py")), str(seconds)]
-        record = [RUNCHART, "record", "-q", "-o", str(self.recording), "--"]
-        log = [RUNCHART, "gpu-log", str(folder / "log.csv"), "0.2"]
-        smi = []
-        with subprocess.Popen(log, stdout=subprocess.PIPE) as logger:
-            try:
-                if not logger.stdout or not logger.stdout.readline():
-                    sys.exit("FAILED: gpu-log did not start")
-                log_started = time.time()
-                with subprocess.Popen([*record, *load, str(folder / "load.json")]) as recorder:
-                    while recorder.poll() is None:
-                        smi += ask_smi()
-                        time.sleep(0.1)
-            finally:
-                logger.terminate()
-                logger.communicate()
-        if recorder.returncode != 0:
-            sys.exit("FAILED: the load did not run to its end")
-
-        self.load = json.loads((folder / "load.json").read_text())
-        self.smi = [row for row in smi if row["uuid"] == self.load["uuid"]]
-        if not self.smi:
-            sys.exit("FAILED: nvidia-smi does not list torch's GPU; the check needs MIG to be off")
-        self.index = int(self.smi[0]["index"])
-        with open(folder / "log.csv", newline="") as rows:
-            self.log: list[dict[str, Any]] = [
-                {**row, "time": log_started + float(row["elapsed_s"])}
-                for row in csv.DictReader(rows)
-                if int(row["gpu_index"]) == self.index
-            ]
-        self.summary = self.read("summary", "--json", str(self.recording))
-        self.started = self.query("SELECT unix_time_s FROM run")[0]["unix_time_s"]
-
-    def read(self, *args: str) -> Any:
-        return json.loads(subprocess.check_output([RUNCHART, *args]))
-
-    def query(self, text: str) -> Any:
-        return self.read("sql", "--json", str(self.recording), text)
-
-    def recorded(self, metric: str, where: str = "") -> Timed:
-        scale = MIB if metric == "gpu_memory" else 1
-        rows = self.query(
-            f"SELECT time_s, value FROM readings WHERE metric = '{metric}' AND value NOT NULL"
-            f" AND {where or f'gpu = {self.index}'} ORDER BY time_s"
-        )
-        return [(self.started + row["time_s"], row["value"] / scale) for row in rows]
-
-
-def cells(rows: list[dict[str, Any]], name: str) -> Timed:
-    return [(row["time"], number(row[name])) for row in rows]
+def cells(rows: list[smi.Row], name: str) -> Timed:
+    return [(row["time"], smi.number(row[name])) for row in rows]
 
 
 def check_readings(run: Run, verdicts: Verdicts) -> None:
     for field, column in TEXTS.items():
         ours, theirs = run.log[0][column], run.smi[0][field]
-        verdicts.holds(f"gpu-log {column}", ours == theirs, f"{ours} against {theirs}")
+        if ours == theirs == "[N/A]":
+            verdicts.skip(f"gpu-log {column}", "neither has a value")
+        else:
+            verdicts.holds(f"gpu-log {column}", ours == theirs, f"{ours} against {theirs}")
     for stretch, window in run.load["windows"].items():
         for field, column, metric, slack, relative_slack in QUANTITIES:
             expected = median_in(window, cells(run.smi, field))
             slack = max(slack, relative_slack * expected)
-            logged = median_in(window, cells(run.log, column))
-            verdicts.near(f"{stretch}: gpu-log {column}", logged, expected, slack)
+            if column:
+                logged = median_in(window, cells(run.log, column))
+                verdicts.near(f"{stretch}: gpu-log {column}", logged, expected, slack)
             if metric:
                 recorded = median_in(window, run.recorded(metric))
                 verdicts.near(f"{stretch}: record {metric}", recorded, expected, slack)
+    enforced = smi.number(run.smi[-1]["enforced.power.limit"])
+    if math.isnan(enforced):
+        verdicts.skip("record's enforced power limit", "nvidia-smi gives none")
+    else:
+        verdicts.near(
+            "record's enforced power limit", run.recorded_fact("power_limit_w"), enforced, 0.01
+        )
 
 
 def check_recording(run: Run, verdicts: Verdicts) -> None:
     busy, stall = run.load["windows"]["busy"], run.load["windows"]["stall"]
     utilization = run.recorded("gpu_utilization")
     verdicts.near("the load keeps the GPU busy", median_in(busy, utilization), 100, 20)
-    verdicts.near("the stall leaves it idle", median_in(stall, utilization), 0, 10)
-    found = [finding for finding in run.summary["findings"] if finding["kind"] == "gpu-idle"]
-    verdicts.holds("record finds the stall", bool(found), found[0]["text"] if found else "")
+    verdicts.near("the stall leaves it idle", median_in(stall, utilization), 0, IDLE_PCT)
+    middle_s = statistics.mean(stall) - run.started
+    found = [
+        finding["text"]
+        for finding in run.summary["findings"]
+        if finding["kind"] == "gpu-idle" and finding["start_s"] <= middle_s <= finding["end_s"]
+    ]
+    verdicts.holds("record finds the planted stall", bool(found), "".join(found[:1]))
 
     energy = [point for point in run.recorded("gpu_energy") if busy[0] <= point[0] <= busy[1]]
     if len(energy) > 1:
@@ -166,7 +136,35 @@ def check_recording(run: Run, verdicts: Verdicts) -> None:
         expected = median_in(busy, cells(run.smi, "power.draw"))
         verdicts.near("busy: record gpu_energy, as watts", watts, expected, 0.2 * expected)
     else:
-        print("skipped the energy counter, which this GPU lacks")
+        verdicts.skip("busy: record gpu_energy, as watts", "this GPU has no energy counter")
+
+
+def check_process(run: Run, verdicts: Verdicts) -> None:
+    busy, stall = run.load["windows"]["busy"], run.load["windows"]["stall"]
+    theirs = median_in(busy, cells(run.own_utilization, "sm"))
+    if math.isnan(theirs):
+        verdicts.skip("record gpu_utilization of the process", "nvidia-smi pmon gives none")
+    else:
+        ours = run.recorded("gpu_utilization", of_process=True)
+        verdicts.near(
+            "busy: record gpu_utilization of the process", median_in(busy, ours), theirs, 15
+        )
+        # pmon prints a dash for an idle process.
+        verdicts.near(
+            "stall: record gpu_utilization of the process", median_in(stall, ours), 0, IDLE_PCT
+        )
+
+    own_mib = median_in(stall, cells(run.own_memory, "used_gpu_memory"))
+    by_driver = run.load["by_driver"]["memory_allocated_mb"][-1]
+    recorded = median_in(stall, run.recorded("gpu_memory", of_process=True))
+    for what, mib in [
+        ("tracker without use_cuda_native", by_driver),
+        ("record gpu_memory of the process", recorded),
+    ]:
+        if math.isnan(own_mib):
+            verdicts.skip(what, "nvidia-smi does not give the process's memory here")
+        else:
+            verdicts.near(what, mib, own_mib, 2)
 
 
 def check_tracker(run: Run, verdicts: Verdicts) -> None:
@@ -181,24 +179,41 @@ def check_tracker(run: Run, verdicts: Verdicts) -> None:
         verdicts.near(f"tracker peak of {key}", load["tracker_peaks"][i], load["torch_peaks"][i], 0)
     verdicts.holds("the tracker does not start CUDA", not load["tracker_started_cuda"])
 
-    if load["own_mib"] is None:
-        print("skipped the process's own memory, which nvidia-smi does not give here")
-        return
-    by_driver = load["by_driver"]["memory_allocated_mb"][-1]
-    verdicts.near("tracker without use_cuda_native", by_driver, load["own_mib"], 2)
-    share = median_in(load["windows"]["stall"], run.recorded("gpu_memory", "task_id NOT NULL"))
-    verdicts.near("record gpu_memory of the process", share, load["own_mib"], 2)
 
-
-def obstacle() -> str | None:
+def find_idle_gpu() -> str:
+    """The UUID of the GPU that PyTorch would use."""
     try:
-        ask_smi()
+        gpus = smi.gpus(FIELDS)
     except (OSError, subprocess.SubprocessError) as error:
-        return f"nvidia-smi does not work: {error}"
-    probe = "import torch; torch.cuda.get_device_properties(0).uuid"
-    if subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode != 0:
-        return f"{sys.executable} has no recent PyTorch that can use the GPU; set PYTHON"
-    return None
+        raise CannotCheckError(f"nvidia-smi does not work: {error}") from error
+    probe = "import torch; print(torch.cuda.get_device_properties(0).uuid)"
+    done = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
+    uuid = "GPU-" + done.stdout.strip().removeprefix("GPU-")
+    # PyTorch names an instance, which nvidia-smi does not list, or finds no GPU at all.
+    candidates = [gpu for gpu in gpus if gpu["uuid"] == uuid] or gpus
+    if any(gpu["mig.mode.current"] == "Enabled" for gpu in candidates):
+        raise CannotCheckError("the GPU is in MIG mode, in which it reports no utilization")
+    if done.returncode != 0:
+        raise CannotCheckError(
+            f"{sys.executable} has no recent PyTorch that can use the GPU; set PYTHON"
+        )
+    if not any(gpu["uuid"] == uuid for gpu in gpus):
+        raise CannotCheckError(f"nvidia-smi does not list PyTorch's GPU, {uuid}")
+    if others := smi.compute_processes(uuid):
+        raise CannotCheckError(f"another program is on the GPU: pid {others[0]['pid']}")
+    # In a container the others are not listed. The probe's own use takes a moment to fade.
+    for _ in range(4):
+        (gpu,) = (gpu for gpu in smi.gpus(FIELDS) if gpu["uuid"] == uuid)
+        if not smi.number(gpu["utilization.gpu"]) > IDLE_PCT:
+            return uuid
+        time.sleep(0.4)
+    raise CannotCheckError(f"another program keeps the GPU {gpu['utilization.gpu']}% busy")
+
+
+def require_no_company(run: Run) -> None:
+    in_stall = median_in(run.load["windows"]["stall"], cells(run.smi, "utilization.gpu"))
+    if len(run.pids) > 1 or in_stall > IDLE_PCT:
+        raise CannotCheckError("another program used the GPU during the check")
 
 
 def main() -> int:
@@ -206,20 +221,22 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=8, help="the length of each stretch")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the files there")
     options = parser.parse_args()
-    if reason := obstacle():
-        print(f"check-gpu: {reason}", file=sys.stderr)
-        return 2
 
     verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as temporary:
         folder = options.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        run = Run(folder, options.seconds)
-        for check in (check_readings, check_recording, check_tracker):
+        try:
+            run = Run(folder, options.seconds, find_idle_gpu(), FIELDS)
+            require_no_company(run)
+        except CannotCheckError as reason:
+            print(f"check-gpu: {reason}", file=sys.stderr)
+            return 2
+        for check in (check_readings, check_recording, check_process, check_tracker):
             check(run, verdicts)
-    outcome = f"{verdicts.failures} checks FAILED" if verdicts.failures else "All checks passed"
-    print(f"\n{outcome} on {run.smi[0]['name']}, driver {run.smi[0]['driver_version']}")
-    return 1 if verdicts.failures else 0
+    gpu = run.smi[0]
+    print(f"\n{verdicts.conclusion()} on {gpu['name']}, driver {gpu['driver_version']}")
+    return 1 if verdicts.counts["FAILED"] else 0
 
 
 if __name__ == "__main__":

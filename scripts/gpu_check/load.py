@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -19,16 +18,6 @@ import torch
 MIB = 1024 * 1024
 HELD_MIB = 512
 SPIKE_MIB = 256
-
-
-def own_memory_mib() -> float | None:
-    """By nvidia-smi. None where its pids are not those of this PID namespace."""
-    query = ["--query-compute-apps=pid,used_gpu_memory", "--format=csv,noheader,nounits"]
-    for line in subprocess.check_output(["nvidia-smi", *query], text=True).splitlines():
-        pid, _, size = line.partition(", ")
-        if pid == str(os.getpid()) and size.isdecimal():
-            return float(size)
-    return None
 
 
 def stretch(name: str, seconds: float, step: Callable[[], object]) -> tuple[float, float]:
@@ -66,7 +55,7 @@ def main() -> None:
     }
     stretch("busy again", seconds / 2, multiply)
     seen = {
-        "own_mib": own_memory_mib(),
+        "pid": os.getpid(),
         "tracker": tracker.stop(),
         "by_driver": by_driver.stop(),
         "tracker_started": started,
@@ -77,7 +66,6 @@ def main() -> None:
             torch.cuda.max_memory_allocated() / MIB,
             torch.cuda.max_memory_reserved() / MIB,
         ],
-        "uuid": f"GPU-{torch.cuda.get_device_properties(0).uuid}",
         "windows": windows,
     }
     del held
