@@ -1,3 +1,7 @@
+import ctypes.util
+import json
+import os
+import resource
 import time
 
 import pytest
@@ -21,7 +25,7 @@ from gpu_stand_ins import (
     wait_until,
     write_files,
 )
-from harness import MIB, run, summary
+from harness import MIB, SANITIZED, run, summary
 
 TREE = "kind = 'tree'"
 
@@ -110,7 +114,9 @@ def test_a_lost_gpu_and_a_failed_reading_are_gaps_and_not_zeros():
 
 def test_a_hung_call_costs_only_its_own_gpu():
     with recording(nvml("count 3", "0.utilization 5 5 S60", "1.power S60")) as recorder:
-        wait_for_calls(50, gpu=2)
+        wait_until(is_readable)
+        wait_until(lambda: str(summary("run.runchart")["warnings"]).count("not answer") == 2)
+        wait_for_calls(5, gpu=2)
         leaving = time.monotonic()
     assert time.monotonic() - leaving < 15, "it waited for the driver"
     assert sorted(gaps()) == [(0, "the driver did not answer"), (1, "the driver did not answer")]
@@ -133,7 +139,7 @@ def test_a_driver_that_wakes_up_ends_the_gap():
 def test_a_driver_that_hangs_at_the_start_does_not_hide_other_cards():
     drm_card(0, "amdgpu", "0000:03:00.0", {"gpu_busy_percent": 37})
     done = run("record", "-q", "-o", "run.runchart", "--", "sleep", "0.6", env=nvml("init S60"))
-    assert "NVIDIA driver did not answer" in done.stderr
+    assert "NVIDIA driver had yet to answer when the run ended" in done.stderr
     assert values("gpu_utilization") == [37]
 
 
@@ -187,7 +193,7 @@ def test_in_a_container_an_equal_pid_counts_only_with_the_device_open():
 
 
 def test_mig_instances_lie_under_their_card():
-    with recording(nvml("mig 0x5", "utilization E3")) as recorder:
+    with recording(nvml("mig 0x5")) as recorder:
         list_processes(
             *((device, recorder.pids[0], 7 * MIB, 0) for device in (0, 102)), then="list"
         )
@@ -195,6 +201,52 @@ def test_mig_instances_lie_under_their_card():
     assert values("gpu_memory", instances) == [100 * MIB, 300 * MIB]
     assert (values("gpu_utilization"), values("gpu_power")) == ([], [100])
     assert max(values("gpu_memory", TREE)) == 7 * MIB
+    assert (values("gpu_utilization", TREE), calls("samples")) == ([], [])
+
+
+@pytest.mark.parametrize(("on_instance", "count"), [(True, 1), (False, 0)])
+def test_a_capped_mig_card_is_a_finding_only_for_a_run_that_is_on_it(on_instance, count):
+    with recording(nvml("mig 0x1", "reasons 0x4")) as recorder:
+        list_processes((100, recorder.pids[0] if on_instance else os.getpid(), MIB, 0))
+        wait_for_calls(60)
+    findings = summary("run.runchart")["findings"]
+    assert sum(finding["kind"] == "throttled" for finding in findings) == count
+
+
+@pytest.mark.parametrize(("card_pct", "expected"), [(0, [0]), (90, [])])
+def test_no_new_samples_mean_an_idle_process_only_on_an_idle_card(card_pct, expected):
+    with recording(nvml(f"utilization {card_pct}", "samples E6")) as recorder:
+        list_processes((0, recorder.pids[0], MIB, 90))
+    assert values("gpu_utilization", of_process(recorder.pids[0])) == expected
+    assert values("gpu_utilization", TREE) == expected
+
+
+@pytest.mark.parametrize(("enforced", "watts"), [("350000", 350), ("E3", 700)])
+def test_the_power_limit_is_the_enforced_one_except_in_the_csv_column(enforced, watts):
+    env = nvml(f"enforced {enforced}")
+    record_rounds(env, count=3)
+    assert gpu_facts()["power_limit_w"] == str(watts)
+    survey = run("env", "--json", env={**env, "PATH": "/absent"}).stdout
+    assert json.loads(survey)["gpus"][0]["power_limit_w"] == watts
+    assert ",100.00,700.00," in run("gpu-log", "-", "5", "--duration", "0.1", env=env).stdout
+
+
+@pytest.mark.skipif(SANITIZED, reason="ASan cannot start with so large a stack limit")
+@pytest.mark.parametrize(
+    ("has_driver", "cause"), [(True, "cannot start a thread"), (False, "cannot be loaded")]
+)
+def test_a_helper_without_a_thread_does_not_blame_the_driver(has_driver, cause):
+    def refuse_threads():
+        """A thread's stack is as large as this limit, which no address space has room for."""
+        resource.setrlimit(resource.RLIMIT_STACK, (2**57, resource.RLIM_INFINITY))
+
+    if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
+        pytest.skip("the stack limit cannot be raised")
+    if not has_driver and ctypes.util.find_library("nvidia-ml"):
+        pytest.skip("this machine has NVIDIA's library")
+    env = nvml() if has_driver else {"RUNCHART_GPU_ROOT": str(ROOT)}
+    done = run("gpu-log", "-", status=2, env=env, preexec_fn=refuse_threads)
+    assert cause in done.stderr and "crashed" not in done.stderr
 
 
 def test_a_mig_slot_that_is_given_to_another_instance_is_a_new_track():
@@ -251,3 +303,32 @@ def test_a_rocm_process_has_its_memory_and_does_not_read_as_idle():
         wait_for_tree_memory(MIB)
     assert values("gpu_memory", of_process(pid)) == [900 * MIB]
     assert values("gpu_utilization", of_process(pid)) == []
+
+
+def test_a_partitioned_card_sums_its_nodes_and_leaves_out_a_card_at_another_function():
+    drm_card(0, "amdgpu", "0000:03:00.0", {"gpu_busy_percent": 99})
+    drm_card(1, "amdgpu", "0000:03:00.5", {"gpu_busy_percent": 0})
+    for node, location in enumerate((0x300, 0x301, 0x303, 0x305, 0x308)):
+        files = {"properties": f"location_id {location}\ndomain 0", "gpu_id": 100 + node}
+        write_files(ROOT / f"sys/class/kfd/kfd/topology/nodes/{node}", files)
+    with recording(no_nvidia()) as recorder:
+        pid = recorder.pids[1]
+        sizes = {f"vram_{100 + node}": 10 * MIB << node for node in range(5)}
+        write_files(ROOT / f"sys/class/kfd/kfd/proc/{pid}", sizes)
+        descriptor(pid, 4, "/dev/kfd")
+        descriptor(pid, 5, "/dev/dri/renderD129", amd_client("0000:03:00.0", 1, 2))
+        wait_for_tree_memory(MIB)
+    assert values("gpu_memory", of_process(pid)) == [70 * MIB]
+
+
+def test_an_amd_gpu_without_vram_shares_the_host_s_memory_despite_its_memory_clock():
+    sizes = {"vram_total": 0, "vram_used": 0, "gtt_total": 4096 * MIB, "gtt_used": 300 * MIB}
+    files = {f"mem_info_{name}": size for name, size in sizes.items()}
+    clocks = {f"hwmon/hwmon2/freq{number}_input": 10**9 for number in (1, 2)}
+    drm_card(0, "amdgpu", "0000:01:00.0", {**files, **clocks})
+    with recording(no_nvidia()):
+        wait_until(is_readable)
+        wait_until(lambda: values("gpu_memory"))
+    facts = gpu_facts()
+    assert (facts["shared_memory"], facts["memory_bytes"]) == ("1", str(4096 * MIB))
+    assert values("gpu_memory") == [300 * MIB]

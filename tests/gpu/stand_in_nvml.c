@@ -3,11 +3,12 @@
  *
  * script     Lines of "KEY STEP..." or, for one GPU, "GPU.KEY STEP...". Each call takes the next
  *            step, and the last one repeats. A step is a number; +N for N more than the last; EN
- *            for error code N; SN to sleep N seconds first; or K to crash.
+ *            for error code N; SN to sleep N seconds first; K to crash; or F for the number
+ *            that the file named KEY holds at that moment.
  * processes  Lines of "DEVICE PID BYTES UTILIZATION", read at each call. DEVICE is a GPU's index,
  *            or 100 * (GPU + 1) + SLOT for a MIG instance.
- * calls      If it exists, gets a line "read GPU PID" whenever a GPU's utilization is asked for,
- * and "list GPU PID" for its processes. PID is the caller's.
+ * calls      If it exists, gets a line "read GPU PID" for each reading of a GPU, "list GPU PID"
+ *            for its processes, and "samples GPU PID" for their utilization. PID is the caller's.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -27,9 +28,9 @@
 /* clang-format off */
 #define KEYS(X) \
     X(init, 0) X(count, 1) X(handle, 0) X(utilization, 50) X(memory, 1024 * MIB) \
-    X(total, 81559 * MIB) X(power, 100000) X(limit, 700000) X(energy, 0) X(temperature, 59) \
+    X(total, 81559 * MIB) X(power, 100000) X(limit, 700000) X(enforced, 0) X(energy, 0) \
     X(clock, 1980) X(memory_clock, 2619) X(fan, 30) X(pstate, 0) X(reasons, 1) X(mig, 0) \
-    X(layout, 0) X(list, 0) X(samples, 0)
+    X(temperature, 59) X(layout, 0) X(list, 0) X(samples, 0)
 /* clang-format on */
 
 #define KEY_CONSTANT(name, fallback) KEY_##name,
@@ -78,6 +79,19 @@ static const char *find_steps(int gpu, const char *key)
     return line ? strchr(line, ' ') + 1 : NULL;
 }
 
+static nv_u64 read_number(const char *name)
+{
+    char path[4096];
+    FILE *in = fopen(path_of(name, path, sizeof(path)), "r");
+    nv_u64 number;
+
+    if (!in || fscanf(in, "%llu", &number) != 1)
+        number = 0;
+    if (in)
+        fclose(in);
+    return number;
+}
+
 static int next(int gpu, enum key key, nv_u64 *value)
 {
     __typeof__(&cursors[0][0]) cursor = &cursors[gpu][key];
@@ -95,7 +109,9 @@ static int next(int gpu, enum key key, nv_u64 *value)
         return atoi(step + 1);
     if (*step == 'K')
         raise(SIGKILL);
-    if (*step == 'S')
+    if (*step == 'F')
+        cursor->value = read_number(key_names[key]);
+    else if (*step == 'S')
         usleep((useconds_t)(atof(step + 1) * 1e6));
     else
         cursor->value = strtoull(step, NULL, 0) + (*step == '+' ? cursor->value : 0);
@@ -110,6 +126,12 @@ static int next_small(const struct nv_device *device, enum key key, unsigned *ou
 
     *out = (unsigned)value;
     return code;
+}
+
+/* The key `mig` is a mask of the slots that hold an instance. */
+static bool is_mig(const struct nv_device *device)
+{
+    return cursors[device->gpu][KEY_mig].value != 0;
 }
 
 static void log_call(const char *what, const struct nv_device *device)
@@ -182,6 +204,8 @@ int nvmlDeviceGetPciInfo_v3(nv_handle device, struct nv_pci *pci)
 
 int nvmlDeviceGetUtilizationRates(nv_handle device, struct nv_utilization *use)
 {
+    if (is_mig(device))
+        return NV_ERROR_NOT_SUPPORTED;
     log_call("read", device);
     int code = next_small(device, KEY_utilization, &use->gpu);
     use->memory = use->gpu / 2;
@@ -205,10 +229,25 @@ int nvmlDeviceGetMemoryInfo(nv_handle device, struct nv_memory *memory)
     {                                               \
         return next_small(device, key, value);      \
     }
-SMALL_READING(nvmlDeviceGetPowerUsage, KEY_power)
 SMALL_READING(nvmlDeviceGetPowerManagementLimit, KEY_limit)
 SMALL_READING(nvmlDeviceGetFanSpeed, KEY_fan)
 SMALL_READING(nvmlDeviceGetPerformanceState, KEY_pstate)
+
+int nvmlDeviceGetPowerUsage(nv_handle device, unsigned *milliwatts)
+{
+    if (is_mig(device))
+        log_call("read", device);
+    return next_small(device, KEY_power, milliwatts);
+}
+
+/* It is the limit that was set, unless something else holds the card below that. */
+int nvmlDeviceGetEnforcedPowerLimit(nv_handle device, unsigned *milliwatts)
+{
+    if (find_steps(device->gpu, "enforced"))
+        return next_small(device, KEY_enforced, milliwatts);
+    *milliwatts = (unsigned)cursors[device->gpu][KEY_limit].value;
+    return *milliwatts ? NV_SUCCESS : NV_ERROR_NOT_SUPPORTED;
+}
 
 int nvmlDeviceGetTotalEnergyConsumption(nv_handle device, nv_u64 *millijoules)
 {
@@ -329,8 +368,9 @@ int nvmlDeviceGetProcessUtilization(nv_handle device, struct nv_process_sample *
     struct listed all[1024];
     unsigned capacity = *count, listed = read_processes(device, all, 1024);
     nv_u64 unused;
-    int code = next(device->gpu, KEY_samples, &unused);
+    int code = is_mig(device) ? NV_ERROR_NOT_SUPPORTED : next(device->gpu, KEY_samples, &unused);
 
+    log_call("samples", device);
     *count = listed;
     if (code != NV_SUCCESS || listed > capacity)
         return code != NV_SUCCESS ? code : NV_ERROR_INSUFFICIENT_SIZE;
@@ -342,7 +382,6 @@ int nvmlDeviceGetProcessUtilization(nv_handle device, struct nv_process_sample *
     return *count > 0 ? NV_SUCCESS : NV_ERROR_NOT_FOUND;
 }
 
-/* The key `mig` is a mask of the slots that hold an instance. */
 int nvmlDeviceGetMigMode(nv_handle device, unsigned *current, unsigned *pending)
 {
     int code = next_small(device, KEY_mig, current);

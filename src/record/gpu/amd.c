@@ -9,37 +9,58 @@
 
 #define KFD_NODES "/sys/class/kfd/kfd/topology/nodes"
 
-static int64_t find_kfd_id(const char *address)
+/*
+ * A node's location is its card's PCI address. The partitions of a card have their numbers where
+ * the function belongs, so those of a card at function 0 differ from it there.
+ */
+static bool is_node_of(const struct drm_card *card, const char *properties)
 {
     unsigned domain, bus, device, function;
-    int64_t id = UNKNOWN;
+    int64_t location, node_domain = 0;
+    char address[sizeof(card->bus)];
 
-    if (sscanf(address, "%x:%x:%x.%x", &domain, &bus, &device, &function) != 4)
-        return UNKNOWN;
+    scan_keyed_int(properties, "domain ", &node_domain);
+    if (sscanf(card->bus, "%x:%x:%x.%x", &domain, &bus, &device, &function) != 4 ||
+        !scan_keyed_int(properties, "location_id ", &location) || node_domain != domain ||
+        (location & 0xfff8) != (bus << 8 | device << 3))
+        return false;
+    snprintf(address, sizeof(address), "%04x:%02x:%02x.%x", domain, bus, device,
+             (unsigned)(location & 7));
+    return (location & 7) == function || (function == 0 && !drm_card_exists_at(address));
+}
+
+static void find_kfd_ids(struct drm_card *card)
+{
     DIR *nodes = opendir(sysroot_path(KFD_NODES).text);
-    for (int node; !known(id) && (node = sysroot_next_numbered(nodes, "")) >= 0;) {
-        int64_t location, node_domain = 0;
+
+    for (int node; card->kfd_id_count < COUNT_OF(card->kfd_ids) &&
+                   (node = sysroot_next_numbered(nodes, "")) >= 0;) {
         char properties[4096];
+        int64_t id;
 
         file_read_small(AT_FDCWD, sysroot_path(KFD_NODES "/%d/properties", node).text, properties,
                         sizeof(properties));
-        scan_keyed_int(properties, "domain ", &node_domain);
-        if (scan_keyed_int(properties, "location_id ", &location) && node_domain == domain &&
-            location == (bus << 8 | device << 3 | function))
-            file_read_int(AT_FDCWD, sysroot_path(KFD_NODES "/%d/gpu_id", node).text, &id);
+        if (is_node_of(card, properties) &&
+            file_read_int(AT_FDCWD, sysroot_path(KFD_NODES "/%d/gpu_id", node).text, &id))
+            card->kfd_ids[card->kfd_id_count++] = id;
     }
     sysroot_close(nodes);
-    return id;
+}
+
+/* Most APUs set some memory aside as VRAM, but have no memory clock. An MI300A is the reverse. */
+static bool is_apu(const struct drm_card *card)
+{
+    return sysroot_number(card->device.text, "mem_info_vram_total", 1) == 0 ||
+           (drm_card_has_sensor(card, "freq1_input") && !drm_card_has_sensor(card, "freq2_input"));
 }
 
 static void amd_prepare(struct drm_card *card)
 {
-    /* The driver shows a memory clock only for a card with memory of its own. */
-    if (drm_card_has_sensor(card, "freq1_input") && !drm_card_has_sensor(card, "freq2_input")) {
+    if (is_apu(card)) {
         card->identity.shared_memory = true;
         strcpy(card->identity.note, "power and energy include the CPU's");
     }
-    card->kfd_id = find_kfd_id(card->bus);
+    find_kfd_ids(card);
 }
 
 /* The sensor, or else the starred line of a table such as "0: 300Mhz\n1: 600Mhz *\n". */
@@ -71,6 +92,8 @@ static void read_memory(const struct drm_card *card, double *values)
         total += sysroot_number(device, "mem_info_gtt_total", 1);
         used += sysroot_number(device, "mem_info_gtt_used", 1);
     }
+    if (total == 0)
+        return;
     values[GPU_MEMORY_TOTAL_BYTES] = total;
     values[GPU_MEMORY_USED_BYTES] = used;
     values[GPU_MEMORY_FREE_BYTES] = total - used;
@@ -107,16 +130,19 @@ static void amd_amend_process(const struct drm_card *card, struct gpu_process *p
 {
     DIR *descriptors = opendir(sysroot_path("/proc/%" PRId64 "/fd", process->pid).text);
     bool computes = sysroot_next_descriptor(descriptors, "/dev/kfd") >= 0;
-    int64_t bytes;
+    int64_t total_bytes = UNKNOWN, bytes;
 
     sysroot_close(descriptors);
     if (!computes)
         return;
     process->utilization_pct = NAN;
-    struct sysroot_path path = sysroot_path("/sys/class/kfd/kfd/proc/%" PRId64 "/vram_%" PRId64,
-                                            process->pid, card->kfd_id);
-    if (file_read_int(AT_FDCWD, path.text, &bytes))
-        process->memory_bytes = fmax(process->memory_bytes, (double)bytes);
+    for (size_t i = 0; i < card->kfd_id_count; i++) {
+        struct sysroot_path path = sysroot_path("/sys/class/kfd/kfd/proc/%" PRId64 "/vram_%" PRId64,
+                                                process->pid, card->kfd_ids[i]);
+        if (file_read_int(AT_FDCWD, path.text, &bytes))
+            total_bytes = known_sum(total_bytes, bytes);
+    }
+    process->memory_bytes = fmax(process->memory_bytes, known_to_double(total_bytes));
 }
 
 const struct drm_vendor amd_vendor = {"AMD", {"amdgpu"}, amd_prepare, amd_read, amd_amend_process};

@@ -23,7 +23,7 @@ static const struct column {
     {"memory_used_mib", "%.0f", GPU_MEMORY_USED_BYTES, true},
     {"memory_free_mib", "%.0f", GPU_MEMORY_FREE_BYTES, true},
     {"power_draw_w", "%.2f", GPU_POWER_W},
-    {"power_limit_w", "%.2f", GPU_POWER_LIMIT_W},
+    {"power_limit_w", "%.2f", GPU_POWER_SET_LIMIT_W},
     {"clocks_sm_mhz", "%.0f", GPU_CLOCK_MHZ},
     {"clocks_memory_mhz", "%.0f", GPU_MEMORY_CLOCK_MHZ},
     {"fan_speed_pct", "%.0f", GPU_FAN_PCT},

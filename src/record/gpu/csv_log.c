@@ -59,7 +59,7 @@ static uint64_t read_gpus(struct csv_log *log, int64_t deadline_ns)
 {
     uint64_t round = gpu_monitor_ask(log->monitor, &(struct gpu_question){0});
 
-    while (!stopping && !gpu_monitor_settled(log->monitor) && clock_now_ns() < deadline_ns)
+    while (!stopping && !gpu_monitor_answered(log->monitor) && clock_now_ns() < deadline_ns)
         loop_wait(&log->loop, deadline_ns);
     return round;
 }
@@ -93,7 +93,7 @@ static int find_gpus(struct csv_log *log, struct error *err)
     /* One hung card must not keep the others waiting for as long as a slow start may take. */
     do
         read_gpus(log, clock_now_ns() + GPU_DEADLINE_NS);
-    while (!stopping && !gpu_monitor_settled(log->monitor) && !next_card(log, NULL));
+    while (!stopping && !gpu_monitor_answered(log->monitor) && !next_card(log, NULL));
     if (!stopping && !next_card(log, NULL))
         return error_set(err, -ENODEV, "no GPU found: %s", gpu_monitor_absence(log->monitor));
     return 0;
@@ -136,7 +136,7 @@ static void add_tick(struct csv_log *log, int64_t start_ns, int64_t due_ns)
     int64_t wait_ns = MAX(due_ns + log->options.interval_ns - now_ns, log->options.interval_ns / 2);
     uint64_t round = read_gpus(log, now_ns + MIN(wait_ns, GPU_DEADLINE_NS));
 
-    if (stopping && !gpu_monitor_settled(log->monitor))
+    if (stopping && !gpu_monitor_answered(log->monitor))
         return;
     for (const struct gpu *gpu = NULL; (gpu = next_card(log, gpu));) {
         /* A driver slower than the interval answers an earlier round during this one. */

@@ -54,6 +54,18 @@ static bool next_card(DIR *folder, struct drm_card *card)
     return false;
 }
 
+bool drm_card_exists_at(const char *bus)
+{
+    DIR *folder = opendir(sysroot_path("/sys/class/drm").text);
+    struct drm_card card;
+    bool found = false;
+
+    while (!found && next_card(folder, &card))
+        found = strcmp(card.bus, bus) == 0;
+    sysroot_close(folder);
+    return found;
+}
+
 bool drm_card_has_sensor(const struct drm_card *card, const char *name)
 {
     char path[sizeof(card->hwmon.text) + 64];
@@ -147,6 +159,7 @@ static void drm_read(void *state, int index, const struct gpu_question *question
         if (reading.lists_processes)
             answer_processes(card, question, answer);
         card->vendor->read(card, reading.values);
+        reading.values[GPU_POWER_SET_LIMIT_W] = reading.values[GPU_POWER_LIMIT_W];
     }
     gpu_answer_reading(answer, GPU_WHOLE, &reading);
 }

@@ -15,7 +15,8 @@ struct drm_card {
     bool announced;
     struct drm_clients clients;
 
-    int64_t kfd_id; /* AMD: its name in the ROCm driver, or UNKNOWN */
+    int64_t kfd_ids[8]; /* AMD: its names in the ROCm driver, one for each partition */
+    size_t kfd_id_count;
 
     char energy_file[32], temperature_file[32]; /* Intel */
     double energy_j;
@@ -26,7 +27,7 @@ struct drm_vendor {
     const char *name;
     const char *drivers[2];
 
-    /* Settles what does not change, without waking the card. */
+    /* Finds out what does not change, without waking the card. */
     void (*prepare)(struct drm_card *card);
     void (*read)(struct drm_card *card, double *values);
 
@@ -38,5 +39,8 @@ extern const struct drm_vendor amd_vendor, intel_vendor;
 
 /* Whether the card's hwmon folder has such a file. */
 bool drm_card_has_sensor(const struct drm_card *card, const char *name);
+
+/* Whether there is a card at the PCI address, as sysfs spells it. */
+bool drm_card_exists_at(const char *bus);
 
 #endif

@@ -21,7 +21,7 @@ struct gpu_feed {
 void gpu_feed_open(struct gpu_feed *feed, const struct session *session);
 
 /* Never waits: it drops the reading if the listener is far behind. */
-void gpu_feed_send(struct gpu_feed *feed, const struct gpu *gpu, const struct gpu_shares *shares);
+void gpu_feed_send(struct gpu_feed *feed, const struct gpu *gpu, const struct gpu_use *use);
 void gpu_feed_close(struct gpu_feed *feed);
 
 #endif

@@ -11,6 +11,8 @@
 #define LAST_WAIT_NS (250 * NS_PER_MS)
 #define LAST_DEADLINE_NS (700 * NS_PER_MS)
 
+#define NO_ANSWER "did not answer"
+
 /* In the order in which their cards are numbered. */
 static const struct gpu_backend *const backends[] = {&nvml_backend, &drm_backend};
 
@@ -184,8 +186,10 @@ static void take_report(struct driver *driver, const struct gpu_report *report)
 
 static void notice_end(struct driver *driver)
 {
-    if (!driver->opened)
+    if (!driver->opened && driver->loaded)
         blame(driver, true, "crashed on being opened", "");
+    else if (!driver->opened)
+        blame(driver, true, "was not looked for: ", "runchart's helper process ended too soon");
     driver->opened = true;
     ARRAY_EACH(device, &driver->monitor->devices)
         if ((*device)->driver == driver)
@@ -219,7 +223,8 @@ static void receive(void *context)
     take_reports(driver->monitor);
 }
 
-static void expire_drivers(struct gpu_monitor *monitor, bool blames)
+/* Here and below, `silence` completes "the driver ...". With NULL, nothing is said. */
+static void expire_drivers(struct gpu_monitor *monitor, const char *silence)
 {
     for (size_t i = 0; i < monitor->driver_count; i++) {
         struct driver *driver = &monitor->drivers[i];
@@ -228,16 +233,17 @@ static void expire_drivers(struct gpu_monitor *monitor, bool blames)
             continue;
         receive(driver);
         driver->overdue = true;
-        if (blames && driver->loaded && !driver->opened)
-            blame(driver, true, "did not answer", "");
+        if (silence && driver->loaded && !driver->opened)
+            blame(driver, true, silence, "");
         take_reports(monitor);
     }
 }
 
 static void expire_devices(struct gpu_monitor *monitor, int64_t deadline_ns,
-                           int64_t start_deadline_ns)
+                           int64_t start_deadline_ns, const char *silence)
 {
     int64_t now_ns = clock_now_ns();
+    char problem[96];
 
     for (size_t i = 0; i < monitor->devices.count; i++) {
         struct device *device = monitor->devices.items[i];
@@ -247,16 +253,17 @@ static void expire_devices(struct gpu_monitor *monitor, int64_t deadline_ns,
             continue;
         /* It may have been the caller that was stopped, with the answer waiting. */
         receive(device->driver);
+        snprintf(problem, sizeof(problem), "the driver %s", silence);
         if (known(device->asked_ns) && now_ns - device->asked_ns > limit_ns)
-            give_up_on(device, "the driver did not answer");
+            give_up_on(device, problem);
     }
 }
 
 uint64_t gpu_monitor_ask(struct gpu_monitor *monitor, const struct gpu_question *question)
 {
     if (clock_now_ns() - monitor->opened_ns > START_DEADLINE_NS)
-        expire_drivers(monitor, true);
-    expire_devices(monitor, GPU_DEADLINE_NS, START_DEADLINE_NS);
+        expire_drivers(monitor, NO_ANSWER);
+    expire_devices(monitor, GPU_DEADLINE_NS, START_DEADLINE_NS, NO_ANSWER);
     monitor->round++;
     monitor->round_ns = clock_now_ns();
     ARRAY_EACH(device, &monitor->devices)
@@ -268,7 +275,7 @@ uint64_t gpu_monitor_ask(struct gpu_monitor *monitor, const struct gpu_question 
     return monitor->round;
 }
 
-bool gpu_monitor_settled(const struct gpu_monitor *monitor)
+bool gpu_monitor_answered(const struct gpu_monitor *monitor)
 {
     for (size_t i = 0; i < monitor->driver_count; i++)
         if (!monitor->drivers[i].opened && !monitor->drivers[i].overdue)
@@ -282,7 +289,7 @@ bool gpu_monitor_settled(const struct gpu_monitor *monitor)
 void gpu_monitor_wait(struct gpu_monitor *monitor, int64_t deadline_ns)
 {
     for (int64_t left_ns;
-         !gpu_monitor_settled(monitor) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+         !gpu_monitor_answered(monitor) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
         struct pollfd streams[COUNT_OF(backends)];
 
         for (size_t i = 0; i < monitor->driver_count; i++)
@@ -293,11 +300,22 @@ void gpu_monitor_wait(struct gpu_monitor *monitor, int64_t deadline_ns)
     }
 }
 
-void gpu_monitor_finish(struct gpu_monitor *monitor)
+static void finish(struct gpu_monitor *monitor, const char *silence)
 {
     gpu_monitor_wait(monitor, clock_now_ns() + LAST_WAIT_NS);
-    expire_drivers(monitor, clock_now_ns() - monitor->opened_ns > LAST_DEADLINE_NS);
-    expire_devices(monitor, LAST_DEADLINE_NS, LAST_DEADLINE_NS);
+    expire_drivers(monitor,
+                   clock_now_ns() - monitor->opened_ns > LAST_DEADLINE_NS ? silence : NULL);
+    expire_devices(monitor, LAST_DEADLINE_NS, LAST_DEADLINE_NS, silence);
+}
+
+void gpu_monitor_finish(struct gpu_monitor *monitor)
+{
+    finish(monitor, NO_ANSWER);
+}
+
+void gpu_monitor_end_run(struct gpu_monitor *monitor)
+{
+    finish(monitor, "had yet to answer when the run ended");
 }
 
 bool gpu_monitor_alive(const struct gpu_monitor *monitor)
@@ -313,7 +331,7 @@ const char *gpu_monitor_absence(const struct gpu_monitor *monitor)
     ARRAY_EACH(device, &monitor->devices)
         if ((*device)->gpu.reading.problem[0])
             return (*device)->gpu.reading.problem;
-    return monitor->absence[0] ? monitor->absence : "the driver did not answer";
+    return monitor->absence[0] ? monitor->absence : "the driver " NO_ANSWER;
 }
 
 static bool comes_before(const struct gpu *a, const struct gpu *b)

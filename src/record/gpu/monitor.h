@@ -45,13 +45,16 @@ int gpu_monitor_open(struct loop *loop, struct gpu_listener listener, struct gpu
 uint64_t gpu_monitor_ask(struct gpu_monitor *monitor, const struct gpu_question *question);
 
 /* Whether nothing more is expected for the latest round. Hung cards are not waited for. */
-bool gpu_monitor_settled(const struct gpu_monitor *monitor);
+bool gpu_monitor_answered(const struct gpu_monitor *monitor);
 
 /* Waits until it is, or until the deadline, and serves nothing else in the loop meanwhile. */
 void gpu_monitor_wait(struct gpu_monitor *monitor, int64_t deadline_ns);
 
 /* Gives the latest round a moment more, and then counts as hung what has long been silent. */
 void gpu_monitor_finish(struct gpu_monitor *monitor);
+
+/* The same when a run ends, which is no fault of a driver that is within its deadlines. */
+void gpu_monitor_end_run(struct gpu_monitor *monitor);
 
 /* False once it is certain that no reading will come any more. */
 bool gpu_monitor_alive(const struct gpu_monitor *monitor);

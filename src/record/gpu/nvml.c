@@ -17,6 +17,7 @@ struct device {
     bool present;
     struct gpu_identity identity;
     unsigned refused_set; /* bits, by enum gpu_value, of what it will never give */
+    bool is_mig;          /* an instance, or a card in MIG mode */
     bool old_memory_call;
     int fatal_code; /* of the current reading */
     struct nv_processes processes;
@@ -120,8 +121,12 @@ static void read_sensors(const struct nv_api *api, struct device *device, double
     }
     if (ASK(device, GPU_POWER_W, NV_CALL(api, power, handle, &number)))
         values[GPU_POWER_W] = number / 1e3;
-    if (ASK(device, GPU_POWER_LIMIT_W, NV_CALL(api, power_limit, handle, &number)))
+    if (ASK(device, GPU_POWER_SET_LIMIT_W, NV_CALL(api, set_limit, handle, &number)))
+        values[GPU_POWER_SET_LIMIT_W] = number / 1e3;
+    if (ASK(device, GPU_POWER_LIMIT_W, NV_CALL(api, enforced_limit, handle, &number)))
         values[GPU_POWER_LIMIT_W] = number / 1e3;
+    else if (device->refused_set & 1U << GPU_POWER_LIMIT_W)
+        values[GPU_POWER_LIMIT_W] = values[GPU_POWER_SET_LIMIT_W];
     if (ASK(device, GPU_ENERGY_J, NV_CALL(api, energy, handle, &wide)))
         values[GPU_ENERGY_J] = (double)wide / 1e3;
     if (ASK(device, GPU_TEMPERATURE_C, get_temperature(api, handle, &celsius)))
@@ -234,6 +239,7 @@ static void list_instances(const struct nvml *nvml, struct card *card, struct gp
 {
     unsigned slots = count_instance_slots(&nvml->api, card->whole.handle);
 
+    card->whole.is_mig = slots > 0;
     for (unsigned slot = 0; slot < MAX_INSTANCES; slot++) {
         struct device *instance = &card->instances[slot];
         char uuid[sizeof(instance->identity.uuid)] = "";
@@ -250,7 +256,7 @@ static void list_instances(const struct nvml *nvml, struct card *card, struct gp
             instance->present = false;
         }
         if (exists && !instance->present) {
-            instance->present = true;
+            instance->present = instance->is_mig = true;
             identify(nvml, instance);
             gpu_answer_identity(answer, (int)slot, &instance->identity);
         }
@@ -272,6 +278,9 @@ static void read_device(const struct nv_api *api, struct device *device, int ins
     }
     reading.lists_processes =
         wants_processes && nv_processes_read(&device->processes, api, device->handle);
+    if (reading.lists_processes && !device->is_mig)
+        nv_processes_add_utilization(&device->processes, api, device->handle,
+                                     reading.values[GPU_UTILIZATION_PCT] == 0);
     if (reading.lists_processes)
         ARRAY_EACH(process, &device->processes.found)
             gpu_answer_process(answer, instance, process);

@@ -94,7 +94,8 @@ struct nv_process_sample {
     X(memory, nvmlDeviceGetMemoryInfo, (nv_handle, struct nv_memory *)) \
     X(memory_v2, nvmlDeviceGetMemoryInfo_v2, (nv_handle, struct nv_memory_v2 *)) \
     X(power, nvmlDeviceGetPowerUsage, (nv_handle, unsigned *)) \
-    X(power_limit, nvmlDeviceGetPowerManagementLimit, (nv_handle, unsigned *)) \
+    X(set_limit, nvmlDeviceGetPowerManagementLimit, (nv_handle, unsigned *)) \
+    X(enforced_limit, nvmlDeviceGetEnforcedPowerLimit, (nv_handle, unsigned *)) \
     X(energy, nvmlDeviceGetTotalEnergyConsumption, (nv_handle, nv_u64 *)) \
     X(temperature, nvmlDeviceGetTemperature, (nv_handle, int, unsigned *)) \
     X(temperature_v, nvmlDeviceGetTemperatureV, (nv_handle, struct nv_temperature *)) \

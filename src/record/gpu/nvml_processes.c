@@ -87,11 +87,14 @@ static int compare_times(const void *a, const void *b)
     return COMPARE(first->time_us, second->time_us);
 }
 
-static void add_utilization(struct nv_processes *processes)
+void nv_processes_add_utilization(struct nv_processes *processes, const struct nv_api *api,
+                                  nv_handle device, bool card_is_idle)
 {
     nv_u64 since_us = processes->newest_sample_us;
     bool any = false, any_matched = false;
 
+    if (processes->found.count == 0 || !read_samples(processes, api, device))
+        return;
     ARRAY_SORT(&processes->samples, compare_times);
     ARRAY_EACH(sample, &processes->samples) {
         if (sample->time_us <= since_us || sample->sm > 100)
@@ -103,8 +106,11 @@ static void add_utilization(struct nv_processes *processes)
         if (process)
             process->utilization_pct = sample->sm;
     }
-    /* Some drivers translate the list's pids for a container, but not those of the samples. */
-    if (any && !any_matched)
+    /*
+     * Some drivers translate the list's pids for a container, but not those of the samples. And on
+     * a busy card, no sample at all only means that the driver has taken none since the last call.
+     */
+    if (any ? !any_matched : !card_is_idle)
         return;
     /* Only processes that did something get a sample. */
     ARRAY_EACH(process, &processes->found)
@@ -121,7 +127,5 @@ bool nv_processes_read(struct nv_processes *processes, const struct nv_api *api,
         if (code == NV_ERROR_INSUFFICIENT_SIZE || (code != NV_SUCCESS && i == 0))
             return false;
     }
-    if (processes->found.count > 0 && read_samples(processes, api, device))
-        add_utilization(processes);
     return true;
 }

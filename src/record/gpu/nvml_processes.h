@@ -17,4 +17,8 @@ struct nv_processes {
 /* Fills `found`, with each pid once. False if the driver gives no list, or only part of one. */
 bool nv_processes_read(struct nv_processes *processes, const struct nv_api *api, nv_handle device);
 
+/* Gives those in `found` their utilization, where it can be told. MIG has none to ask for. */
+void nv_processes_add_utilization(struct nv_processes *processes, const struct nv_api *api,
+                                  nv_handle device, bool card_is_idle);
+
 #endif

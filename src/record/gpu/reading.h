@@ -16,8 +16,9 @@ enum gpu_value {
     GPU_MEMORY_USED_BYTES,
     GPU_MEMORY_FREE_BYTES,
     GPU_POWER_W,
-    GPU_POWER_LIMIT_W,
-    GPU_ENERGY_J, /* the device's own running total */
+    GPU_POWER_LIMIT_W,     /* the one that is enforced */
+    GPU_POWER_SET_LIMIT_W, /* the one that was set, which firmware may undercut */
+    GPU_ENERGY_J,          /* the device's own running total */
     GPU_TEMPERATURE_C,
     GPU_CLOCK_MHZ,
     GPU_MEMORY_CLOCK_MHZ,

@@ -158,9 +158,14 @@ static void announce(struct server *server, const struct gpu_report *report)
     pthread_mutex_unlock(&server->lock);
 }
 
+static int load_backend(const struct server *server, struct error *err)
+{
+    return server->backend->load ? server->backend->load(err) : 0;
+}
+
 static int open_backend(struct server *server, struct error *err)
 {
-    int rc = server->backend->load ? server->backend->load(err) : 0;
+    int rc = load_backend(server, err);
 
     if (rc < 0)
         return rc;
@@ -168,36 +173,57 @@ static int open_backend(struct server *server, struct error *err)
     return server->backend->open(&server->state, err);
 }
 
+/* Ends the process unless there are cards to read. */
+static void announce_opened(struct server *server, int result, const struct error *err)
+{
+    struct gpu_report report = {GPU_REPORT_OPENED, .opened.result = result};
+
+    snprintf(report.opened.reason, sizeof(report.opened.reason), "%s", err->message);
+    announce(server, &report);
+    if (result <= 0)
+        _exit(0);
+}
+
 static void *open_and_work(void *context)
 {
     struct server *server = context;
-    struct gpu_report report = {GPU_REPORT_OPENED};
     struct error err = {""};
     int count = open_backend(server, &err);
 
-    report.opened.result = MIN(count, GPU_MAX_CARDS);
-    snprintf(report.opened.reason, sizeof(report.opened.reason), "%s", err.message);
-
-    announce(server, &report);
-    if (count <= 0)
-        _exit(0);
-
+    count = MIN(count, GPU_MAX_CARDS);
+    announce_opened(server, count, &err);
     pthread_mutex_lock(&server->lock);
-    server->card_count = report.opened.result;
+    server->card_count = count;
     server->progress_ns = clock_now_ns();
     pthread_mutex_unlock(&server->lock);
     return work(server);
 }
 
-static bool start_worker(struct server *server, void *(*run)(void *))
+/* Zero, or a positive errno. */
+static int start_worker(struct server *server, void *(*run)(void *))
 {
     pthread_t thread;
+    int code = pthread_create(&thread, NULL, run, server);
 
-    if (pthread_create(&thread, NULL, run, server) != 0)
-        return false;
+    if (code != 0)
+        return code;
     pthread_detach(thread);
     server->workers++;
-    return true;
+    return 0;
+}
+
+/* Not getting a thread is worth a warning only if there is a driver to read. */
+static void start_first_worker(struct server *server)
+{
+    struct error err = {""};
+    int code = start_worker(server, open_and_work);
+
+    if (code == 0)
+        return;
+    int rc = load_backend(server, &err);
+    if (rc == 0)
+        rc = error_set(&err, -code, "runchart cannot start a thread to read it");
+    announce_opened(server, rc, &err);
 }
 
 static void receive(int stream, void *bytes, size_t size)
@@ -241,8 +267,7 @@ _Noreturn void gpu_serve(const struct gpu_backend *backend, int stream)
     signal(SIGPIPE, SIG_IGN);
     server.backend = backend;
     server.stream = stream;
-    if (!start_worker(&server, open_and_work))
-        _exit(1);
+    start_first_worker(&server);
 
     for (bool watching = false;;) {
         struct pollfd input = {stream, POLLIN};

@@ -12,7 +12,7 @@ struct gpu_recording {
     struct session *session;
     struct gpu_monitor *monitor;
     ARRAY(struct gpu_track) tracks; /* by the GPU's id */
-    struct gpu_shares shares;
+    struct gpu_use use;
     struct gpu_feed feed;
     ARRAY(pid_t) pids;
     int64_t next_listing_ns;
@@ -40,12 +40,12 @@ static void take_reading(void *context, const struct gpu *gpu)
 
     struct gpu_track *track = &recording->tracks.items[gpu->id];
     gpu_track_write(track, session, gpu);
-    if (gpu_shares_take(&recording->shares, gpu))
+    if (gpu_use_take(&recording->use, gpu))
         writer_fact(session->out, track->id, FACT_GPU_IN_USE, "1");
-    if (gpu_monitor_settled(recording->monitor))
-        gpu_shares_write(&recording->shares);
+    if (gpu_monitor_answered(recording->monitor))
+        gpu_use_write(&recording->use);
     if (gpu->identified)
-        gpu_feed_send(&recording->feed, gpu, &recording->shares);
+        gpu_feed_send(&recording->feed, gpu, &recording->use);
 }
 
 static void take_trouble(void *context, const char *sentence)
@@ -61,7 +61,7 @@ static void gpu_close(void *state)
 
     gpu_monitor_close(recording->monitor);
     gpu_feed_close(&recording->feed);
-    gpu_shares_free(&recording->shares);
+    gpu_use_free(&recording->use);
     ARRAY_FREE(&recording->tracks);
     ARRAY_FREE(&recording->pids);
     free(recording);
@@ -74,7 +74,7 @@ static int gpu_open(struct session *session, void **state, struct error *err)
     if (!recording)
         return error_no_memory(err);
     recording->session = session;
-    gpu_shares_init(&recording->shares, session);
+    gpu_use_init(&recording->use, session);
     gpu_feed_open(&recording->feed, session);
 
     struct gpu_listener listener = {take_reading, take_trouble, recording};
@@ -106,7 +106,7 @@ static void gpu_tick(void *state, int64_t now_ns)
 
     if (!gpu_monitor_alive(recording->monitor))
         return;
-    gpu_shares_write(&recording->shares);
+    gpu_use_write(&recording->use);
     if (now_ns >= recording->next_listing_ns) {
         /* More often at first, so that a short run gets its share too. */
         int64_t pause_ns = (now_ns - recording->session->start_ns) / 2;
@@ -122,7 +122,7 @@ static void gpu_process(void *state, enum process_event event, struct process *p
     struct gpu_recording *recording = state;
 
     if (event == PROCESS_ENDED)
-        gpu_shares_forget(&recording->shares, process->pid);
+        gpu_use_forget(&recording->use, process->pid);
 }
 
 static void gpu_stop(void *state)
@@ -133,12 +133,12 @@ static void gpu_stop(void *state)
     /* One more reading takes the energy counters to the end of the run. */
     if (gpu_monitor_alive(recording->monitor)) {
         gpu_monitor_ask(recording->monitor, &(struct gpu_question){0});
-        gpu_monitor_finish(recording->monitor);
+        gpu_monitor_end_run(recording->monitor);
     }
-    gpu_shares_write(&recording->shares);
+    gpu_use_write(&recording->use);
     ARRAY_EACH(track, &recording->tracks)
         gpu_track_close_gap(track, session, session->end_ns);
-    if (gpu_shares_unattributable(&recording->shares))
+    if (gpu_use_unattributable(&recording->use))
         writer_warn(session->out, "GPU use is not attributable to the recorded processes: the "
                                   "driver lists pids of another PID namespace.");
 }

@@ -29,7 +29,7 @@ static const struct {
     {FIELD_MEMORY_TOTAL, " memorytotal memtotal totalmemory totalmem vramtotal "},
     {FIELD_MEMORY_FREE, " memoryfree memfree freememory freemem "},
     {FIELD_POWER, " powerdraw power pwr powerusage powerdrawaverage powerdrawinstant "},
-    {FIELD_POWER_LIMIT, " powerlimit enforcedpowerlimit powercap "},
+    {FIELD_POWER_LIMIT, " enforcedpowerlimit powerlimit powercap "},
     {FIELD_ENERGY, " totalenergyconsumption "},
     {FIELD_TEMPERATURE, " temperaturegpu temperature temp tempgpu gtemp "},
     {FIELD_MEMORY_TEMPERATURE, " temperaturememory mtemp "},
