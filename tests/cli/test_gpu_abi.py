@@ -13,7 +13,7 @@ from harness import ROOT, run
 
 pytestmark = pytest.mark.once
 
-OURS = (ROOT / "src/record/gpu/nvml_api.h").read_text()
+OURS = (ROOT / "src/record/gpu/nvidia/nvml_api.h").read_text()
 LISTS = [
     f"nvmlDeviceGet{kind}RunningProcesses{suffix}"
     for kind in ("Compute", "Graphics", "MPSCompute")
@@ -80,7 +80,7 @@ def call_with_our_types(symbol, parameters):
 
 def test_layouts_constants_and_prototypes_match_the_header():
     lines = ["#define NVML_NO_UNVERSIONED_FUNC_DEFS", "#include <stddef.h>", "#include <nvml.h>"]
-    lines += ['#include "record/gpu/nvml_api.h"']
+    lines += ['#include "record/gpu/nvidia/nvml_api.h"']
     lines += [f'_Static_assert((long)({a}) == (long)({b}), "{b}");' for a, b in equalities()]
     lines += ["void calls(void) {", *(call_with_our_types(*row) for row in functions()), "}"]
     assert len(functions()) > 20
@@ -92,7 +92,7 @@ def test_layouts_constants_and_prototypes_match_the_header():
 
 def test_every_symbol_is_exported():
     listing = subprocess.check_output(["nm", "-D", find("lib/stubs/libnvidia-ml.so")], text=True)
-    probes = re.findall(r'"(nvml\w+)"', (ROOT / "src/record/gpu/nvml_api.c").read_text())
+    probes = re.findall(r'"(nvml\w+)"', (ROOT / "src/record/gpu/nvidia/nvml_api.c").read_text())
     wanted = {symbol for symbol, _ in functions()} | set(LISTS) | set(probes)
     assert wanted - set(listing.split()) == set()
 

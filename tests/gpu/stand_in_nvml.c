@@ -19,7 +19,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/gpu/nvml_api.h"
+#include "record/gpu/nvidia/nvml_api.h"
 
 #define MAX_GPUS 16
 #define MIB (1024ULL * 1024)

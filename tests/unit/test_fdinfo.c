@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "record/gpu/fdinfo.h"
+#include "record/gpu/drm/fdinfo.h"
 
 static struct fdinfo parsed(const char *text)
 {

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "record/gpu/csv.h"
-#include "record/gpu/server.h"
+#include "record/gpu/reader/server.h"
 #include "record/os/helper.h"
 
 struct csv_log {

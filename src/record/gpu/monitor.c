@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "record/gpu/link.h"
+#include "record/gpu/reader/link.h"
 
 /* Bringing up the cards of a large machine takes seconds each, so this is no sign of a hang. */
 #define START_DEADLINE_NS (20 * NS_PER_S)

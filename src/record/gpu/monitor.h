@@ -5,7 +5,7 @@
 #ifndef RUNCHART_RECORD_GPU_MONITOR_H
 #define RUNCHART_RECORD_GPU_MONITOR_H
 
-#include "record/gpu/backend.h"
+#include "record/gpu/reader/backend.h"
 #include "record/os/loop.h"
 
 typedef ARRAY(struct gpu_process) gpu_process_array;

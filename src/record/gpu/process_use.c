@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/gpu/sysroot.h"
+#include "record/gpu/reader/sysroot.h"
 #include "record/tree/tree.h"
 
 /* The kernel gives the first PID namespace a fixed number. */

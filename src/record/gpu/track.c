@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "record/gpu/process_use.h"
-#include "record/gpu/server.h"
+#include "record/gpu/reader/server.h"
 
 static const struct {
     enum gpu_value value;

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "record/gpu/drm_card.h"
+#include "record/gpu/drm/drm_card.h"
 
 static const struct drm_vendor *const vendors[] = {&amd_vendor, &intel_vendor};
 

@@ -1,9 +1,9 @@
 /* A card under /sys/class/drm, and what differs between its vendors. */
-#ifndef RUNCHART_RECORD_GPU_DRM_CARD_H
-#define RUNCHART_RECORD_GPU_DRM_CARD_H
+#ifndef RUNCHART_RECORD_GPU_DRM_DRM_CARD_H
+#define RUNCHART_RECORD_GPU_DRM_DRM_CARD_H
 
-#include "record/gpu/drm_clients.h"
-#include "record/gpu/sysroot.h"
+#include "record/gpu/drm/drm_clients.h"
+#include "record/gpu/reader/sysroot.h"
 
 struct drm_card {
     const struct drm_vendor *vendor;

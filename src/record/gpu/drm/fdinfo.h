@@ -1,6 +1,6 @@
 /* The usage that a DRM driver states in /proc/PID/fdinfo/FD for one client: one open of a GPU. */
-#ifndef RUNCHART_RECORD_GPU_FDINFO_H
-#define RUNCHART_RECORD_GPU_FDINFO_H
+#ifndef RUNCHART_RECORD_GPU_DRM_FDINFO_H
+#define RUNCHART_RECORD_GPU_DRM_FDINFO_H
 
 #include <stddef.h>
 

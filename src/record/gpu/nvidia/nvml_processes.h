@@ -1,10 +1,10 @@
 /* The processes on an NVIDIA card or MIG instance. */
-#ifndef RUNCHART_RECORD_GPU_NVML_PROCESSES_H
-#define RUNCHART_RECORD_GPU_NVML_PROCESSES_H
+#ifndef RUNCHART_RECORD_GPU_NVIDIA_NVML_PROCESSES_H
+#define RUNCHART_RECORD_GPU_NVIDIA_NVML_PROCESSES_H
 
 #include "base/array.h"
-#include "record/gpu/nvml_api.h"
-#include "record/gpu/reading.h"
+#include "record/gpu/nvidia/nvml_api.h"
+#include "record/gpu/reader/reading.h"
 
 /* Zeroed at first, and kept between calls. */
 struct nv_processes {

@@ -1,4 +1,4 @@
-#include "record/gpu/nvml_processes.h"
+#include "record/gpu/nvidia/nvml_processes.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "record/gpu/sysroot.h"
+#include "record/gpu/reader/sysroot.h"
 
 #include <limits.h>
 #include <math.h>

@@ -2,13 +2,13 @@
  * A way to read GPUs. All of it but `may_exist` runs in a helper process of its own, where any call
  * may block for good, and whose end is the only cleanup.
  */
-#ifndef RUNCHART_RECORD_GPU_BACKEND_H
-#define RUNCHART_RECORD_GPU_BACKEND_H
+#ifndef RUNCHART_RECORD_GPU_READER_BACKEND_H
+#define RUNCHART_RECORD_GPU_READER_BACKEND_H
 
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "record/gpu/reading.h"
+#include "record/gpu/reader/reading.h"
 
 #define GPU_MAX_CARDS 64
 

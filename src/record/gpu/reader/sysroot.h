@@ -1,6 +1,6 @@
 /* The /sys, /proc and /dev of the GPU code, which RUNCHART_GPU_ROOT moves into another folder. */
-#ifndef RUNCHART_RECORD_GPU_SYSROOT_H
-#define RUNCHART_RECORD_GPU_SYSROOT_H
+#ifndef RUNCHART_RECORD_GPU_READER_SYSROOT_H
+#define RUNCHART_RECORD_GPU_READER_SYSROOT_H
 
 #include <dirent.h>
 #include <stdbool.h>

@@ -2,7 +2,7 @@
  * The main thread never enters a driver, so it always sees the end of the stream. One worker
  * usually reads all cards. When it is held up by one of them, another is started for the rest.
  */
-#include "record/gpu/server.h"
+#include "record/gpu/reader/server.h"
 
 #include <poll.h>
 #include <pthread.h>

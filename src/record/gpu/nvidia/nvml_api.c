@@ -1,4 +1,4 @@
-#include "record/gpu/nvml_api.h"
+#include "record/gpu/nvidia/nvml_api.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>

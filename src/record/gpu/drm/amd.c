@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
-#include "record/gpu/drm_card.h"
+#include "record/gpu/drm/drm_card.h"
 
 #define KFD_NODES "/sys/class/kfd/kfd/topology/nodes"
 

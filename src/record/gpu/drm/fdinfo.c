@@ -1,4 +1,4 @@
-#include "record/gpu/fdinfo.h"
+#include "record/gpu/drm/fdinfo.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What is known of a GPU, whoever made it. These structs cross from the helper as plain bytes. */
-#ifndef RUNCHART_RECORD_GPU_READING_H
-#define RUNCHART_RECORD_GPU_READING_H
+#ifndef RUNCHART_RECORD_GPU_READER_READING_H
+#define RUNCHART_RECORD_GPU_READER_READING_H
 
 #include <stddef.h>
 

@@ -1,11 +1,11 @@
-#include "record/gpu/drm_clients.h"
+#include "record/gpu/drm/drm_clients.h"
 
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "record/gpu/sysroot.h"
+#include "record/gpu/reader/sysroot.h"
 
 /* A search is followed by a rest this many times as long, which holds it to 0.2% of a core. */
 #define REST_FACTOR 500

@@ -1,4 +1,4 @@
-#include "record/gpu/link.h"
+#include "record/gpu/reader/link.h"
 
 #include <string.h>
 #include <sys/socket.h>

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "record/gpu/backend.h"
-#include "record/gpu/nvml_processes.h"
-#include "record/gpu/sysroot.h"
+#include "record/gpu/nvidia/nvml_processes.h"
+#include "record/gpu/reader/backend.h"
+#include "record/gpu/reader/sysroot.h"
 
 #define MAX_INSTANCES 16
 #define RETRY_NS (5 * NS_PER_S)

@@ -2,8 +2,8 @@
  * The part of NVIDIA's management library that is used, declared here so that no CUDA toolkit is
  * needed to build. tests/cli/test_gpu_abi.py holds it against the real header.
  */
-#ifndef RUNCHART_RECORD_GPU_NVML_API_H
-#define RUNCHART_RECORD_GPU_NVML_API_H
+#ifndef RUNCHART_RECORD_GPU_NVIDIA_NVML_API_H
+#define RUNCHART_RECORD_GPU_NVIDIA_NVML_API_H
 
 #include "base/error.h"
 

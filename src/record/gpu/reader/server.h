@@ -1,9 +1,9 @@
 /* What runs in a back end's helper process, and what passes between it and a monitor. */
-#ifndef RUNCHART_RECORD_GPU_SERVER_H
-#define RUNCHART_RECORD_GPU_SERVER_H
+#ifndef RUNCHART_RECORD_GPU_READER_SERVER_H
+#define RUNCHART_RECORD_GPU_READER_SERVER_H
 
 #include "base/clock.h"
-#include "record/gpu/backend.h"
+#include "record/gpu/reader/backend.h"
 
 /* A GPU that takes longer than this to answer is hung. */
 #define GPU_DEADLINE_NS (2 * NS_PER_S)

@@ -1,9 +1,9 @@
 /* The monitor's end of the stream to one back end's helper process. Nothing here waits. */
-#ifndef RUNCHART_RECORD_GPU_LINK_H
-#define RUNCHART_RECORD_GPU_LINK_H
+#ifndef RUNCHART_RECORD_GPU_READER_LINK_H
+#define RUNCHART_RECORD_GPU_READER_LINK_H
 
 #include "base/buffer.h"
-#include "record/gpu/server.h"
+#include "record/gpu/reader/server.h"
 #include "record/os/helper.h"
 
 /* Must stay at one address while it is open. */

@@ -1,10 +1,10 @@
 /* The clients of one DRM card, each counted once however many descriptors lead to it. */
-#ifndef RUNCHART_RECORD_GPU_DRM_CLIENTS_H
-#define RUNCHART_RECORD_GPU_DRM_CLIENTS_H
+#ifndef RUNCHART_RECORD_GPU_DRM_DRM_CLIENTS_H
+#define RUNCHART_RECORD_GPU_DRM_DRM_CLIENTS_H
 
 #include "base/array.h"
-#include "record/gpu/backend.h"
-#include "record/gpu/fdinfo.h"
+#include "record/gpu/drm/fdinfo.h"
+#include "record/gpu/reader/backend.h"
 
 struct drm_client {
     pid_t pid; /* one process that holds it, as `fd` */

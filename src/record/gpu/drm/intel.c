@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "record/gpu/drm_card.h"
+#include "record/gpu/drm/drm_card.h"
 
 #define INTEGRATED_BUS "0000:00:02.0"
 #define MAX_SENSORS 4
