@@ -8,7 +8,15 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/temporary.h"
 #include "base/text.h"
+
+static void forget_temporary(struct output *output)
+{
+    temporary_forget(output->temporary);
+    free(output->temporary);
+    output->temporary = NULL;
+}
 
 static int open_temporary(struct output *output, mode_t mode)
 {
@@ -18,11 +26,11 @@ static int open_temporary(struct output *output, mode_t mode)
     buffer_printf(&name, "%.*s.runchart-%ld-%llx.tmp", folder_length, output->path, (long)getpid(),
                   (long long)clock_now_ns());
     char *temporary = buffer_take(&name);
+    temporary_remember(temporary);
     int fd = temporary ? open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode) : -1;
-    if (fd >= 0)
-        output->temporary = temporary;
-    else
-        free(temporary);
+    output->temporary = temporary;
+    if (fd < 0)
+        forget_temporary(output);
     return fd;
 }
 
@@ -67,10 +75,8 @@ int output_commit(struct output *output, struct error *err)
     output->stream = NULL;
     if (rc == 0 && output->temporary && rename(output->temporary, output->path) < 0)
         rc = error_system(err, "cannot write %s", output->path);
-    if (rc == 0) {
-        free(output->temporary);
-        output->temporary = NULL;
-    }
+    if (rc == 0)
+        forget_temporary(output);
     output_discard(output);
     return rc;
 }
@@ -81,7 +87,7 @@ void output_discard(struct output *output)
         fclose(output->stream);
     if (output->temporary)
         unlink(output->temporary);
-    free(output->temporary);
+    forget_temporary(output);
     free(output->path);
     *output = (struct output){0};
 }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/output.h"
+#include "base/temporary.h"
 
 static const struct exporter *const exporters[] = {
     &chrome_exporter, &csv_exporter, &sqlite_exporter, &folded_exporter, &pprof_exporter,
@@ -27,11 +28,13 @@ static int write_through_copy(const struct exporter *exporter, const struct run 
     ssize_t size = 0;
 
     snprintf(path, sizeof(path), "%s/runchart-XXXXXX", folder && *folder ? folder : "/tmp");
+    temporary_remember(path);
     int fd = mkstemp(path);
-    if (fd < 0)
-        return error_system(err, "cannot create %s", path);
-    int rc = exporter->write_file(run, options, path, err);
-    unlink(path);
+    int rc = fd < 0 ? error_system(err, "cannot create %s", path)
+                    : exporter->write_file(run, options, path, err);
+    if (fd >= 0)
+        unlink(path);
+    temporary_forget(path);
     while (rc == 0 && (size = read(fd, block, sizeof(block))) > 0)
         fwrite(block, 1, (size_t)size, out);
     if (size < 0)
