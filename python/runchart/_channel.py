@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import os
 import socket
 import sys
 import threading
@@ -14,6 +15,7 @@ _NAME_BYTES = 1024
 _DATAGRAM_BYTES = 32768 if sys.platform == "linux" else 2048
 _MAX_BACKLOG = 200_000
 _PASSING_ERRORS = (errno.EAGAIN, errno.ENOBUFS, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+_KEY_PREFIX = "marks-"
 
 
 def now_ns() -> int:
@@ -28,6 +30,11 @@ def encode(kind: str, name: str, value: float = 0.0, time_ns: int | None = None)
         text = name.encode("utf-8", "backslashreplace")
     head = f"{kind} {now_ns() if time_ns is None else time_ns} {value!r} ".encode()
     return head + text.replace(b"\0", b"\\x00")[:_NAME_BYTES] + b"\0"
+
+
+def _report_loss(cause: str) -> None:
+    with contextlib.suppress(OSError):
+        os.write(2, f"runchart: warning: marks were lost: {cause}\n".encode())
 
 
 class Channel:
@@ -64,6 +71,8 @@ class Channel:
             if self._draining.acquire(blocking=False):
                 self._drain(deadline)
             time.sleep(0.001)
+        if self._backlog or self._draining.locked():
+            _report_loss("the recorder is stopped or too busy")
 
     def close(self) -> None:
         self._open = False
@@ -75,15 +84,27 @@ class Channel:
         try:
             with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
                 sender.settimeout(timeout_s)
-                sender.connect(self._path)
-                sender.send(datagram)
+                sender.send(self._connect(sender) + datagram)
         except socket.timeout:
             return False
         except OSError as error:
             if error.errno in _PASSING_ERRORS:
                 return False
             self._open = False
+            if isinstance(error, PermissionError):
+                _report_loss("this user may not reach the recorder")
         return True
+
+    def _connect(self, sender: socket.socket) -> bytes:
+        """Returns what a datagram must begin with, on the way that it has found."""
+        try:
+            sender.connect(self._path)
+        except (PermissionError, FileNotFoundError, NotADirectoryError):
+            folder, key = os.path.split(self._path)
+            if not key.startswith(_KEY_PREFIX) or sender.connect_ex("\0" + folder) != 0:
+                raise
+            return key.encode() + b"\0"
+        return b""
 
     def _pack(self) -> bytes:
         datagram = bytearray()
@@ -99,7 +120,11 @@ class Channel:
         """Called with `_draining` held, and releases it."""
         while True:
             while datagram := self._pack():
-                while time.monotonic() < deadline and not self._deliver(datagram, 0.1):
+                while not self._deliver(datagram, 0.1):
+                    if time.monotonic() >= deadline:
+                        self._backlog.appendleft(datagram)
+                        self._draining.release()
+                        return
                     time.sleep(0.001)
             self._draining.release()
             if not self._backlog or not self._draining.acquire(blocking=False):

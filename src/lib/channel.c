@@ -9,13 +9,19 @@
 #include "base/units.h"
 
 #define MAX_BACKLOG_BYTES (8 * MIB)
-#define MESSAGE_BYTES (MESSAGE_NAME_BYTES + 128)
 #define SEND_WAIT_MS 100
 
 static bool recorder_is_gone(int rc)
 {
     return rc == -ECONNREFUSED || rc == -ENOENT || rc == -ENOTDIR || rc == -EACCES ||
            rc == -ENAMETOOLONG || rc == -EPROTOTYPE;
+}
+
+/* That a recording has ended is no news, but one that goes on without its marks would mislead. */
+static void report_loss(int rc)
+{
+    if (rc != -ECONNREFUSED && rc != -ENOENT)
+        fprintf(stderr, "runchart: warning: marks were lost: %s\n", message_explain(rc));
 }
 
 static void pause_briefly(void)
@@ -113,10 +119,12 @@ void channel_send(struct channel *channel, const struct message *message)
         bool behind = channel->draining || channel->backlog.size > 0;
         int rc = behind ? -EAGAIN : message_send(channel->path, text, size, 0);
 
-        if (recorder_is_gone(rc))
+        if (recorder_is_gone(rc)) {
             channel->open = false;
-        else if (rc < 0)
+            report_loss(rc);
+        } else if (rc < 0) {
             queue(channel, text, size);
+        }
         if (channel->backlog.size > 0 && !channel->draining)
             start_draining(channel);
     }
@@ -131,8 +139,12 @@ void channel_flush(struct channel *channel, int64_t timeout_ns)
         pthread_mutex_lock(&channel->lock);
         bool draining = channel->draining;
         pthread_mutex_unlock(&channel->lock);
-        if (!draining || clock_now_ns() >= deadline_ns)
+        if (!draining)
             return;
+        if (clock_now_ns() >= deadline_ns) {
+            report_loss(-EAGAIN);
+            return;
+        }
         pause_briefly();
     }
 }

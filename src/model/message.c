@@ -5,9 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/time.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/parse.h"
@@ -65,10 +63,23 @@ bool message_parse(const char *text, struct message *message)
     return true;
 }
 
+socklen_t message_abstract_address(const char *socket_path, struct sockaddr_un *address)
+{
+    const char *slash = strrchr(socket_path, '/');
+
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    if (!slash || strncmp(slash + 1, MESSAGE_KEY_PREFIX, strlen(MESSAGE_KEY_PREFIX)) != 0)
+        return 0;
+    size_t length = (size_t)(slash - socket_path);
+    memcpy(address->sun_path + 1, socket_path, length);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
+}
+
 int message_send(const char *socket_path, const char *datagram, size_t size, int timeout_ms)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     struct timeval timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000};
+    int flags = timeout_ms > 0 ? 0 : MSG_DONTWAIT;
 
     if (strlen(socket_path) >= sizeof(address.sun_path))
         return -ENAMETOOLONG;
@@ -77,10 +88,31 @@ int message_send(const char *socket_path, const char *datagram, size_t size, int
     if (fd < 0)
         return -errno;
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-    int rc = sendto(fd, datagram, size, timeout_ms > 0 ? 0 : MSG_DONTWAIT,
-                    (const struct sockaddr *)&address, sizeof(address)) < 0
-                 ? -errno
-                 : 0;
+    int rc =
+        sendto(fd, datagram, size, flags, (const struct sockaddr *)&address, sizeof(address)) < 0
+            ? -errno
+            : 0;
+
+    struct msghdr keyed = {.msg_name = &address, .msg_iovlen = 2};
+    if ((rc == -EACCES || rc == -ENOENT || rc == -ENOTDIR) &&
+        (keyed.msg_namelen = message_abstract_address(socket_path, &address)) > 0) {
+        char *key = strrchr(socket_path, '/') + 1;
+        struct iovec parts[] = {{key, strlen(key) + 1}, {(char *)datagram, size}};
+
+        keyed.msg_iov = parts;
+        rc = sendmsg(fd, &keyed, flags) >= 0 ? 0 : errno == ECONNREFUSED ? rc : -errno;
+    }
     close(fd);
     return rc;
+}
+
+const char *message_explain(int rc)
+{
+    if (rc == -EAGAIN)
+        return "the recorder is stopped or too busy";
+    if (rc == -EACCES)
+        return "this user may not reach the recorder";
+    if (rc == -ENOENT || rc == -ECONNREFUSED)
+        return "the recorder has ended, or cannot be reached from here";
+    return strerror(-rc);
 }

@@ -3,6 +3,10 @@
  * RUNCHART_SOCKET. A datagram holds one or more messages, each the text "KIND TIME VALUE NAME" and
  * a NUL: TIME is CLOCK_MONOTONIC in nanoseconds, VALUE a decimal number or "nan", NAME the rest.
  * A recorder ignores kinds that it does not know.
+ *
+ * The socket's folder is private, and the job may remove it or hide it behind a mount. So on Linux,
+ * where the socket's own name begins with MESSAGE_KEY_PREFIX, there is a second way: the abstract
+ * socket that has the folder's name takes datagrams that begin with the socket's name and a NUL.
  */
 #ifndef RUNCHART_MODEL_MESSAGE_H
 #define RUNCHART_MODEL_MESSAGE_H
@@ -10,12 +14,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #define MESSAGE_SOCKET_VARIABLE "RUNCHART_SOCKET"
+#define MESSAGE_KEY_PREFIX "marks-"
 
 enum {
     MESSAGE_DATAGRAM_BYTES = 32768,
-    MESSAGE_NAME_BYTES = 1024
+    MESSAGE_NAME_BYTES = 1024,
+    MESSAGE_BYTES = MESSAGE_NAME_BYTES + 256, /* the most that one takes */
+    MESSAGE_KEY_BYTES = 24
 };
 
 enum message_kind {
@@ -47,5 +56,11 @@ bool message_parse(const char *text, struct message *message);
 
 /* Sends a datagram, waiting at most timeout_ms for room. Zero or a negative errno. */
 int message_send(const char *socket_path, const char *datagram, size_t size, int timeout_ms);
+
+/* What an error of message_send means, as the end of a sentence. */
+const char *message_explain(int rc);
+
+/* The address of the second way to a socket. Returns its size, or 0 if it has none. */
+socklen_t message_abstract_address(const char *socket_path, struct sockaddr_un *address);
 
 #endif

@@ -3,21 +3,21 @@
 #define RUNCHART_RECORD_DESTINATION_H
 
 #include "base/output.h"
+#include "record/rank.h"
 #include "record/session/session.h"
 
-/* What a launcher such as mpirun says about this process. */
-struct rank {
-    const char *launcher;  /* NULL outside one */
-    int64_t number, count; /* or UNKNOWN */
+enum {
+    DESTINATION_MODE = 0600
 };
-
-struct rank rank_from_environment(void);
 
 /* A zeroed one has nothing open. */
 struct destination {
     char *path;
     int fd;
-    bool opened, regular, kept;
+    int replaced_fd;      /* the file that had the name before, until the command runs; or -1 */
+    FILE *spare;          /* a nameless file for a second copy, out of the job's reach; or NULL */
+    char *working_folder; /* at the start, or NULL */
+    bool opened, regular, kept, is_link;
     bool reserved;          /* made under a default name, so removed again unless it is kept */
     struct output replacer; /* holds a file named by the user, until it is kept */
 };
@@ -31,6 +31,8 @@ int destination_open(struct destination *destination, const struct record_option
 
 /* Puts the file in its place, where it goes on growing. */
 int destination_keep(struct destination *destination, struct error *err);
+
+bool destination_is_being_recorded(const char *path);
 
 /* Frees all but `path`, which stays the caller's to free. A file that was not kept is removed. */
 int destination_close(struct destination *destination, struct error *err);

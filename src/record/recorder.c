@@ -13,12 +13,16 @@
 #include "record/command/signals.h"
 #include "record/describe.h"
 #include "record/os/procfs.h"
+#include "record/restore.h"
 #include "record/sources.h"
+#include "record/tree/account.h"
 #include "record/tree/tree.h"
 #include "store/store.h"
 
 /* Time for what the command killed on its way out to be seen to end. */
 #define LINGER_NS (20 * NS_PER_MS)
+/* With the store's own delay, this keeps what a killed recorder loses under a second. */
+#define PROGRESS_NS (250 * NS_PER_MS)
 
 struct recorder {
     struct session session;
@@ -32,6 +36,7 @@ struct recorder {
     struct children children;
     struct ticker ticker;
     int64_t stamp_ns;       /* of the latest tick */
+    int64_t progress_ns;    /* up to when the recording has the totals */
     int target_fd;          /* for --pid: readable once it has ended */
     int64_t target_gone_ns; /* when that was found readable, or 0 */
     bool target_ended;
@@ -62,7 +67,7 @@ static void keep_file(struct recorder *recorder)
 {
     struct error err;
 
-    if (destination_keep(&recorder->destination, &err) < 0)
+    if (!recorder->destination.kept && destination_keep(&recorder->destination, &err) < 0)
         recorder->session.options->say(SAY_WARNING, err.message);
     recorder->session.path = recorder->destination.path;
 }
@@ -73,9 +78,12 @@ static void on_exec_result(void *context)
 
     loop_unwatch(&recorder->session.loop, recorder->launch.report_fd);
     recorder->result->exec_error = -launch_result(&recorder->launch);
-    if (recorder->result->exec_error != 0)
+    if (recorder->result->exec_error != 0) {
+        restore_replaced_file(&recorder->destination);
         return;
+    }
     keep_file(recorder);
+    file_close(&recorder->destination.replaced_fd);
     sources_launched(&recorder->sources);
 }
 
@@ -158,6 +166,8 @@ static int prepare(struct recorder *recorder, struct error *err)
                           &recorder->store, err);
     if (rc < 0)
         return rc;
+    if (recorder->destination.spare)
+        store_add_spare(recorder->store, fileno(recorder->destination.spare));
     session->path = recorder->destination.path;
     session->out = store_writer(recorder->store);
     session->tree = tree_new(session);
@@ -204,8 +214,23 @@ static void tick(struct recorder *recorder, int64_t stamp_ns)
     sources_tick(&recorder->sources, stamp_ns);
     struct outcome outcome = describe_progress(&recorder->session, stamp_ns);
     writer_outcome(recorder->session.out, &outcome);
+    recorder->progress_ns = stamp_ns;
     if (store_status(recorder->store, &err) < 0)
         report_write_failure(recorder, &err);
+}
+
+/* Between two ticks that are far apart. */
+static void note_progress(struct recorder *recorder, int64_t now_ns)
+{
+    const struct children *children = &recorder->children;
+
+    if (children->tier->drain)
+        children->tier->drain(children->tier_state);
+    struct outcome outcome = describe_progress(&recorder->session, now_ns);
+    if (known(outcome.cpu_ns))
+        outcome.cpu_ns += account_unread_cpu_ns(recorder->session.tree);
+    writer_outcome(recorder->session.out, &outcome);
+    recorder->progress_ns = now_ns;
 }
 
 static void begin(struct recorder *recorder)
@@ -215,6 +240,11 @@ static void begin(struct recorder *recorder)
         starts_command(recorder) ? tree_find(session->tree, session->pid) : NULL;
     int ready_fd = (int)session->options->ready_fd;
 
+    /* The command must not see the file change its name, so that is done first if it can run. */
+    char *program = command ? file_find_program(session->options->command[0]) : NULL;
+    if (program || !command)
+        keep_file(recorder);
+    free(program);
     describe_target(session);
     session->start_ns = clock_now_ns();
     tick(recorder, session->start_ns);
@@ -227,7 +257,7 @@ static void begin(struct recorder *recorder)
         launch_release(&recorder->launch);
         launch_drop_inherited(ready_fd);
     } else {
-        keep_file(recorder);
+        file_close(&recorder->destination.replaced_fd);
         watch_target(recorder);
     }
     session->wall_clock_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - session->start_ns);
@@ -279,10 +309,13 @@ static void run(struct recorder *recorder)
             tick(recorder, ticker_stamp(ticker, clock_now_ns()));
             ticker_advance(ticker, clock_now_ns(), clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
             hurry_for_target(recorder);
+        } else if (now_ns >= recorder->progress_ns + PROGRESS_NS) {
+            note_progress(recorder, now_ns);
         }
         if (now_ns >= end_due(recorder))
             return;
         wake_ns = MIN(MIN(wake_ns, ticker->next_ns), end_due(recorder));
+        wake_ns = MIN(wake_ns, recorder->progress_ns + PROGRESS_NS);
         loop_wait(&recorder->session.loop, recorder->signals.child_changed ? 0 : wake_ns);
     }
 }
@@ -310,12 +343,13 @@ static void finish(struct recorder *recorder)
     sources_stop(&recorder->sources);
     recorder->result->outcome = describe_end(session, &recorder->children, &recorder->ticker);
     writer_outcome(session->out, &recorder->result->outcome);
+    recorder->result->lost_output = session->lost_output;
 }
 
 static void release(struct recorder *recorder, bool ran)
 {
     struct session *session = &recorder->session;
-    struct error err;
+    struct error err, cause;
 
     close_tier(&recorder->children);
     launch_abandon(&recorder->launch);
@@ -324,14 +358,17 @@ static void release(struct recorder *recorder, bool ran)
     variables_free(&session->environment);
     file_close(&recorder->target_fd);
     int rc = store_close(recorder->store, &err);
-    signals_close(&recorder->signals, &recorder->inheritance.mask);
+    int restored = restore_recording(&recorder->destination, &cause);
+    signals_close(&recorder->signals);
     loop_free(&session->loop);
+    if (restored != 0)
+        session->options->say(SAY_WARNING, cause.message);
     if (destination_close(&recorder->destination, rc < 0 ? NULL : &err) < 0)
         rc = -EIO;
     if (rc < 0 && ran)
         report_write_failure(recorder, &err);
     recorder->result->path = recorder->destination.path;
-    recorder->result->readable = ran && rc == 0 && recorder->destination.regular;
+    recorder->result->readable = ran && rc == 0 && restored >= 0 && recorder->destination.regular;
 }
 
 int record_run(const struct record_options *options, struct record_result *result,

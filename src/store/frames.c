@@ -1,6 +1,7 @@
 #include "store/frames.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -9,17 +10,46 @@ enum {
     READ_BYTES = 256 * 1024
 };
 
-int frame_writer_open(struct frame_writer *writer, int fd)
+static int write_header(int fd)
 {
     unsigned char header[FILE_HEADER_BYTES] = FILE_MAGIC;
 
-    *writer = (struct frame_writer){.fd = fd, .zstd = ZSTD_createCCtx()};
+    little_endian_put(header + FILE_MAGIC_BYTES, 4, FORMAT_VERSION);
+    return file_write_all(fd, header, sizeof(header));
+}
+
+int frame_writer_open(struct frame_writer *writer, int fd)
+{
+    *writer = (struct frame_writer){.fd = fd, .spare_fd = -1, .zstd = ZSTD_createCCtx()};
     if (!writer->zstd)
         return -ENOMEM;
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_windowLog, WINDOW_LOG);
-    little_endian_put(header + FILE_MAGIC_BYTES, 4, FORMAT_VERSION);
-    return file_write_all(fd, header, sizeof(header));
+    return write_header(fd);
+}
+
+static void check_spare(struct frame_writer *writer, int rc)
+{
+    if (rc == 0)
+        return;
+    while (ftruncate(writer->spare_fd, 0) < 0 && errno == EINTR)
+        continue;
+    writer->spare_fd = -1;
+}
+
+void frame_writer_add_spare(struct frame_writer *writer, int fd)
+{
+    writer->spare_fd = fd;
+    check_spare(writer, write_header(fd));
+}
+
+static int write_bytes(struct frame_writer *writer, const void *bytes, size_t size)
+{
+    if (writer->failure == 0)
+        writer->failure = file_write_all(writer->fd, bytes, size);
+    if (writer->spare_fd >= 0)
+        check_spare(writer, file_write_all(writer->spare_fd, bytes, size));
+    return writer->spare_fd >= 0 ? 0 : writer->failure;
 }
 
 static int compress_into(struct buffer *frame, ZSTD_CCtx *zstd, const void *data, size_t size)
@@ -56,7 +86,7 @@ int frame_write(struct frame_writer *writer, enum frame_type type, const void *d
     little_endian_put(header + FRAME_TYPE_AT, 2, type);
     little_endian_put(header + FRAME_SEQUENCE_AT, 2, writer->sequence++);
     little_endian_put(header + FRAME_CHECKSUM_AT, 4, frame_checksum(header, payload_size));
-    return file_write_all(writer->fd, frame->data, frame->size);
+    return write_bytes(writer, frame->data, frame->size);
 }
 
 void frame_writer_close(struct frame_writer *writer)

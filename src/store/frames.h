@@ -8,7 +8,8 @@
 #include "store/store.h"
 
 struct frame_writer {
-    int fd;
+    int fd, spare_fd; /* the second gets the same bytes, unless it is -1 */
+    int failure;      /* of a write to the first */
     ZSTD_CCtx *zstd;
     struct buffer frame;
     uint16_t sequence;
@@ -16,6 +17,7 @@ struct frame_writer {
 
 /* These return zero or a negative errno. Opening writes the file's header. */
 int frame_writer_open(struct frame_writer *writer, int fd);
+void frame_writer_add_spare(struct frame_writer *writer, int fd);
 int frame_write(struct frame_writer *writer, enum frame_type type, const void *data, size_t size);
 void frame_writer_close(struct frame_writer *writer);
 

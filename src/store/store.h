@@ -24,6 +24,12 @@ int store_create(int fd, const char *name, enum store_mode mode, struct store **
                  struct error *err);
 struct run_writer *store_writer(struct store *store);
 
+/*
+ * Before anything is written: has every byte go to a second file too. Writing then fails only once
+ * both have. A second file that fails is emptied.
+ */
+void store_add_spare(struct store *store, int fd);
+
 /* The first failed write, after which everything is dropped; or zero. */
 int store_status(struct store *store, struct error *err);
 

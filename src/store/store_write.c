@@ -416,6 +416,13 @@ struct run_writer *store_writer(struct store *store)
     return &store->writer;
 }
 
+void store_add_spare(struct store *store, int fd)
+{
+    pthread_mutex_lock(&store->lock);
+    frame_writer_add_spare(&store->frames, fd);
+    pthread_mutex_unlock(&store->lock);
+}
+
 int store_status(struct store *store, struct error *err)
 {
     int rc = store->failure ? store->failure : writer_status(&store->writer, NULL);

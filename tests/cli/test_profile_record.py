@@ -102,6 +102,23 @@ def test_py_spy_finds_the_split_and_says_what_it_missed():
     assert Path("sh.py-spy.txt").stat().st_size > 0
 
 
+@pytest.mark.once
+@pytest.mark.parametrize(("profiler", "kept"), [("py-spy", "py-spy.txt"), ("perf", "perf.data")])
+def test_a_profiler_s_own_file_holds_no_secret(profiler, kept):
+    need(profiler)
+    # Near the top of its stack, as a shell's loop is, perf's copies reach the arguments.
+    work = {
+        "py-spy": [sys.executable, "-c", PYTHON_SPLIT.replace("1.5", "0.5")],
+        "perf": ["sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; exit 7", "sh"],
+    }
+    flags = ["-q", "-o", "run.runchart", f"--profile={profiler}"]
+    command = ["env", "-i", *work[profiler], "--password", "head hunter2"]
+    run(*flags, "--", *command, status=7)
+    content = Path(f"run.{kept}").read_bytes()
+    assert b"--password" in content and b"hunter2" not in content
+    assert summary(f"run.{kept}" if profiler == "py-spy" else "run.runchart")["profile"]["samples"]
+
+
 def test_py_spy_without_python_is_a_warning():
     need("py-spy")
     result = record("sh", "-c", "exit 3", flags=["--profile=py-spy"], status=3)

@@ -1,16 +1,19 @@
 """Where a recording goes, what it keeps private, and that nothing is lost."""
 
+import itertools
+import json
 import os
 import random
 import resource
 import signal
 import socket
 import stat
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import DATA, record, run, summary
+from harness import DATA, RUNCHART, record, run, summary
 from recording import (
     TIERS,
     WORKLOAD,
@@ -19,6 +22,7 @@ from recording import (
     read_line,
     recorder,
     so_far,
+    started,
     tasks_named,
     wait_until,
 )
@@ -207,3 +211,116 @@ def test_a_recording_that_the_command_removes_is_put_back():
     script = "until [ -e out/run.runchart ]; do sleep 0.01; done; rm -r out"
     run("-q", "-o", "out/run.runchart", "--", "sh", "-c", script)
     assert summary("out/run.runchart")["complete"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cp run.runchart stash; rm run.runchart; sleep 0.1; cp stash run.runchart",
+        "cp run.runchart stash; sleep 0.1; cp stash run.runchart",
+        "sleep 0.1; : > run.runchart",
+        "sleep 0.1; echo more >> run.runchart",
+        "mv run.runchart moved",
+        "chmod 0 run.runchart",
+        "rm run.runchart; mkfifo run.runchart",
+        "ln -sf ../mine run.runchart",
+        'rm -r "$PWD"',
+        'rm -r "$PWD"; mkdir "$PWD"',
+    ],
+)
+def test_the_recording_survives_whatever_the_job_does_to_its_folder(script):
+    os.mkdir("job")
+    Path("mine").write_text("mine")
+    flags = ["-q", "-o", "run.runchart", "--report", "run.svg"]
+    assert run(*flags, "--", "sh", "-ec", script, cwd="job").stderr == ""
+    result = summary("job/run.runchart")
+    assert (result["complete"], result["exit_code"], result["warnings"]) == (True, 0, [])
+    assert stat.S_IMODE(os.lstat("job/run.runchart").st_mode) == 0o600
+    assert os.path.exists("job/run.svg") and Path("mine").read_text() == "mine"
+
+
+def test_a_recording_whose_name_is_taken_goes_beside_it():
+    done = run("-q", "-o", "run", "--", "sh", "-c", "rm run; mkdir run; echo $PPID")
+    assert f"the recording is in run.{int(done.stdout)} instead" in done.stderr
+    assert summary(f"run.{int(done.stdout)}")["complete"]
+
+
+def test_the_command_finds_the_recording_in_its_place():
+    assert run("-q", "-o", "run.runchart", "--", "ls", "-A").stdout == "run.runchart\n"
+
+
+def test_a_script_without_its_interpreter_changes_no_file():
+    Path("script").write_text("#!/no/such/interpreter\n")
+    os.chmod("script", 0o755)
+    Path("old").write_text("mine")
+    os.chmod("old", 0o640)
+    for flags in (["-o", "old"], ["-o", "new"], []):
+        run(*flags, "--", "./script", status=127)
+    assert sorted(os.listdir()) == ["old", "script"]
+    assert (Path("old").read_text(), stat.S_IMODE(os.stat("old").st_mode)) == ("mine", 0o640)
+
+
+def test_time_and_cpu_reach_the_file_between_samples():
+    with recorder("-i", "1h", "--", WORKLOAD, "burn", 60000):
+        wait_until(
+            lambda: (result := so_far()) and min(result["duration_s"], result["cpu_s"]) > 0.1
+        )
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "number"),
+    [
+        ("report", "run.html", signal.SIGINT),
+        ("export", "run.sqlite", signal.SIGTERM),
+        ("merge", "run.runchart", signal.SIGHUP),
+    ],
+)
+def test_a_signal_leaves_no_temporary_file(command, name, number):
+    spans = [{"ph": "X", "name": f"step {i}", "ts": i * 10, "dur": 5} for i in range(60000)]
+    Path("trace.json").write_text(json.dumps(spans))
+    os.mkdir("out")
+    options = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
+    with started(RUNCHART, command, "trace.json", "-o", f"out/{name}", **options) as process:
+        while not os.listdir("out") and process.poll() is None:
+            os.sched_yield()
+        process.send_signal(number)
+        assert process.wait(60) in (0, -number)
+    assert os.listdir("out") in ([], [name])
+
+
+OPEN_MPI = "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4"
+MPICH = "PMI_RANK=2 PMI_SIZE=6"
+SLURM = "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2"
+TORCHRUN = "RANK=7 WORLD_SIZE=8 LOCAL_RANK=1 TORCHELASTIC_RUN_ID=none"
+RANKS = {OPEN_MPI: "3", MPICH: "2", SLURM: "1", TORCHRUN: "7"}
+
+
+def rank_under(*levels):
+    """Each level of variables is set by a process of its own, as a launcher's is."""
+    command = [RUNCHART, "-q", "-o", "%r", "--", "true"]
+    for variables in reversed(levels):
+        command = ["sh", "-c", f'{variables} "$@"; :', "sh", *command]
+    subprocess.check_call(command)
+    (name,) = os.listdir()
+    os.remove(name)
+    return name
+
+
+def test_the_rank_is_the_innermost_launcher_s():
+    for outer, inner in itertools.permutations(RANKS, 2):
+        assert rank_under(outer, "", inner, "") == RANKS[inner], (outer, inner)
+
+
+@pytest.mark.parametrize(
+    ("variables", "rank"),
+    [
+        (f"RANK=0 WORLD_SIZE=1 {OPEN_MPI}", "3"),
+        (f"RANK=0 WORLD_SIZE=1 LOCAL_RANK=0 {SLURM}", "1"),
+        (f"RANK=0 WORLD_SIZE=6 {MPICH}", "2"),
+        (f"RANK=5 WORLD_SIZE=8 {SLURM}", "5"),
+        (f"{TORCHRUN} {OPEN_MPI} {SLURM}", "7"),
+        (f"{OPEN_MPI} {SLURM}", "3"),
+    ],
+)
+def test_the_rank_where_the_ancestors_do_not_tell(variables, rank):
+    assert rank_under(variables) == rank

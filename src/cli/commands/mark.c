@@ -1,12 +1,5 @@
-#include <math.h>
-
-#include "base/clock.h"
 #include "cli/options/command.h"
-#include "model/message.h"
-
-enum {
-    SEND_TIMEOUT_MS = 1000
-};
+#include "record/marks/send.h"
 
 struct settings {
     bool phase, end;
@@ -17,7 +10,7 @@ extern const struct command mark_command;
 static int run_mark(int argc, char **argv)
 {
     struct settings settings = {0};
-    char datagram[2 * MESSAGE_NAME_BYTES];
+    struct error err;
     int status, count = options_parse(&mark_command, argc, argv, &settings, &status);
 
     if (count < 0)
@@ -27,15 +20,12 @@ static int run_mark(int argc, char **argv)
     if (!settings.end && count != 1)
         return cli_usage_error(&mark_command, "give one name; quote it if it has blanks");
 
-    struct message message = {settings.end     ? MESSAGE_PHASE_END
-                              : settings.phase ? MESSAGE_PHASE
-                                               : MESSAGE_MARK,
-                              clock_now_ns(), NAN, argv[0]};
-    const char *socket_path = getenv(MESSAGE_SOCKET_VARIABLE);
+    enum message_kind kind = settings.end     ? MESSAGE_PHASE_END
+                             : settings.phase ? MESSAGE_PHASE
+                                              : MESSAGE_MARK;
     /* A script must work the same unrecorded, and after its recorder has died. */
-    if (socket_path)
-        message_send(socket_path, datagram, message_format(&message, datagram, sizeof(datagram)),
-                     SEND_TIMEOUT_MS);
+    if (marks_send(kind, argv[0], &err) < 0)
+        cli_warn("%s", err.message);
     return STATUS_OK;
 }
 

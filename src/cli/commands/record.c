@@ -1,19 +1,19 @@
 #include <string.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "cli/options/command.h"
-#include "report/file.h"
+#include "cli/terminal/present.h"
 #include "record/command/signals.h"
 #include "record/destination.h"
 #include "record/profile/profile.h"
 #include "record/recorder.h"
-#include "report/text/summary/summary.h"
-#include "store/store.h"
+#include "report/file.h"
 
 #define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)
 #define SHORTEST_INTERVAL_NS NS_PER_MS
 
 enum {
+    STATUS_LOST_OUTPUT = 1,
     STATUS_CANNOT_EXECUTE = 126,
     STATUS_NOT_FOUND = 127,
     STATUS_SIGNAL_BASE = 128
@@ -30,14 +30,7 @@ extern const struct command record_command;
 static void say_warnings(enum say_level level, const char *text)
 {
     if (level == SAY_WARNING)
-        cli_warn("%s", text);
-}
-
-static void say_everything(enum say_level level, const char *text)
-{
-    if (level == SAY_NOTE)
-        cli_note("%s", text);
-    say_warnings(level, text);
+        present_message(level, text);
 }
 
 static const char *root_folder(const char *variable, const char *usual)
@@ -48,7 +41,7 @@ static const char *root_folder(const char *variable, const char *usual)
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *settle_target(struct settings *settings, int count, char **command)
+static const char *choose_target(struct settings *settings, int count, char **command)
 {
     struct record_options *options = &settings->record;
     bool has_pid = known(options->pid);
@@ -95,61 +88,13 @@ static int check_report(const struct settings *settings, char **path, struct err
     return rc < 0 ? rc : report_file_check(*path, err);
 }
 
-static int print_summary(const struct run *run, const char *path, struct error *err)
+static int exit_as_command(const struct record_result *result)
 {
-    struct summary_style style = {cli_width(stderr), cli_wants_colour(stderr), path};
-    struct summary *summary = NULL;
-    char *text = NULL;
-    size_t size = 0;
+    const struct outcome *outcome = &result->outcome;
 
-    /* In one write, so that the summaries of several ranks do not mix. */
-    FILE *memory = open_memstream(&text, &size);
-    int rc = memory ? summary_build(run, &summary, err) : error_no_memory(err);
-    if (rc == 0) {
-        fputc('\n', memory);
-        rc = summary_print_text(memory, summary, &style, err);
-    }
-    if (memory && fclose(memory) == 0 && rc == 0)
-        fwrite(text, 1, size, stderr);
-    summary_free(summary);
-    free(text);
-    return rc;
-}
-
-static void print_totals(const struct outcome *outcome)
-{
-    cli_note("%s elapsed, %s of CPU, peak memory %s",
-             units_duration(outcome->end_ns - outcome->start_ns).text,
-             units_duration(outcome->cpu_ns).text,
-             units_bytes(known_to_double(outcome->peak_memory_bytes)).text);
-}
-
-/* Nothing that goes wrong here changes the exit status, which is the command's. */
-static void present(const struct settings *settings, const struct record_result *result,
-                    const char *report)
-{
-    struct run *run = NULL;
-    struct error err;
-
-    if (settings->quiet && !report)
-        return;
-    if (result->readable && store_load(result->path, &run, &err) < 0)
-        cli_warn("%s", err.message);
-    if (!settings->quiet && !run)
-        print_totals(&result->outcome);
-    if (!settings->quiet && run && print_summary(run, result->path, &err) < 0)
-        cli_warn("%s", err.message);
-    if (report && !run)
-        cli_warn("%s was not written, since the recording cannot be read back", report);
-    else if (report && report_file_write(run, report, &err) < 0)
-        cli_warn("%s", err.message);
-    else if (report && !settings->quiet)
-        cli_note("wrote %s", report);
-    run_free(run);
-}
-
-static int exit_as_command(const struct outcome *outcome)
-{
+    /* Alone, it would have got the error, and is taken to have failed of that. */
+    if (result->lost_output && outcome->exit_code == 0)
+        return STATUS_LOST_OUTPUT;
     if (!known(outcome->signal))
         return (int)known_or(outcome->exit_code, STATUS_OK);
     /* A shell stops a script after Ctrl-C only if its child really died of the signal. */
@@ -167,7 +112,7 @@ static int record(const struct settings *settings)
     if (rc == 0)
         rc = record_run(&settings->record, &result, &err);
     if (rc == 0)
-        present(settings, &result, report);
+        present_recording(&result, report, settings->quiet);
     else
         cli_fail("%s", err.message);
     free(report);
@@ -177,7 +122,7 @@ static int record(const struct settings *settings)
         return result.exec_error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
     if (rc < 0)
         return STATUS_CANNOT_RECORD;
-    return settings->record.target == RECORD_COMMAND ? exit_as_command(&result.outcome) : STATUS_OK;
+    return settings->record.target == RECORD_COMMAND ? exit_as_command(&result) : STATUS_OK;
 }
 
 static int run_record(int argc, char **argv)
@@ -194,10 +139,10 @@ static int run_record(int argc, char **argv)
     /* A status of 2 could be the command's own. */
     if (count < 0)
         return status == STATUS_OK ? STATUS_OK : STATUS_CANNOT_RECORD;
-    settings.record.say = settings.quiet ? say_warnings : say_everything;
+    settings.record.say = settings.quiet ? say_warnings : present_message;
     if (settings.record.profile && strcmp(settings.record.profile, "help") == 0)
         return print_profilers(&settings.record);
-    const char *fault = settle_target(&settings, count, argv);
+    const char *fault = choose_target(&settings, count, argv);
     if (fault) {
         cli_usage_error(&record_command, "%s", fault);
         return STATUS_CANNOT_RECORD;

@@ -1,14 +1,8 @@
 /* Takes marks, phases and counters from the recorded programs (model/message.h). */
-#include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-
-#include "model/message.h"
+#include "record/marks/socket.h"
 #include "record/session/session.h"
 
 enum {
@@ -19,13 +13,9 @@ enum {
 
 struct inbox {
     struct session *session;
-    int fd;
-    struct sockaddr_un address;
-    char folder[sizeof(((struct sockaddr_un *)0)->sun_path)]; /* if it is the recorder's own */
-    bool bound;
+    struct marks_socket socket;
     struct map counters; /* series, by metric, or by a hash of the name */
     struct buffer masked;
-    char datagram[MESSAGE_DATAGRAM_BYTES + 1];
 };
 
 static void take_reading(struct inbox *inbox, const struct message *message, int64_t time_ns)
@@ -86,11 +76,11 @@ static void take(struct inbox *inbox, const struct message *message)
 static void receive(struct inbox *inbox, int most)
 {
     for (int i = 0; i < most; i++) {
-        ssize_t size = recv(inbox->fd, inbox->datagram, MESSAGE_DATAGRAM_BYTES, MSG_DONTWAIT);
-        if (size < 0)
+        size_t size;
+        const char *datagram = marks_socket_receive(&inbox->socket, &size);
+        if (!datagram)
             return;
-        inbox->datagram[size] = '\0';
-        for (const char *at = inbox->datagram, *next; at < inbox->datagram + size; at = next) {
+        for (const char *at = datagram, *next; at < datagram + size; at = next) {
             struct message message;
             next = at + strlen(at) + 1;
             if (!message_parse(at, &message))
@@ -106,73 +96,45 @@ static void on_readable(void *context)
     receive(context, DATAGRAMS_AT_ONCE);
 }
 
-static int choose_path(struct inbox *inbox)
-{
-    const char *places[] = {getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp", "/dev/shm"};
-    const char *given = inbox->session->options->socket_path;
-    char *path = inbox->address.sun_path;
-    int room = sizeof(inbox->address.sun_path);
-
-    errno = ENAMETOOLONG;
-    if (given)
-        return snprintf(path, (size_t)room, "%s", given) < room ? 0 : -1;
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (places[i] && places[i][0] == '/' &&
-            snprintf(inbox->folder, (size_t)room, "%s/runchart-XXXXXX", places[i]) < room - 8 &&
-            mkdtemp(inbox->folder))
-            return snprintf(path, (size_t)room, "%s/marks", inbox->folder) < 0 ? -1 : 0;
-    inbox->folder[0] = '\0';
-    return -1;
-}
-
 static int inbox_open(struct session *session, void **state, struct error *err)
 {
-    struct inbox *inbox = calloc(1, sizeof(*inbox));
+    const char *given = session->options->socket_path;
 
+    if (session->options->target != RECORD_COMMAND && !given)
+        return 0;
+    struct inbox *inbox = calloc(1, sizeof(*inbox));
     if (!inbox)
         return error_no_memory(err);
     *state = inbox;
     inbox->session = session;
-    inbox->fd = -1;
-    inbox->address.sun_family = AF_UNIX;
-    if (session->options->target != RECORD_COMMAND && !session->options->socket_path)
-        return 0;
-
-    inbox->fd = socket(AF_UNIX, SOCK_DGRAM, 0);
-    inbox->bound = inbox->fd >= 0 && fcntl(inbox->fd, F_SETFD, FD_CLOEXEC) == 0 &&
-                   choose_path(inbox) == 0 &&
-                   bind(inbox->fd, (struct sockaddr *)&inbox->address, sizeof(inbox->address)) == 0;
-    if (!inbox->bound && session->options->socket_path)
-        return error_system(err, "cannot listen on %s", session->options->socket_path);
-    if (!inbox->bound) {
+    inbox->socket = MARKS_SOCKET_CLOSED;
+    if (marks_socket_open(&inbox->socket, given) < 0) {
+        if (given)
+            return error_system(err, "cannot listen on %s", given);
         writer_warn(session->out, "Marks and phases could not be taken: %s.", strerror(errno));
         return 0;
     }
-    if (loop_watch(&session->loop, inbox->fd, on_readable, inbox) < 0 ||
-        variables_set(&session->environment, MESSAGE_SOCKET_VARIABLE, inbox->address.sun_path) < 0)
-        return error_no_memory(err);
-    return 0;
+    for (size_t i = 0; i < COUNT_OF(inbox->socket.fds); i++)
+        if (inbox->socket.fds[i] >= 0 &&
+            loop_watch(&session->loop, inbox->socket.fds[i], on_readable, inbox) < 0)
+            return error_no_memory(err);
+    return variables_set(&session->environment, MESSAGE_SOCKET_VARIABLE, inbox->socket.path) < 0
+               ? error_no_memory(err)
+               : 0;
 }
 
 static void inbox_stop(void *state)
 {
-    struct inbox *inbox = state;
-
-    if (inbox->bound)
-        receive(inbox, DATAGRAMS_AT_THE_END);
+    receive(state, DATAGRAMS_AT_THE_END);
 }
 
 static void inbox_close(void *state)
 {
     struct inbox *inbox = state;
 
-    if (inbox->bound) {
-        loop_unwatch(&inbox->session->loop, inbox->fd);
-        unlink(inbox->address.sun_path);
-    }
-    if (inbox->folder[0])
-        rmdir(inbox->folder);
-    file_close(&inbox->fd);
+    for (size_t i = 0; i < COUNT_OF(inbox->socket.fds); i++)
+        loop_unwatch(&inbox->session->loop, inbox->socket.fds[i]);
+    marks_socket_close(&inbox->socket);
     buffer_free(&inbox->masked);
     map_free(&inbox->counters);
     free(inbox);

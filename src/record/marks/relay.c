@@ -1,161 +1,38 @@
-/*
- * For --phase-pattern: a process that copies the command's output to where it was going, and
- * reports matching lines. It needs nothing from the recorder, and outlives it if need be.
- */
-#include <signal.h>
+/* For --phase-pattern: leads the command's output past the relay, and keeps that running. */
+#include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "model/message.h"
-#include "record/marks/phase_pattern.h"
+#include "record/marks/relay_process.h"
 #include "record/os/helper.h"
 #include "record/session/session.h"
 
-/* The relay's descriptors. 1 and 2 are the real outputs. */
+#define AMPLE_ROOM_BYTES (1024 * MIB)
+
 enum {
-    CONTROL_FD = 0,
-    FIRST_INPUT_FD = 3
-};
-enum {
-    CHUNK_BYTES = 65536,
-    SEND_TIMEOUT_MS = 200,
-    MOST_FLUSH_BYTES = 2 << 20
+    MOST_STARTS = 10
 };
 
 struct relay {
     struct session *session;
-    regex_t pattern;
-    const char *socket_path;
-    int inputs[2]; /* the second is -1 where both streams go to one place, and share the first */
+    struct relay_plan plan;
+    /* Kept open for a relay that has to be started again. -1 for a stream that it does not read. */
+    int inputs[2], outputs[2];
+    bool is_terminal[2];
     int control;
     struct helper helper;
+    int start_count;
     bool flushed;
 };
-
-struct copier {
-    const struct relay *relay;
-    struct pollfd fds[3]; /* the two inputs, then the control socket */
-    struct line_scanner scanners[2];
-    int64_t read_ns;
-    char datagram[MESSAGE_DATAGRAM_BYTES];
-    size_t datagram_size;
-};
-
-static void send_phases(struct copier *copier)
-{
-    if (copier->datagram_size > 0 && copier->relay->socket_path)
-        message_send(copier->relay->socket_path, copier->datagram, copier->datagram_size,
-                     SEND_TIMEOUT_MS);
-    copier->datagram_size = 0;
-}
-
-static void add_phase(void *context, const char *name)
-{
-    struct copier *copier = context;
-    struct message message = {MESSAGE_PHASE, copier->read_ns, NAN, name};
-
-    if (sizeof(copier->datagram) - copier->datagram_size < 2 * MESSAGE_NAME_BYTES)
-        send_phases(copier);
-    copier->datagram_size += message_format(&message, copier->datagram + copier->datagram_size,
-                                            sizeof(copier->datagram) - copier->datagram_size);
-}
-
-/* The output may have been made non-blocking by another process that shares it. */
-static bool pass_through(int fd, const char *bytes, size_t size)
-{
-    while (size > 0) {
-        ssize_t written = write(fd, bytes, size);
-        if (written < 0 && errno != EAGAIN && errno != EINTR)
-            return false;
-        if (written < 0)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        bytes += MAX(written, 0);
-        size -= (size_t)MAX(written, 0);
-    }
-    return true;
-}
-
-/* Returns how much it copied. Closing the input passes a broken pipe on to the command. */
-static size_t copy_chunk(struct copier *copier, int stream)
-{
-    static char chunk[CHUNK_BYTES];
-    int *input = &copier->fds[stream].fd;
-    ssize_t size = *input >= 0 ? read(*input, chunk, sizeof(chunk)) : 0;
-
-    copier->read_ns = clock_now_ns();
-    if (size < 0 && (errno == EAGAIN || errno == EINTR))
-        return 0;
-    bool open = size > 0 && pass_through(STDOUT_FILENO + stream, chunk, (size_t)size);
-    phase_pattern_scan(&copier->relay->pattern, &copier->scanners[stream], open ? chunk : "\n",
-                       open ? (size_t)size : 1, add_phase, copier);
-    send_phases(copier);
-    if (!open && *input >= 0) {
-        file_close(input);
-        close(STDOUT_FILENO + stream);
-    }
-    return open ? (size_t)size : 0;
-}
-
-/* What the command wrote before it ended must be out before the summary, and the shell's prompt. */
-static void answer_recorder(struct copier *copier)
-{
-    char byte;
-
-    if (read(CONTROL_FD, &byte, 1) != 1) {
-        copier->fds[2].fd = -1;
-        return;
-    }
-    for (int stream = 0; stream < 2; stream++)
-        for (size_t total = 0, size = 1; size > 0 && total < MOST_FLUSH_BYTES; total += size)
-            size = copy_chunk(copier, stream);
-    file_write_all(CONTROL_FD, &byte, 1);
-}
-
-static void copy_window_size(int number UNUSED)
-{
-    int saved = errno;
-    struct winsize size;
-
-    for (int stream = 0; stream < 2; stream++)
-        if (ioctl(STDOUT_FILENO + stream, TIOCGWINSZ, &size) == 0)
-            ioctl(FIRST_INPUT_FD + stream, TIOCSWINSZ, &size);
-    errno = saved;
-}
-
-static int relay_main(void *context)
-{
-    static struct copier copier;
-    sigset_t resize;
-
-    copier.relay = context;
-    for (int i = 0; i < 3; i++) {
-        int fd = i == 2 ? CONTROL_FD : copier.relay->inputs[i] >= 0 ? FIRST_INPUT_FD + i : -1;
-        copier.fds[i] = (struct pollfd){.fd = fd, .events = POLLIN};
-        if (i < 2)
-            fcntl(fd, F_SETFL, O_NONBLOCK);
-        if (fd < 0)
-            close(STDOUT_FILENO + i);
-    }
-    sigaction(SIGWINCH, &(struct sigaction){.sa_handler = copy_window_size}, NULL);
-    sigemptyset(&resize);
-    sigaddset(&resize, SIGWINCH);
-    sigprocmask(SIG_UNBLOCK, &resize, NULL);
-
-    while (copier.fds[0].fd >= 0 || copier.fds[1].fd >= 0) {
-        if (poll(copier.fds, 3, -1) <= 0)
-            continue;
-        for (int stream = 0; stream < 2; stream++)
-            if (copier.fds[stream].revents)
-                copy_chunk(&copier, stream);
-        if (copier.fds[2].revents)
-            answer_recorder(&copier);
-    }
-    return 0;
-}
 
 /* Like the real terminal, but leaving it to that to turn newlines into what it needs. */
 static int open_terminal_like(int real, int ends[2])
@@ -184,107 +61,189 @@ static bool outputs_are_one(void)
            out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
-static int open_channels(struct relay *relay)
+/* The command gets such an output as it is, and so the very errors that it would get alone. */
+static bool takes_nothing(int fd, const struct stat *file)
 {
-    int *outputs = relay->session->output_fds;
+    struct pollfd state = {.fd = fd};
 
-    for (int stream = 0; stream < 2; stream++) {
-        int real = STDOUT_FILENO + stream, ends[2] = {-1, -1};
+    /* One that is closed on exec stands in for a stream that was closed. */
+    return fcntl(fd, F_GETFD) != 0 || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ||
+           (poll(&state, 1, 0) > 0 && (state.revents & (POLLERR | POLLHUP))) ||
+           (S_ISCHR(file->st_mode) && write(fd, "", 0) < 0);
+}
 
-        /* One that is closed on exec stands in for a stream that was closed, and stays so. */
-        if (fcntl(real, F_GETFD) != 0)
-            continue;
-        /* Through two channels, the order of the two streams' lines would be lost. */
-        if (stream == 1 && outputs[0] >= 0 && outputs_are_one()) {
-            outputs[1] = fcntl(outputs[0], F_DUPFD_CLOEXEC, 3);
-            return outputs[1];
-        }
-        int rc = isatty(real) ? open_terminal_like(real, ends) : helper_pipe(ends);
-        relay->inputs[stream] = ends[0];
-        outputs[stream] = ends[1];
-        if (rc < 0)
-            return -1;
+/*
+ * So it does a file that may run out of room, which the relay then only reads. That is not done for
+ * every file, since other jobs may write to the same one. Returns the reading end, or -1.
+ */
+static int open_to_follow(int fd, const struct stat *file)
+{
+    struct statvfs disk;
+    struct rlimit limit;
+    char name[32];
+
+    if (!S_ISREG(file->st_mode) || getrlimit(RLIMIT_FSIZE, &limit) < 0 || fstatvfs(fd, &disk) < 0 ||
+        (limit.rlim_cur == RLIM_INFINITY &&
+         (disk.f_blocks == 0 || (uint64_t)disk.f_bavail * disk.f_frsize >= AMPLE_ROOM_BYTES)))
+        return -1;
+    snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
+    int input = open(name, O_RDONLY | O_CLOEXEC);
+    lseek(input, fcntl(fd, F_GETFL) & O_APPEND ? file->st_size : lseek(fd, 0, SEEK_CUR), SEEK_SET);
+    return input;
+}
+
+static int open_stream(struct relay *relay, int stream)
+{
+    int real = STDOUT_FILENO + stream, ends[2] = {-1, -1};
+    int *given = relay->session->output_fds;
+    struct stat file;
+
+    if (fstat(real, &file) < 0 || takes_nothing(real, &file))
+        return 0;
+    /* Through two channels, the order of the two streams' lines would be lost. */
+    if (stream == 1 && relay->inputs[0] >= 0 && outputs_are_one())
+        return given[0] < 0 ? 0 : (given[1] = fcntl(given[0], F_DUPFD_CLOEXEC, 3));
+    if ((relay->inputs[stream] = open_to_follow(real, &file)) >= 0) {
+        relay->plan.inputs[stream] = RELAY_FOLLOW;
+        return 0;
     }
-    return 0;
+    relay->is_terminal[stream] = isatty(real);
+    int rc = relay->is_terminal[stream] ? open_terminal_like(real, ends) : helper_pipe(ends);
+    relay->plan.inputs[stream] = RELAY_COPY;
+    relay->inputs[stream] = ends[0];
+    given[stream] = ends[1];
+    return rc < 0 ? -1 : (relay->outputs[stream] = fcntl(real, F_DUPFD_CLOEXEC, 3));
+}
+
+static void close_stream(struct relay *relay, int stream)
+{
+    relay->plan.inputs[stream] = RELAY_NOTHING;
+    file_close(&relay->inputs[stream]);
+    file_close(&relay->outputs[stream]);
+}
+
+static void forget_process(struct relay *relay)
+{
+    loop_unwatch(&relay->session->loop, relay->control);
+    file_close(&relay->control);
+    helper_wait(&relay->helper, 0);
+    helper_release(&relay->helper);
+}
+
+static void on_report(void *context);
+
+static int start_process(struct relay *relay, struct error *err)
+{
+    int control[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, control) < 0)
+        return error_system(err, "cannot relay the command's output");
+    relay->control = control[0];
+    fcntl(relay->control, F_SETFD, FD_CLOEXEC);
+    struct helper_spec spec = {.main = relay_process_main,
+                               .context = &relay->plan,
+                               .name = "output-relay",
+                               .fds = {control[1], relay->outputs[0], relay->outputs[1],
+                                       relay->inputs[0], relay->inputs[1]},
+                               .fd_count = 5,
+                               .shares_group = true,
+                               .outlives = true};
+    int rc = helper_start(&relay->helper, &spec, err);
+    close(control[1]);
+    relay->start_count++;
+    if (rc == 0 && loop_watch(&relay->session->loop, relay->control, on_report, relay) < 0)
+        return error_no_memory(err);
+    return rc;
+}
+
+/* The command's next write would otherwise kill it. */
+static void replace_process(struct relay *relay)
+{
+    helper_stop(&relay->helper, 0, NS_PER_S);
+    forget_process(relay);
+    if (relay->start_count < MOST_STARTS && start_process(relay, NULL) == 0) {
+        session_warn(relay->session, "The relay for --phase-pattern was killed, and was started "
+                                     "again. Output that it was passing on just then is lost.");
+        if (known(relay->session->end_ns))
+            file_write_all(relay->control, "", 1);
+        return;
+    }
+    session_warn(relay->session, "The relay for --phase-pattern was killed, so the command's "
+                                 "output ends here.");
+    relay->session->lost_output = relay->flushed = true;
+    close_stream(relay, 0);
+    close_stream(relay, 1);
+}
+
+static void on_report(void *context)
+{
+    struct relay *relay = context;
+    struct relay_report report;
+
+    if (read(relay->control, &report, sizeof(report)) != sizeof(report)) {
+        replace_process(relay);
+        return;
+    }
+    relay->flushed |= report.kind == RELAY_FLUSHED;
+    if (report.kind != RELAY_STREAM_ENDED)
+        return;
+    close_stream(relay, report.stream);
+    /* Alone too, what a reader or a terminal has not taken when it leaves is lost unnoticed. */
+    if (report.error == 0 || report.error == EPIPE || relay->is_terminal[report.stream])
+        return;
+    session_warn(relay->session, "The command's standard %s could not be written: %s.",
+                 report.stream == 0 ? "output" : "error", strerror(report.error));
+    relay->session->lost_output = true;
 }
 
 static int relay_open(struct session *session, void **state, struct error *err)
 {
-    int control[2];
-
     if (!session->options->phase_pattern)
         return 0;
     struct relay *relay = malloc(sizeof(*relay));
     if (!relay)
         return error_no_memory(err);
-    *relay = (struct relay){session, .inputs = {-1, -1}, .control = -1};
-    int rc = phase_pattern_compile(&relay->pattern, session->options->phase_pattern, err);
+    *relay = (struct relay){session, .inputs = {-1, -1}, .outputs = {-1, -1}, .control = -1};
+    int rc = phase_pattern_compile(&relay->plan.pattern, session->options->phase_pattern, err);
     if (rc < 0) {
         free(relay);
         return rc;
     }
     *state = relay;
-    relay->socket_path = variables_get(&session->environment, MESSAGE_SOCKET_VARIABLE);
-    if (open_channels(relay) < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, control) < 0)
+    relay->plan.socket_path = variables_get(&session->environment, MESSAGE_SOCKET_VARIABLE);
+    if (open_stream(relay, 0) < 0 || open_stream(relay, 1) < 0)
         return error_system(err, "cannot relay the command's output");
-    relay->control = control[0];
-    fcntl(relay->control, F_SETFD, FD_CLOEXEC);
-
-    struct helper_spec spec = {
-        .main = relay_main,
-        .context = relay,
-        .name = "output-relay",
-        .fds = {control[1], STDOUT_FILENO, STDERR_FILENO, relay->inputs[0], relay->inputs[1]},
-        .fd_count = 5,
-        .shares_group = true,
-        .outlives = true};
-    rc = helper_start(&relay->helper, &spec, err);
-    close(control[1]);
-    return rc;
-}
-
-static void close_channels(struct relay *relay)
-{
-    for (int stream = 0; stream < 2; stream++) {
-        file_close(&relay->inputs[stream]);
-        file_close(&relay->session->output_fds[stream]);
-    }
+    return start_process(relay, err);
 }
 
 static int relay_attach(void *state, struct error *err UNUSED)
 {
-    close_channels(state);
-    return 0;
-}
+    struct session *session = ((struct relay *)state)->session;
 
-static void on_flushed(void *context)
-{
-    ((struct relay *)context)->flushed = true;
+    file_close(&session->output_fds[0]);
+    file_close(&session->output_fds[1]);
+    return 0;
 }
 
 static void relay_stop(void *state)
 {
     struct relay *relay = state;
-    struct loop *loop = &relay->session->loop;
 
-    if (file_write_all(relay->control, "", 1) < 0 ||
-        loop_watch(loop, relay->control, on_flushed, relay) < 0)
-        return;
+    file_write_all(relay->control, "", 1);
     /* A slow reader holds this up, as it would have held up the command. */
     while (!relay->flushed && !relay->session->interrupted)
-        loop_wait(loop, INT64_MAX);
-    loop_unwatch(loop, relay->control);
+        loop_wait(&relay->session->loop, INT64_MAX);
 }
 
 static void relay_close(void *state)
 {
     struct relay *relay = state;
 
-    close_channels(relay);
-    file_close(&relay->control);
-    helper_wait(&relay->helper, 0);
-    helper_release(&relay->helper);
-    regfree(&relay->pattern);
+    relay_attach(relay, NULL);
+    close_stream(relay, 0);
+    close_stream(relay, 1);
+    forget_process(relay);
+    phase_pattern_free(&relay->plan.pattern);
     free(relay);
 }
 

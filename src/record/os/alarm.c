@@ -20,21 +20,35 @@ void alarm_clear(void)
 static timer_t timer;
 static bool made;
 
-static void interrupt(int number UNUSED)
+/* The signal may also come from outside, for the command. */
+static volatile sig_atomic_t foreign_count;
+static union sigval foreign_value;
+
+static void interrupt(int number UNUSED, siginfo_t *info, void *context UNUSED)
 {
+    if (info->si_code != SI_TIMER) {
+        foreign_count++;
+        foreign_value = info->si_value;
+    }
 }
 
 static bool make_timer(void)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMAX};
-    sigset_t only;
+    struct sigaction action = {.sa_sigaction = interrupt, .sa_flags = SA_SIGINFO};
 
     event._sigev_un._tid = gettid();
+    return sigaction(SIGRTMAX, &action, NULL) == 0 &&
+           timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
+}
+
+static void change_mask(int how)
+{
+    sigset_t only;
+
     sigemptyset(&only);
     sigaddset(&only, SIGRTMAX);
-    return sigaction(SIGRTMAX, &(struct sigaction){.sa_handler = interrupt}, NULL) == 0 &&
-           pthread_sigmask(SIG_UNBLOCK, &only, NULL) == 0 &&
-           timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
+    pthread_sigmask(how, &only, NULL);
 }
 
 /* It repeats, since the first signal may come just before the call begins. */
@@ -43,11 +57,17 @@ bool alarm_set(int64_t period_ns)
     struct timespec period = clock_to_timespec(period_ns);
 
     made = made || make_timer();
-    return made && timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL) == 0;
+    if (!made || timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL) < 0)
+        return false;
+    change_mask(SIG_UNBLOCK);
+    return true;
 }
 
 void alarm_clear(void)
 {
     timer_settime(timer, 0, &(struct itimerspec){{0}, {0}}, NULL);
+    change_mask(SIG_BLOCK);
+    for (; foreign_count > 0; foreign_count--)
+        sigqueue(getpid(), SIGRTMAX, foreign_value);
 }
 #endif

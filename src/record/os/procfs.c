@@ -62,7 +62,9 @@ bool procfs_parse_stat(const char *text, struct proc_stat *out)
         RSS,
         STACK = 28,
         WAIT_CHANNEL = 35,
-        EXIT_CODE = 52,
+        ENVIRONMENT_START = 50,
+        ENVIRONMENT_END,
+        EXIT_CODE,
     };
     int64_t field[EXIT_CODE + 1] = {0};
 
@@ -87,6 +89,8 @@ bool procfs_parse_stat(const char *text, struct proc_stat *out)
     out->virtual_bytes = field[VIRTUAL];
     out->rss_bytes = CLAMP(field[RSS], 0, INT64_C(1) << 40) * sysconf(_SC_PAGESIZE);
     out->stack_start = field[STACK];
+    out->environment_start = field[ENVIRONMENT_START];
+    out->environment_end = field[ENVIRONMENT_END];
     /* Without permission the status reads as 0, and so does the wait channel of a zombie. */
     bool shown = last >= EXIT_CODE && (field[EXIT_CODE] != 0 || field[WAIT_CHANNEL] != 0);
     out->wait_status = shown ? field[EXIT_CODE] : UNKNOWN;
@@ -153,6 +157,15 @@ bool procfs_name(int proc, pid_t pid, char name[PROC_NAME_BYTES])
     if (length > 0 && name[length - 1] == '\n')
         name[length - 1] = '\0';
     return length > 0;
+}
+
+bool procfs_waits_for_vfork(int proc, pid_t pid)
+{
+    char function[128];
+
+    /* wait_for_vfork_done, or what that is inlined into: kernel_clone, and before 5.10 _do_fork. */
+    return procfs_read(proc, pid, "wchan", function, sizeof(function)) > 0 &&
+           (strstr(function, "fork") || strstr(function, "clone"));
 }
 
 bool procfs_rollup(int proc, pid_t pid, struct proc_rollup *out)

@@ -30,8 +30,9 @@ struct proc_stat {
     int64_t cpu_ns, reaped_cpu_ns; /* in whole clock ticks */
     bool has_reaped;
     int64_t virtual_bytes, rss_bytes;
-    int64_t stack_start; /* changes at an exec; 0 without permission */
-    int64_t wait_status; /* of a zombie; UNKNOWN without permission */
+    int64_t stack_start;                        /* changes at an exec; 0 without permission */
+    int64_t environment_start, environment_end; /* addresses; 0 without permission */
+    int64_t wait_status;                        /* of a zombie; UNKNOWN without permission */
 };
 
 /* Sizes are UNKNOWN for a process without memory: a zombie, or a kernel thread. */
@@ -55,6 +56,9 @@ bool procfs_parse_stat(const char *text, struct proc_stat *out);
 bool procfs_stat(int proc, pid_t pid, struct proc_stat *out);
 bool procfs_status(int proc, pid_t pid, struct proc_status *out);
 bool procfs_name(int proc, pid_t pid, char name[PROC_NAME_BYTES]);
+
+/* Whether a process in state D only waits for its child of vfork to exec or end. */
+bool procfs_waits_for_vfork(int proc, pid_t pid);
 
 /* Walks the page tables: about 9 ms a gigabyte. */
 bool procfs_rollup(int proc, pid_t pid, struct proc_rollup *out);

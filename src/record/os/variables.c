@@ -1,8 +1,13 @@
 #include "record/os/variables.h"
 
 #include <string.h>
+#include <unistd.h>
+#ifndef RUNCHART_POSIX
+#include <sys/auxv.h>
+#endif
 
-#include "base/buffer.h"
+#include "base/file.h"
+#include "record/os/procfs.h"
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): macOS declares it nowhere */
 
@@ -18,13 +23,42 @@ static int append(struct variables *variables, char *entry)
     return 0;
 }
 
+/*
+ * The loader takes LD_LIBRARY_PATH, TMPDIR and more from a program with file capabilities, which
+ * its command does not inherit. Their text is still where the kernel put it, though such a program
+ * may not open its own /proc/self/environ.
+ */
+static bool find_original(const char **start UNUSED, const char **end UNUSED)
+{
+#ifndef RUNCHART_POSIX
+    struct proc_stat self;
+    char text[2048];
+
+    if (getauxval(AT_SECURE) && getuid() == geteuid() && getgid() == getegid() &&
+        file_read_small(AT_FDCWD, "/proc/self/stat", text, sizeof(text)) > 0 &&
+        procfs_parse_stat(text, &self) && self.environment_start > 0) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        *start = (const char *)(uintptr_t)self.environment_start;
+        *end = *start + (self.environment_end - self.environment_start);
+        return true;
+    }
+#endif
+    return false;
+}
+
 int variables_inherit(struct variables *variables)
 {
+    const char *start, *end;
     int rc = 0;
 
     if (!ARRAY_RESERVE(&variables->entries, variables->entries.count + 1))
         return -ENOMEM;
     variables->entries.items[variables->entries.count] = NULL;
+    if (find_original(&start, &end)) {
+        for (const char *entry = start; rc == 0 && entry < end; entry += strlen(entry) + 1)
+            rc = append(variables, strdup(entry));
+        return rc;
+    }
     for (char **entry = environ; rc == 0 && entry && *entry; entry++)
         rc = append(variables, strdup(*entry));
     return rc;

@@ -122,6 +122,8 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
 
     int64_t used_ns = amount_less(account_own_usage(process).cpu_ns, earlier_ns);
     int64_t previous_ns = MAX(sampled->looked_at_ns, process->start_ns);
+    if (stat.state == 'D' && procfs_waits_for_vfork(tree_proc(tree), process->pid))
+        stat.state = 'S';
     sampled->state = effective_state(&stat, used_ns, now_ns - previous_ns);
     sampled->threads = stat.threads;
     sampled->clock_ns = clock_ns;

@@ -65,6 +65,7 @@ struct session {
     int stop_signal;       /* while the command is stopped; a tier that traces it keeps this up */
     int64_t max_rss_bytes; /* from the command's wait4, also if a tier made that call; or 0 */
     bool interrupted;      /* a signal to end came while there was no command to pass it to */
+    bool lost_output;      /* the relay took output from the command, and could not write it */
     int output_fds[2];     /* what the command gets as stdout and stderr; -1 for the recorder's */
 };
 

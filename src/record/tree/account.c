@@ -86,6 +86,18 @@ void account_note_cpu(struct tree *tree, struct process *process, int64_t clock_
     recount(tree, process);
 }
 
+int64_t account_unread_cpu_ns(const struct tree *tree)
+{
+    int64_t sum_ns = 0;
+
+    TREE_EACH(process, tree)
+        if (tree->real_proc)
+            sum_ns += MAX(known_or(process_cpu_ns(process->pid), 0) -
+                              MAX(node_of(process)->account.own.cpu_ns, 0),
+                          0);
+    return sum_ns;
+}
+
 /* As another user's is. So are the files of one's own process once it has given up its memory. */
 static bool io_is_hidden(const struct tree *tree, const struct process *process)
 {

@@ -22,7 +22,10 @@ struct usage account_own_usage(const struct process *process);
 /* What the tree has used so far. */
 struct usage account_total(const struct tree *tree);
 
-/* The part of that which is in the counters of the live processes. */
+/* The CPU time that the live processes have used since they were last read, so is not in that. */
+int64_t account_unread_cpu_ns(const struct tree *tree);
+
+/* The part of the total which is in the counters of the live processes. */
 struct usage account_live_total(const struct tree *tree);
 
 /* The sum of the own use of every process, live or ended. */

@@ -1,4 +1,4 @@
-#include "record/command/group_signals.h"
+#include "record/command/group_watcher.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -56,13 +56,13 @@ static void erase_command_line(char **command UNUSED)
 #endif
 }
 
-static int witness_main(void *context)
+static int watcher_main(void *context)
 {
     struct pollfd link = {.fd = STDIN_FILENO, .events = POLLIN};
     struct request request = {0};
     int proc = open("/proc", O_RDONLY | O_DIRECTORY);
 
-    erase_command_line(((struct witness *)context)->command);
+    erase_command_line(((struct group_watcher *)context)->command);
     for (;;) {
         if (poll(&link, 1, request.guarded ? GUARD_INTERVAL_MS : -1) <= 0) {
             if (request.guarded && wants_to_run(proc, request.guarded))
@@ -77,50 +77,50 @@ static int witness_main(void *context)
     }
 }
 
-void witness_start(struct witness *witness, char **command)
+void group_watcher_start(struct group_watcher *watcher, char **command)
 {
     int ends[2];
 
-    *witness = (struct witness){.fd = -1, .command = command};
+    *watcher = (struct group_watcher){.fd = -1, .command = command};
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0)
         return;
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    struct helper_spec spec = {.main = witness_main,
-                               .context = witness,
+    struct helper_spec spec = {.main = watcher_main,
+                               .context = watcher,
                                .name = "signal-witness",
                                .fds = {ends[1]},
                                .fd_count = 1,
                                .shares_group = true};
-    witness->fd = ends[0];
-    if (helper_start(&witness->helper, &spec, NULL) < 0)
-        file_close(&witness->fd);
+    watcher->fd = ends[0];
+    if (helper_start(&watcher->helper, &spec, NULL) < 0)
+        file_close(&watcher->fd);
     close(ends[1]);
 }
 
-static bool ask(struct witness *witness, struct request request)
+static bool ask(struct group_watcher *watcher, struct request request)
 {
-    struct pollfd link = {.fd = witness->fd, .events = POLLIN};
+    struct pollfd link = {.fd = watcher->fd, .events = POLLIN};
     char answer = 0;
 
     /* After a missed answer, the next would belong to the wrong question. */
-    if (witness->fd < 0 || file_write_all(witness->fd, &request, sizeof(request)) < 0 ||
-        poll(&link, 1, ANSWER_TIMEOUT_MS) <= 0 || read(witness->fd, &answer, 1) != 1)
-        file_close(&witness->fd);
+    if (watcher->fd < 0 || file_write_all(watcher->fd, &request, sizeof(request)) < 0 ||
+        poll(&link, 1, ANSWER_TIMEOUT_MS) <= 0 || read(watcher->fd, &answer, 1) != 1)
+        file_close(&watcher->fd);
     return answer;
 }
 
-bool witness_saw(struct witness *witness, int signal)
+bool group_watcher_saw(struct group_watcher *watcher, int signal)
 {
-    return ask(witness, (struct request){.signal = signal});
+    return ask(watcher, (struct request){.signal = signal});
 }
 
-void witness_guard(struct witness *witness, pid_t command)
+void group_watcher_guard(struct group_watcher *watcher, pid_t command)
 {
-    ask(witness, (struct request){.guarded = command});
+    ask(watcher, (struct request){.guarded = command});
 }
 
-void witness_stop(struct witness *witness)
+void group_watcher_stop(struct group_watcher *watcher)
 {
-    file_close(&witness->fd);
-    helper_stop(&witness->helper, 0, 0);
+    file_close(&watcher->fd);
+    helper_stop(&watcher->helper, 0, 0);
 }
