@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "import/choose_event.h"
 #include "import/file_sets.h"
 #include "import/recognize.h"
 #include "import/source/encoding.h"
@@ -259,6 +260,24 @@ static int refuse_nothing(struct session *session, const char *name, struct erro
                      name, session->unknown_count);
 }
 
+/* Sources without stacks, such as a GPU log beside a profile, are left as they are. */
+static int choose_events(const struct imported *list, const char *event, const char *name,
+                         struct error *err)
+{
+    bool has_profile = false;
+
+    for (size_t i = 0; i < list->runs.count; i++) {
+        if (list->runs.items[i]->events.count == 0)
+            continue;
+        has_profile = true;
+        if (run_choose_event(list->runs.items[i], event, err) < 0)
+            return error_prefix(err, -EINVAL, "%s", list->names.items[i]);
+    }
+    return has_profile
+               ? 0
+               : error_set(err, -EINVAL, "%s: --event needs stack samples, and it has none", name);
+}
+
 static int close_session(struct session *session, const char *name, int rc, struct error *err)
 {
     struct import_job *job = &session->job;
@@ -270,6 +289,8 @@ static int close_session(struct session *session, const char *name, int rc, stru
     if (rc == 0 && job->settings.run > 1 && job->choice_count == 0)
         rc = error_set(err, -EINVAL, "%s: --run %" PRId64 " was asked for, but it holds one run",
                        name, job->settings.run);
+    if (rc == 0 && job->settings.event)
+        rc = choose_events(out, job->settings.event, name, err);
     out->choice_count = job->choice_count;
     if (rc == 0)
         job_write_warnings(job, &out->runs.items[0]->writer);

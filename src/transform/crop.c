@@ -227,18 +227,38 @@ static void crop_gaps(const struct crop *crop)
     run->gaps.count = count;
 }
 
+/* A boot's CPU time is the whole machine's, so a window has its share of the machine's load. */
+static int64_t host_cpu_inside(const struct crop *crop, const struct outcome *outcome)
+{
+    const struct run *run = crop->run;
+    struct curve busy = {0};
+
+    if (!known(outcome->cpu_ns) || run_fact(run, outcome->track, FACT_CAPTURE) ||
+        run_fact(run, NO_ID, FACT_CAPTURE) ||
+        curve_from_tracks(run, TRACK_HOST, METRIC_HOST_CPU_BUSY, &busy) < 0)
+        return UNKNOWN;
+    double share =
+        curve_stats(&busy, MAX(crop->from_ns, outcome->start_ns), MIN(crop->to_ns, outcome->end_ns))
+            .area /
+        curve_stats(&busy, outcome->start_ns, outcome->end_ns).area;
+
+    curve_free(&busy);
+    return known_from_double((double)outcome->cpu_ns * share);
+}
+
 /* The run's own totals become unknown, so that analysis derives them from what is left. */
 static void crop_outcome(const struct crop *crop, struct outcome *outcome)
 {
     if (inside(crop, outcome->start_ns) && inside(crop, outcome->end_ns))
         return;
     int64_t start_ns = CLAMP(outcome->start_ns, crop->from_ns, crop->to_ns);
+    int64_t cpu_ns = rise_inside(crop, outcome->track, METRIC_CPU_TIME);
 
+    outcome->cpu_ns = known(cpu_ns) ? cpu_ns : host_cpu_inside(crop, outcome);
     if (known(outcome->wall_clock_ns))
         outcome->wall_clock_ns = known_sum(outcome->wall_clock_ns, start_ns - outcome->start_ns);
     outcome->start_ns = start_ns;
     outcome->end_ns = CLAMP(outcome->end_ns, crop->from_ns, crop->to_ns);
-    outcome->cpu_ns = rise_inside(crop, outcome->track, METRIC_CPU_TIME);
     outcome->read_bytes = rise_inside(crop, outcome->track, METRIC_READ_BYTES);
     outcome->write_bytes = rise_inside(crop, outcome->track, METRIC_WRITE_BYTES);
     outcome->recorder_cpu_ns = UNKNOWN;

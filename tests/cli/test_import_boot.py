@@ -55,6 +55,17 @@ def write(files, folder="boot"):
     return folder
 
 
+def test_cpu_time_means_the_same_cropped_or_whole():
+    old = [process(1, "init", 0, ticks, 700) for ticks in (5000, 5010, 5030)]
+    folder = write({**CAPTURE, "proc_ps.log": blocks(*zip((100, 120, 200), old, strict=True))})
+    whole = summary(folder)
+    assert (whole["cpu_s"], whole["attributed_cpu_s"]) == (0.8, 0.3)
+    assert whole["tasks"][0]["cpu_s"] == 50.3
+    parts = [summary(folder, "--to=0.1"), summary(folder, "--from=0.1")]
+    assert [part["cpu_s"] for part in parts] == pytest.approx([0.2, 0.6])
+    assert sum(part["attributed_cpu_s"] for part in parts) == pytest.approx(0.3)
+
+
 def by_name(result):
     return {task["name"]: task for task in result["tasks"]}
 

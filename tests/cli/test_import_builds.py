@@ -161,6 +161,50 @@ def test_a_compacted_log_is_split_by_the_outputs_times():
     assert summary("log", "--run", "1")["task_count"] == 70
 
 
+def simulate_build(chance, origin_s, names, version):
+    """The log's entries for commands that take turns on a few cores."""
+    free = [chance.randint(1, 5) for _ in range(chance.randint(1, 4))]
+    entries = []
+    for name in names:
+        start = free.pop(free.index(min(free)))
+        end = start + chance.randint(30, 3000)
+        free.append(end + 1)
+        touched = start if version > 5 else end - chance.randint(0, 9)
+        entries.append((start, end, origin_s * 10**9 + touched * 10**6 + 1, name))
+    return sorted(entries, key=lambda entry: entry[1])
+
+
+@pytest.mark.parametrize("change", ["none", "shuffle", "old times", "swap"])
+@pytest.mark.parametrize("version", [5, 7])
+def test_ninja_builds_are_told_apart_in_any_order(version, change):
+    chance = random.Random(version)
+    for _ in range(25):
+        entries = []
+        for build in range(chance.randint(1, 3)):
+            names = [f"{build}-{n}.o" for n in range(chance.randint(4, 14))]
+            last = simulate_build(chance, T + 600 * build, names, version)
+            at = chance.randrange(len(last) - 1)
+            if change == "old times":
+                last[at] = (*last[at][:2], chance.choice([0, (T - 10**6) * 10**9]), last[at][3])
+            elif change == "swap":
+                last[at : at + 2] = last[at + 1], last[at]
+            entries += last
+        if change == "shuffle":
+            chance.shuffle(entries)
+        result = summary(ninja_log(entries, version))
+        found = {task["name"] for task in result["tasks"]}
+        if change == "swap" and len(entries) >= 20 and found < set(names):
+            assert "only a part of a build" in " ".join(result["warnings"])
+        else:
+            assert found == set(names), entries
+
+
+def test_a_ninja_command_of_impossible_length_is_left_out():
+    result = summary(ninja_log([(0, 10, 0, "a"), (0, 2**32 - 1, 0, "b"), (30, 20, 0, "c")]))
+    assert result["duration_s"] == 0.01
+    assert "Skipped 2 lines" in result["warnings"][0]
+
+
 def test_a_ninja_log_cut_in_a_hash_gains_no_task():
     text = "# ninja log v5\n0\t9\t1\ta.o\t1234567890abcdef\n0\t9\t1\ta.d\t1234567890abcdef"
     for size, complete in (len(text), True), (len(text) - 8, False):

@@ -105,7 +105,45 @@ def test_folded_says_what_it_assumed(text, expected, warning):
     assert warning in " ".join(result["warnings"])
 
 
-@pytest.mark.parametrize("text", ["Chapter 1\nPage 2\nThe end 3\n", "a; 1\nb; 2\n", "x, 1\ny, 2\n"])
+@pytest.mark.parametrize(
+    "stack",
+    [
+        "main (a.py:1);hot (lib/a.py:{})",
+        "main (a.py);hot (<frozen a>:{})",
+        "a.py:<module>:1;a.py:hot:{}",
+        "<main> - a.rb:1;hot - a.rb:{}",
+        "main;hot:a.c:{}",
+        "hot (a.py:{})",
+    ],
+)
+def test_a_folded_function_is_one_whatever_its_lines(stack):
+    text = "".join(f"{stack.format(line)} {count}\n" for line, count in [(7, "2E+1"), (80, 3)])
+    assert top(summary(saved(text))) == {"hot": 23}
+
+
+def test_folded_names_that_only_look_like_lines_stay():
+    names = ["f (int)", "kworker/0:1", "a.js:12", "app+0x1f", "operator==", "name="]
+    text = "".join(f"main;{name} 1\n" for name in names)
+    assert set(top(summary(saved(text)))) == set(names)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Chapter 1\nPage 2\nThe end 3\n",
+        "a; 1\nb; 2\n",
+        "x, 1\ny, 2\n",
+        "apples 3\npears 4\n",
+        "MemTotal: 100\nMemFree: 40\n",
+        "step=1;loss 5\nstep=2;loss 4\n",
+        "epoch 1;loss 0.9\nepoch 2;loss 0.7\n",
+        "[09:00:01];INFO;step 1\n[09:00:02];INFO;step 2\n",
+        "name;address\nAda;Main Street 12\nBob;Mill Lane 3\n",
+        "Ada;1815;room 4\nBob;1902;room 7\n",
+        "Get eggs;a box of 12\nCall home;dial 9\n",
+        'requests_total{code="200"} 1027\nrequests_total{code="400"} 3\n',
+    ],
+)
 def test_other_text_that_ends_in_numbers_is_not_folded(text):
     assert "known format" in run("summary", saved(text), status=2).stderr
 
@@ -240,9 +278,28 @@ HEAP = """
 def test_pprof_pairs_counts_with_amounts_and_expands_inlined_calls():
     path = saved(gzip.compress(pprof(HEAP)))
     assert summary(path)["format"] == "pprof"
-    assert stacks(path) == {("main", "Grid::grow", "inlined"): 3, ("main",): 1}
-    assert stacks(path, "--event", "inuse_space") == {("main",): 1}
-    assert stacks(saved(pprof(HEAP + "default_sample_type: 6"))) == {("main",): 1}
+    allocated = {("main", "Grid::grow", "inlined"): 3, ("main",): 1}
+    assert stacks(path) == {("main",): 1}
+    assert stacks(path, "--event", "alloc_space") == allocated
+    assert stacks(saved(pprof(HEAP + "default_sample_type: 3"))) == allocated
+
+
+@needs_protoc
+@pytest.mark.parametrize(
+    ("drop", "keep", "innermost"),
+    [
+        ("Grid::.*", "", "main"),
+        ("(?:x|in)\\\\w+", "", "Grid::grow"),
+        ("Grid::.*|inlined", "Grid::grow", "Grid::grow"),
+        ("Grid|main", "", "inlined"),
+        ("(.{900}){900}", "", "inlined"),
+    ],
+)
+def test_pprof_drops_the_frames_that_it_says(drop, keep, innermost):
+    text = HEAP + f'strings: ["{drop}", "{keep}"] drop_frames: 10 keep_frames: 11'
+    result = summary(saved(pprof(text)), "--event=alloc_objects")
+    assert result["profile"]["top_self"][0]["name"] == innermost
+    assert bool(result["warnings"]) == ("{" in drop)
 
 
 @needs_protoc

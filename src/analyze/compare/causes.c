@@ -228,7 +228,7 @@ static void collect_task(struct collector *collector, uint32_t id, int64_t own_n
         costs_add(comparison, named_item(collector, CAUSE_KERNEL, task->name), &amounts);
         return;
     }
-    amounts.of[MEASURE_CPU] = known_to_double(task->cpu_ns);
+    amounts.of[MEASURE_CPU] = known_to_double(task_cpu_in_run(collector->run, id));
     amounts.of[MEASURE_MEMORY] = known_to_double(task->peak_rss_bytes);
     amounts.of[MEASURE_READ] = known_to_double(task->read_bytes);
     amounts.of[MEASURE_WRITE] = known_to_double(task->write_bytes);

@@ -121,6 +121,22 @@ void timeline_free(struct timeline *timeline)
     curve_free(&timeline->memory);
 }
 
+int64_t task_cpu_in_run(const struct run *run, uint32_t id)
+{
+    const struct task *task = &run->tasks.items[id];
+
+    /* A recorder counts from when it attached, but a boot's log holds totals since the start. */
+    if (task->start_ns > run->outcome.start_ns || run_fact(run, NO_ID, FACT_CAPTURE))
+        return task->cpu_ns;
+    const struct run_series *series = run_series(run, run_task_track(run, id), METRIC_CPU_TIME);
+
+    if (!series || !(task->flags & TASK_ESTIMATED) ||
+        series->readings.first_ns > run->outcome.start_ns)
+        return task->cpu_ns;
+    double rise_ns = counter_rise(run, series, run->outcome.start_ns, INT64_MAX);
+    return MIN(task->cpu_ns, known_from_double(fmax(rise_ns, 0)));
+}
+
 double task_cpu_between(const struct run *run, uint32_t id, int64_t from_ns, int64_t to_ns)
 {
     const struct task *task = &run->tasks.items[id];
@@ -128,7 +144,7 @@ double task_cpu_between(const struct run *run, uint32_t id, int64_t from_ns, int
     if (task->end_ns < from_ns || task->start_ns > to_ns)
         return known(task->cpu_ns) ? 0 : NAN;
     if (task->start_ns >= from_ns && task->end_ns <= to_ns && known(task->cpu_ns))
-        return (double)task->cpu_ns;
+        return (double)task_cpu_in_run(run, id);
     const struct run_series *series = run_series(run, run_task_track(run, id), METRIC_CPU_TIME);
     double cpu_ns = counter_rise(run, series, from_ns, to_ns);
     if (!isnan(cpu_ns))

@@ -39,4 +39,7 @@ static inline int64_t task_overlap_ns(const struct task *task, int64_t from_ns, 
     return MAX(0, MIN(task->end_ns, to_ns) - MAX(task->start_ns, from_ns));
 }
 
+/* A task's own CPU time, less what it had used before the run began; or UNKNOWN. */
+int64_t task_cpu_in_run(const struct run *run, uint32_t id);
+
 #endif

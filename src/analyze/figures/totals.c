@@ -35,7 +35,8 @@ static void add_tasks(const struct run *run, struct totals *out)
             continue;
         out->short_children_cpu_ns =
             known_sum(out->short_children_cpu_ns, task_short_children_cpu_ns(task));
-        out->attributed_cpu_ns = known_sum(out->attributed_cpu_ns, task->cpu_ns);
+        out->attributed_cpu_ns = known_sum(
+            out->attributed_cpu_ns, task_cpu_in_run(run, (uint32_t)(task - run->tasks.items)));
         out->read_bytes = known_sum(out->read_bytes, task->read_bytes);
         out->write_bytes = known_sum(out->write_bytes, task->write_bytes);
     }
@@ -164,14 +165,16 @@ static bool is_repeated_inside(const struct run *run, const struct task *task, e
     return false;
 }
 
-static void add_to_total(struct task_total *total, const struct task *task, bool is_repeated)
+static void add_to_total(struct task_total *total, const struct run *run, const struct task *task,
+                         bool is_repeated)
 {
+    int64_t cpu_ns = task_cpu_in_run(run, (uint32_t)(task - run->tasks.items));
     int64_t duration_ns = task_duration_ns(task);
 
-    task_total_add(
-        total, &(struct task_total){NULL, 1, task_failed(task), is_repeated ? 0 : duration_ns,
-                                    duration_ns, task->cpu_ns, task->read_bytes, task->write_bytes,
-                                    task->peak_rss_bytes, task_short_children_cpu_ns(task)});
+    task_total_add(total,
+                   &(struct task_total){NULL, 1, task_failed(task), is_repeated ? 0 : duration_ns,
+                                        duration_ns, cpu_ns, task->read_bytes, task->write_bytes,
+                                        task->peak_rss_bytes, task_short_children_cpu_ns(task)});
 }
 
 static int by_cost(const void *a, const void *b)
@@ -216,7 +219,7 @@ int totals_by(const struct run *run, enum task_key key, task_total_array *out)
             map_free(&indices);
             return -ENOMEM;
         }
-        add_to_total(&out->items[*index], task, is_repeated_inside(run, task, key));
+        add_to_total(&out->items[*index], run, task, is_repeated_inside(run, task, key));
     }
     if (out->count > 0)
         subtract_inner_spans(run, key, &indices, out->items);

@@ -18,8 +18,6 @@ static const struct cli_option options[] = {
      "where to write; - is standard output"},
     {"table", 0, OPTION_TEXT, offsetof(struct export_settings, export.table), "NAME",
      "for csv, which table (default tasks)"},
-    {"event", 0, OPTION_TEXT, offsetof(struct export_settings, export.event), "NAME",
-     "for folded and pprof, which of the profile's events"},
     {.type = OPTION_GROUP,
      .offset = offsetof(struct export_settings, input),
      .group = input_options},
@@ -51,7 +49,7 @@ static const char *complaint(const struct export_settings *settings,
         return "say which format with --as chrome, csv, sqlite, folded or pprof";
     if (settings->export.table && exporter != &csv_exporter)
         return "--table is for --as csv";
-    if (settings->export.event && exporter != &folded_exporter && exporter != &pprof_exporter)
+    if (settings->input.import.event && exporter != &folded_exporter && exporter != &pprof_exporter)
         return "--event is for --as folded and --as pprof";
     if (exporter->binary && strcmp(settings->output, "-") == 0 && isatty(STDOUT_FILENO))
         return "this format is not text: give -o a file's name, or redirect the output";

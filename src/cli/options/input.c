@@ -10,6 +10,7 @@ const struct cli_option input_options[] = {
     {"format", 0, OPTION_TEXT, FIELD(import.format), "NAME", "read the input as this format"},
     {"run", 0, OPTION_INT, FIELD(import.run), "N", "which build of several, from 1 (the last)",
      .flags = OPTION_ABOVE_ZERO},
+    {"event", 0, OPTION_TEXT, FIELD(import.event), "NAME", "which sample type of a profile"},
     {"columns", 0, OPTION_TEXT, FIELD(import.columns), "A,B,C", "the columns of a GPU log"},
     {"interval", 0, OPTION_DURATION, FIELD(import.interval_ns), "TIME",
      "the time between the polls of a GPU log without times", .flags = OPTION_ABOVE_ZERO},

@@ -8,7 +8,6 @@
 
 struct export_options {
     const char *table; /* for CSV: which one; NULL for `tasks` */
-    const char *event; /* for profiles: which one; NULL for the first */
 };
 
 /* Exactly one of the two writing functions is set. The caller checks and closes the file. */

@@ -18,13 +18,12 @@ static void append_name(struct buffer *line, const char *name)
     }
 }
 
-static int write_folded(const struct run *run, const struct export_options *options, FILE *out,
-                        struct error *err)
+static int write_folded(const struct run *run, const struct export_options *options UNUSED,
+                        FILE *out, struct error *err)
 {
     struct call_tree tree;
     struct buffer line = {0};
-    uint32_t event;
-    int rc = stacks_choose(run, options, &event, &tree, err);
+    int rc = stacks_gather(run, &tree, err);
 
     if (rc < 0)
         return rc;

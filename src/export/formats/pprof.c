@@ -165,19 +165,18 @@ static size_t put_header(struct packer *packer, const struct run *run,
     return part.n_sample_types;
 }
 
-static int write_pprof(const struct run *run, const struct export_options *options, FILE *out,
-                       struct error *err)
+static int write_pprof(const struct run *run, const struct export_options *options UNUSED,
+                       FILE *out, struct error *err)
 {
     struct packer packer = {.out = out};
     struct call_tree tree;
-    uint32_t event;
-    int rc = stacks_choose(run, options, &event, &tree, err);
+    int rc = stacks_gather(run, &tree, err);
 
     if (rc == 0 && deflateInit2(&packer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                                 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         rc = error_no_memory(err);
     if (rc == 0) {
-        size_t value_count = put_header(&packer, run, &run->events.items[event]);
+        size_t value_count = put_header(&packer, run, &run->events.items[0]);
         ARRAY_EACH(node, &tree.nodes)
             if (node->self.count > 0 || node->self.weight > 0)
                 put_sample(&packer, &tree, node, value_count);

@@ -25,6 +25,7 @@ struct import_settings {
     int64_t gpus;        /* how many take turns in a GPU log that does not name them */
     const char *dates;   /* "dmy" or "mdy", for dates such as 01/02/2024 */
     const char *decimal; /* "point" or "comma", for numbers such as 1,234 */
+    const char *event;   /* which of a profile's sample types the views show */
     bool fuchsia_2025;   /* see FUCHSIA_2025_VALUES */
     struct import_limits limits;
 

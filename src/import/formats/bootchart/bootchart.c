@@ -102,6 +102,27 @@ static int64_t start_ns(const void *state)
     return main_span(state)->block_count > 0 ? 0 : UNKNOWN;
 }
 
+/* How much of the CPU log's load lies in the run: less than all if the process log is shorter. */
+static double share_of_load(struct run *run, const struct outcome *span)
+{
+    const struct run_series *busy =
+        run_series(run, blocks_host(run, NULL, 0), METRIC_HOST_CPU_BUSY);
+    struct point from = {UNKNOWN, NAN};
+    double all = 0, inside = 0;
+
+    if (!busy)
+        return 1;
+    struct readings_cursor cursor = readings_begin(&busy->readings);
+    for (struct point to; readings_next(&cursor, &to); from = to) {
+        if (isnan(from.value))
+            continue;
+        all += from.value * (double)(to.time_ns - from.time_ns);
+        inside += from.value *
+                  (double)MAX(0, MIN(to.time_ns, span->end_ns) - MAX(from.time_ns, span->start_ns));
+    }
+    return all > 0 ? inside / all : 1;
+}
+
 static int finish(void *state, struct run *run, struct error *err)
 {
     enum {
@@ -117,7 +138,9 @@ static int finish(void *state, struct run *run, struct error *err)
         number_scale(capture->boot_time_s, NS_PER_S, &boot_ns))
         outcome.wall_clock_ns = boot_ns + outcome.start_ns;
     if (capture->cpu_span.block_count > 1)
-        number_scale(capture->busy_ticks, TICK_NS, &outcome.cpu_ns);
+        number_scale(
+            known_from_double(known_to_double(capture->busy_ticks) * share_of_load(run, &outcome)),
+            TICK_NS, &outcome.cpu_ns);
     writer_outcome(&run->writer, &outcome);
     writer_fact(&run->writer, NO_ID, "uptime_at_start_s", "%.2f", clock_seconds(outcome.start_ns));
 

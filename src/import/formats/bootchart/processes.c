@@ -137,7 +137,8 @@ static bool note_ps(struct boot_process *process, const struct block_reader *blo
 {
     int64_t now_ns = blocks->time_ns;
 
-    if (process->last_block == 0 && process->start_ns < now_ns &&
+    /* What a process of the first block has used is from before the log. */
+    if (process->last_block == 0 && (process->start_ns < now_ns || blocks->count > 1) &&
         !observe(process, PROCESS_CPU, process->start_ns, 0))
         return false;
     process->cpu_ns = MAX(process->cpu_ns, seen->cpu_ns);

@@ -1,10 +1,6 @@
 /*
- * The output of `perf script`. A sample is a line of the form
- *
- *     NAME PID[/TID] [CPU] SECONDS: PERIOD EVENT: ...
- *
- * of which any part may be missing, and then its frames, innermost first. Without call graphs the
- * one frame ends that line.
+ * The output of `perf script`: for each sample a line of its own (see perf_line.h), and then its
+ * frames, innermost first. Without call graphs the one frame ends that line.
  */
 #include <ctype.h>
 #include <string.h>
@@ -12,164 +8,67 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "import/formats/profile/perf_line.h"
 #include "import/formats/profile/profiles.h"
-#include "import/text/lines.h"
 
-#define DIGITS "0123456789"
-#define BLANKS " \t"
+#define EXPECTED "a sample's first line, or an address and a function"
 
 enum {
-    MOST_WORDS = 16
+    FRAME_COLUMNS = 17, /* a tab or a blank, and an address */
+    MOST_STRANGERS = 8, /* lines of other text before the first sample */
 };
 
-struct word {
-    const char *text;
-    size_t length;
+/* How much a sample's line says. All in a file say the same, so a line with less is damage. */
+enum detail {
+    DETAIL_NONE,
+    DETAIL_OWNER,
+    DETAIL_EVENT,
+    DETAIL_TIME,
 };
 
-struct header {
-    struct word program, event;
-    int64_t pid, time_ns, period;
-    const char *rest;
-};
-
-static size_t split_words(const char *line, struct word *words)
+static enum detail detail_of(const struct perf_line *line)
 {
-    size_t count = 0;
-
-    for (; count < MOST_WORDS; line += words[count++].length) {
-        line += strspn(line, BLANKS);
-        words[count] = (struct word){line, strcspn(line, BLANKS "\n")};
-        if (words[count].length == 0)
-            break;
-    }
-    return count;
+    return known(line->time_ns) ? DETAIL_TIME : line->event.length ? DETAIL_EVENT : DETAIL_OWNER;
 }
 
-static bool word_number(struct word word, int64_t *out)
+static bool has_sample_fields(const struct perf_line *line)
 {
-    return strspn(word.text, DIGITS) == word.length && scan_int(&word.text, out);
+    return known(line->time_ns) + known(line->pid) + (line->event.length > 0) >= 2;
 }
 
-static bool word_pid(struct word word, int64_t *out)
+/* A column of a table can be as wide as an address, but is rarely as long and followed by a name.
+ */
+static bool has_sure_frame(const struct perf_line *line)
 {
-    return strspn(word.text, DIGITS "-/") == word.length && scan_int(&word.text, out);
-}
+    struct perf_word address = line->address;
 
-static bool word_is_cpu(struct word word)
-{
-    return word.text[0] == '[' && word.text[word.length - 1] == ']' &&
-           strspn(word.text + 1, DIGITS "-") == word.length - 2;
-}
-
-static bool word_time(struct word word, int64_t *time_ns)
-{
-    size_t whole = strspn(word.text, DIGITS);
-    int64_t seconds, scale = NS_PER_S;
-
-    if (whole == 0 || (word.text[whole] != '.' && word.text[whole] != ',') ||
-        whole + 2 + strspn(word.text + whole + 1, DIGITS) != word.length ||
-        word.text[word.length - 1] != ':' || !scan_int(&word.text, &seconds) ||
-        seconds > TIME_LIMIT_NS / NS_PER_S)
+    if (address.length == 0 || line->frame.length == 0)
         return false;
-    *time_ns = seconds * NS_PER_S;
-    while (*++word.text != ':')
-        *time_ns += (*word.text - '0') * (scale /= 10);
-    return true;
-}
-
-static bool word_is_event(struct word word)
-{
-    return word.length > 1 && word.text[word.length - 1] == ':';
-}
-
-/* Reads backwards from words[end], as a program's name may hold blanks and digits. */
-static void parse_owner(const struct word *words, size_t end, struct header *header)
-{
-    if (end > 0 && word_is_cpu(words[end - 1]))
-        end--;
-    if (end > 0 && word_pid(words[end - 1], &header->pid))
-        end--;
-    if (end > 0)
-        header->program = (struct word){
-            words[0].text, (size_t)(words[end - 1].text - words[0].text) + words[end - 1].length};
-}
-
-static void take_event(struct word word, struct header *header)
-{
-    header->event = (struct word){word.text, word.length - 1};
-    header->rest = word.text + word.length;
-}
-
-static bool parse_header(const char *line, struct header *header)
-{
-    struct word words[MOST_WORDS];
-    size_t count = split_words(line, words);
-    int64_t pid;
-
-    *header = (struct header){{"", 0}, {"", 0}, UNKNOWN, UNKNOWN, UNKNOWN, ""};
-    for (size_t i = 0; i < count; i++) {
-        if (!word_time(words[i], &header->time_ns))
-            continue;
-        parse_owner(words, i, header);
-        header->rest = words[i].text + words[i].length;
-        /* An address can be all digits too: a period comes before the event, or ends the line. */
-        if (++i < count && (i + 1 == count || word_is_event(words[i + 1])) &&
-            word_number(words[i], &header->period)) {
-            header->rest = words[i].text + words[i].length;
-            i++;
-        }
-        if (i < count && word_is_event(words[i]))
-            take_event(words[i], header);
+    if (has_sample_fields(line))
         return true;
-    }
-    for (size_t i = 2; i < count; i++) {
-        if (!word_is_event(words[i]))
-            continue;
-        bool has_period = i > 2 && (word_pid(words[i - 2], &pid) || word_is_cpu(words[i - 2])) &&
-                          word_number(words[i - 1], &header->period);
-        parse_owner(words, i - has_period, header);
-        take_event(words[i], header);
-        if (known(header->pid))
-            return true;
-    }
-    return false;
-}
-
-/* What follows a frame's address, or NULL if the text does not begin with one. */
-static const char *after_address(const char *text)
-{
-    text += strspn(text, BLANKS);
-    size_t length = strspn(text, DIGITS "abcdefABCDEF");
-
-    return length > 0 && length <= 16 && strchr(BLANKS "\n", text[length]) ? text + length : NULL;
-}
-
-static bool is_whole_frame(const char *text)
-{
-    size_t length = strcspn(text, "\n");
-
-    while (length > 0 && isblank((unsigned char)text[length - 1]))
-        length--;
-    return after_address(text) && text[length - 1] == ')';
+    return address.length >= 6 && !isdigit((unsigned char)line->frame.text[1]) &&
+           (address.width == FRAME_COLUMNS + 1 || address.width == FRAME_COLUMNS ||
+            strspn(address.text, "0123456789") < address.length);
 }
 
 static bool recognizes(const void *head, size_t size UNUSED)
 {
-    struct header header;
     bool in_sample = false;
     int strangers = 0;
 
-    for (const char *line = head; line && strangers < 8; line = strchr(line, '\n')) {
-        line += strspn(line, "\n");
-        if (*line == '#')
+    for (const char *text = head; text && strangers < MOST_STRANGERS; text = strchr(text, '\n')) {
+        text += strspn(text, "\n");
+        if (*text == '#')
             continue;
-        if (in_sample && isblank((unsigned char)*line) && after_address(line))
+        const char *frame = isblank((unsigned char)*text) ? perf_after_address(text) : NULL;
+        if (frame && (in_sample || (*text == '\t' && frame - text == FRAME_COLUMNS)))
             return true;
-        in_sample = parse_header(line, &header) && (known(header.pid) || header.event.length);
-        if (in_sample && is_whole_frame(header.rest))
+        struct perf_line line = perf_line_parse(text);
+        if (has_sure_frame(&line) || (line.time_decimals >= 6 && known(line.pid)))
             return true;
-        strangers += !in_sample || header.rest[strspn(header.rest, BLANKS)] != '\n';
+        in_sample = has_sample_fields(&line);
+        strangers++;
     }
     return false;
 }
@@ -177,11 +76,17 @@ static bool recognizes(const void *head, size_t size UNUSED)
 struct script {
     struct stack_sink *sink;
     struct line_reader lines;
-    bool in_sample, has_modules;
-    int64_t pid;
-    struct stack_sample sample;
-    uint32_t own_frame; /* from the sample's line, for when no others follow */
-    struct buffer program, scratch;
+    enum detail detail; /* of the samples so far */
+    bool has_modules, has_call_graphs, has_functions;
+    bool after_frame;          /* the line before held one */
+    int64_t first_ns, last_ns; /* apart from times of 0 */
+    ARRAY(struct stack_sample) at_zero;
+    struct buffer program, event, scratch;
+
+    /* The sample being read. */
+    bool in_sample, has_line;
+    struct perf_line line; /* its texts are gone */
+    uint32_t own_frame;    /* from that line, for when no others follow */
 };
 
 /* Cuts " (MODULE)" off the end. Both it and the function may hold parentheses. */
@@ -209,12 +114,12 @@ static char *cut_module(char *text)
 /* `text` follows the address: "FUNCTION+0x1f (MODULE)". */
 static uint32_t parse_frame(struct script *script, char *text)
 {
-    char *function = text + strspn(text, BLANKS);
+    char *function = text + strspn(text, " \t");
     const char *module = cut_module(function);
     char *offset = strrchr(function, '+');
 
     script->has_modules |= module != NULL;
-    if (offset && text_starts_with(offset, "+0x") && after_address(offset + 3))
+    if (offset && text_starts_with(offset, "+0x") && perf_after_address(offset + 3))
         *offset = '\0';
     if (module && (strcmp(module, "[unknown]") == 0 || strcmp(module, "inlined") == 0))
         module = NULL;
@@ -227,98 +132,204 @@ static uint32_t parse_frame(struct script *script, char *text)
     return writer_frame(script->sink->out, buffer_text(&script->scratch), module);
 }
 
-static int finish_sample(struct script *script, struct error *err)
+static uint32_t find_event(struct script *script)
 {
-    if (!script->in_sample)
-        return 0;
-    script->in_sample = false;
-    script->sample.stack = script->sink->frames.count == 0 && script->own_frame != NO_ID
-                               ? writer_stack(script->sink->out, NO_ID, script->own_frame)
-                               : sink_take_stack(script->sink);
-    return sink_write(script->sink, script->pid, script->sample, err);
-}
-
-static uint32_t find_event(struct script *script, const struct header *header)
-{
-    buffer_clear(&script->scratch);
-    buffer_append(&script->scratch, header->event.text, header->event.length);
-    const char *name = header->event.length ? buffer_text(&script->scratch) : "samples";
-    bool is_time = known(header->period) &&
+    const char *name = script->event.size ? buffer_text(&script->event) : "samples";
+    bool is_time = known(script->line.period) &&
                    (text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock"));
 
     return writer_event(script->sink->out, name, is_time ? "nanoseconds" : "count");
 }
 
-/* Lines that --show-lost-events and the like add. */
-static void read_record(struct script *script, const struct header *header, const char *record)
+static int write_sample(struct script *script, uint32_t stack, struct error *err)
 {
-    struct gap gap = {NO_ID, header->time_ns, header->time_ns, UNKNOWN, "lost stack samples"};
+    const struct perf_line *line = &script->line;
+    struct stack_sample sample =
+        sink_blank_sample(find_event(script), stack, 1, known_or(line->period, 1));
+
+    sample.time_ns = line->time_ns;
+    sample.program = script->program.size ? buffer_text(&script->program) : NULL;
+    if (sample.time_ns == 0 && !script->sink->origin) {
+        sample.program = sample.program ? sink_keep_text(script->sink, sample.program) : NULL;
+        return ARRAY_PUSH(&script->at_zero, sample) ? job_count(script->sink->in->job, 1, err)
+                                                    : error_no_memory(err);
+    }
+    script->first_ns = MIN(known_or(script->first_ns, sample.time_ns), sample.time_ns);
+    script->last_ns = MAX(script->last_ns, sample.time_ns);
+    return sink_write(script->sink, line->pid, sample, err);
+}
+
+/* With --reltime the first sample is at 0. Long before all others, 0 is a time that was lost. */
+static int write_samples_at_zero(struct script *script, struct error *err)
+{
+    bool is_lost = known(script->first_ns) &&
+                   script->first_ns > MAX(script->last_ns - script->first_ns, NS_PER_S);
+    int rc = job_count(script->sink->in->job, -(int64_t)script->at_zero.count, err);
+
+    for (size_t i = 0; rc == 0 && i < script->at_zero.count; i++) {
+        script->at_zero.items[i].time_ns = is_lost ? UNKNOWN : 0;
+        rc = sink_write(script->sink, UNKNOWN, script->at_zero.items[i], err);
+    }
+    if (is_lost && script->at_zero.count > 0)
+        job_warn(script->sink->in->job,
+                 "Left out the impossible time, 0, of %s of the samples in %s.",
+                 units_count((int64_t)script->at_zero.count).text, script->sink->in->name);
+    return rc;
+}
+
+static int finish_sample(struct script *script, struct error *err)
+{
+    struct stack_sink *sink = script->sink;
+    bool has_stack = sink->frames.count > 0, has_frame = has_stack || script->own_frame != NO_ID;
+
+    if (!script->in_sample)
+        return 0;
+    script->in_sample = false;
+    /* Any text could be a program's name, until a frame or an earlier sample bears it out. */
+    if (!has_frame && !known(script->line.time_ns) &&
+        (!known(script->line.pid) || script->detail == DETAIL_NONE)) {
+        lines_skip(&script->lines, EXPECTED);
+        return 0;
+    }
+    script->detail = script->has_line ? detail_of(&script->line) : DETAIL_NONE;
+    script->has_call_graphs |= has_stack;
+    script->has_functions |= has_frame;
+    return write_sample(script,
+                        has_stack || !has_frame ? sink_take_stack(sink)
+                                                : writer_stack(sink->out, NO_ID, script->own_frame),
+                        err);
+}
+
+/* Lines that --show-lost-events and the like add. */
+static void read_record(struct script *script, int64_t time_ns, const char *record)
+{
+    struct gap gap = {NO_ID, time_ns, time_ns, UNKNOWN, "lost stack samples"};
 
     if (text_starts_with(record, "PERF_RECORD_LOST lost ") &&
         scan_keyed_int(record, "PERF_RECORD_LOST lost", &gap.lost_count))
         writer_gap(script->sink->out, &gap);
 }
 
-static void begin_sample(struct script *script, const struct header *header)
+static void begin_sample(struct script *script, const struct perf_line *line)
 {
-    char *line = script->lines.text;
-    const char *record = strstr(line, " PERF_RECORD_");
+    char *text = script->lines.text;
 
-    if (record) {
-        read_record(script, header, record + 1);
-        return;
-    }
     buffer_clear(&script->program);
-    buffer_append(&script->program, header->program.text, header->program.length);
-    script->in_sample = true;
-    script->pid = header->pid;
-    script->sample =
-        sink_blank_sample(find_event(script, header), NO_ID, 1, known_or(header->period, 1));
-    script->sample.time_ns = header->time_ns;
-    script->sample.program = header->program.length ? buffer_text(&script->program) : NULL;
-    script->own_frame = is_whole_frame(header->rest)
-                            ? parse_frame(script, line + (after_address(header->rest) - line))
-                            : NO_ID;
+    buffer_append(&script->program, line->program.text, line->program.length);
+    buffer_clear(&script->event);
+    buffer_append(&script->event, line->event.text, line->event.length);
+    script->in_sample = script->has_line = true;
+    script->line = *line;
+    script->own_frame = NO_ID;
+    /* Before a call graph the name is not padded, and any address on the line is the data's. */
+    if (line->address.length == 0 || (script->has_call_graphs && *text != ' '))
+        return;
+    char *frame = text + (line->address.text - text) + line->address.length;
+    frame[line->frame.length] = '\0';
+    script->own_frame = parse_frame(script, frame);
+    script->after_frame = true;
+}
+
+static int add_frame(struct script *script, char *frame, struct error *err)
+{
+    char *text = script->lines.text;
+
+    /* With `-F ip,sym` a sample's own line is empty. */
+    if (!script->in_sample && script->detail == DETAIL_NONE) {
+        struct perf_line empty = perf_line_parse("");
+        begin_sample(script, &empty);
+        script->has_line = false;
+    }
+    if (!script->in_sample) {
+        lines_skip(&script->lines, EXPECTED);
+        return 0;
+    }
+    script->after_frame = true;
+    /* perf's unwinder ends a stack that it cannot follow with this address. */
+    if (text_starts_with(text + strspn(text, " \t"), "ffffffffffffffff"))
+        return 0;
+    return sink_push(script->sink, parse_frame(script, frame), err);
+}
+
+/* For a line that begins with blanks and an address, as that of a program named "dd" does too. */
+static bool is_frame(const struct script *script, const struct perf_line *line, size_t columns)
+{
+    const struct perf_line *own = &script->line;
+
+    if (known(line->time_ns) || (line->program.length && line->address.length))
+        return false;
+    if (!script->in_sample || detail_of(own) == DETAIL_OWNER)
+        return columns > FRAME_COLUMNS;
+    return columns > FRAME_COLUMNS || script->own_frame == NO_ID ||
+           detail_of(line) < detail_of(own);
+}
+
+/* What the fields srcline, srccode and insn put under a frame. */
+static bool describes_frame(const char *text, const struct perf_line *line)
+{
+    return *text == '|' || text_starts_with(text, " insn:") || text_starts_with(text, " ilen:") ||
+           (strspn(text, " ") == 2 && !known(line->time_ns) && line->address.length == 0);
 }
 
 static int read_line(struct script *script, struct error *err)
 {
-    char *line = script->lines.text;
-    const char *frame = after_address(line);
-    bool may_be_frame = frame && script->in_sample && isblank((unsigned char)*line);
-    struct header header;
+    char *text = script->lines.text;
+    const char *frame = isblank((unsigned char)*text) ? perf_after_address(text) : NULL;
+    bool after_frame = script->after_frame;
 
-    if (!*line || *line == '#')
+    script->after_frame = false;
+    if (!*text && !script->has_line)
+        return finish_sample(script, err);
+    if (!*text || *text == '#')
         return 0;
-    if (!script->lines.terminated && script->has_modules && !text_ends_with(line, ")")) {
+    if (!script->lines.terminated && script->has_modules && !text_ends_with(text, ")")) {
         input_mark_cut(script->sink->in);
         return 0;
     }
-    if (*line != '\t' && parse_header(line, &header) && (!may_be_frame || known(header.time_ns))) {
-        int rc = finish_sample(script, err);
-        begin_sample(script, &header);
-        return rc;
-    }
-    if (!frame || !script->in_sample) {
-        lines_skip(&script->lines, "a sample's first line, or an address and a function");
-        /* The frames of a sample whose first line is damaged must not join the one before. */
-        return isblank((unsigned char)*line) ? 0 : finish_sample(script, err);
-    }
-    /* perf's unwinder ends a stack that it cannot follow with this address. */
-    if (text_starts_with(line + strspn(line, BLANKS), "ffffffffffffffff"))
+    if (frame && *text == '\t')
+        return add_frame(script, text + (frame - text), err);
+    struct perf_line line = perf_line_parse(text);
+    if (after_frame && describes_frame(text, &line)) {
+        script->after_frame = true;
         return 0;
-    return sink_push(script->sink, parse_frame(script, line + (frame - line)), err);
+    }
+    if (frame && is_frame(script, &line, (size_t)(frame - text)))
+        return add_frame(script, text + (frame - text), err);
+
+    const char *record = strstr(text, "PERF_RECORD_");
+    enum detail detail =
+        script->in_sample && known(script->line.time_ns) ? DETAIL_TIME : script->detail;
+    bool is_stray = !record && detail_of(&line) < detail;
+    /* The frames of a sample whose first line is damaged must not join the one before. */
+    int rc = is_stray && isblank((unsigned char)*text) ? 0 : finish_sample(script, err);
+
+    if (record)
+        read_record(script, line.time_ns, record);
+    else if (is_stray)
+        lines_skip(&script->lines, EXPECTED);
+    else
+        begin_sample(script, &line);
+    return rc;
 }
 
 int perf_script_read(struct stack_sink *sink, struct error *err)
 {
-    struct script script = {.sink = sink, .lines = lines_of(sink->in)};
+    struct script script = {
+        .sink = sink, .lines = lines_of(sink->in), .first_ns = UNKNOWN, .last_ns = UNKNOWN};
 
     while (profile_next_line(&script.lines, err))
         script.lines.status = read_line(&script, err);
     if (script.lines.status == 0)
         script.lines.status = finish_sample(&script, err);
+    if (script.lines.status == 0)
+        script.lines.status = write_samples_at_zero(&script, err);
+    if (script.detail != DETAIL_NONE && !script.has_functions)
+        job_warn(sink->in->job,
+                 "The samples in %s name no functions; `perf script -F +ip,+sym` prints them.",
+                 sink->in->name);
+    ARRAY_FREE(&script.at_zero);
     buffer_free(&script.program);
+    buffer_free(&script.event);
     buffer_free(&script.scratch);
     return lines_close(&script.lines);
 }

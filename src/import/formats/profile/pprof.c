@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/varint.h"
-#include "import/formats/profile/profiles.h"
+#include "import/formats/profile/frame_filter.h"
 #include "symbols/space.h"
 
 enum {
@@ -84,6 +84,7 @@ struct reader {
     ARRAY(struct column) columns;
     struct symbols symbols;
     struct address_space space;
+    struct frame_filter filter;
     bool has_negative;
 };
 
@@ -116,46 +117,55 @@ static bool index_parts(struct reader *reader)
     return fine;
 }
 
-/* A count and the amount that follows it, such as objects and their bytes, are one event. */
-static struct column column_at(const struct reader *reader, size_t first)
+/* Whether a type counts what the next one weighs, as objects do their bytes. */
+static bool counts_next(const struct reader *reader, size_t index)
 {
-    const Pprof__Profile *profile = reader->profile;
-    Pprof__ValueType *const *types = profile->sample_types;
-    struct column column = {first, first, 1, NO_ID};
+    Pprof__ValueType *const *types = reader->profile->sample_types;
 
-    if (first + 1 < profile->n_sample_types && text_is(reader, types[first]->unit, "count") &&
-        (text_is(reader, types[first]->name, "samples") ||
-         !text_is(reader, types[first + 1]->unit, "count")))
-        column.weight++;
-    else if (profile->period > 0 && profile->period_type &&
-             profile->period_type->name == types[first]->name &&
-             profile->period_type->unit == types[first]->unit)
-        column.period = profile->period;
-    return column;
+    return index + 1 < reader->profile->n_sample_types &&
+           text_is(reader, types[index]->unit, "count") &&
+           (text_is(reader, types[index]->name, "samples") ||
+            !text_is(reader, types[index + 1]->unit, "count"));
 }
 
+static bool add_column(struct reader *reader, size_t index)
+{
+    const Pprof__Profile *profile = reader->profile;
+    const Pprof__ValueType *type = profile->sample_types[index];
+    const char *name = text_at(reader, type->name);
+    struct column column = {
+        index, index, 1,
+        writer_event(reader->sink->out, name ? name : "samples", text_at(reader, type->unit))};
+
+    if (index > 0 && counts_next(reader, index - 1))
+        column.count--;
+    else if (profile->period > 0 && profile->period_type &&
+             profile->period_type->name == type->name && profile->period_type->unit == type->unit)
+        column.period = profile->period;
+    return ARRAY_PUSH(&reader->columns, column);
+}
+
+/* The default type, or else the last, comes first. */
 static bool find_columns(struct reader *reader)
 {
     const Pprof__Profile *profile = reader->profile;
+    const char *default_name = text_at(reader, profile->default_sample_type);
+    const char *chosen = reader->sink->in->job->settings.event;
+    size_t first = profile->n_sample_types - 1;
 
-    for (size_t i = 0; i < profile->n_sample_types; i++) {
-        struct column column = column_at(reader, i);
-        if (!ARRAY_PUSH(&reader->columns, column))
-            return false;
-        i = column.weight;
-        if (profile->default_sample_type &&
-            profile->sample_types[i]->name == profile->default_sample_type) {
-            reader->columns.items[reader->columns.count - 1] = reader->columns.items[0];
-            reader->columns.items[0] = column;
-        }
+    for (size_t i = 0; default_name && i < profile->n_sample_types; i++)
+        if (text_is(reader, profile->sample_types[i]->name, default_name))
+            first = i;
+    bool fine = profile->n_sample_types == 0 || add_column(reader, first);
+
+    for (size_t i = 0; fine && i < profile->n_sample_types; i++) {
+        /* The number of samples of CPU time is no event of its own, unless it is asked for. */
+        bool is_implied = counts_next(reader, i) &&
+                          text_is(reader, profile->sample_types[i]->name, "samples") &&
+                          !(chosen && strcmp(chosen, "samples") == 0);
+        fine = i == first || is_implied || add_column(reader, i);
     }
-    ARRAY_EACH(column, &reader->columns) {
-        const Pprof__ValueType *type = profile->sample_types[column->weight];
-        const char *name = text_at(reader, type->name);
-        column->event =
-            writer_event(reader->sink->out, name ? name : "samples", text_at(reader, type->unit));
-    }
-    return true;
+    return fine;
 }
 
 /* Names an address that the profile's writer left without a function. */
@@ -185,6 +195,8 @@ static uint32_t function_frame(struct reader *reader, const Pprof__Mapping *mapp
                                          module ? module : text_at(reader, function->source_file))
                           : NO_ID;
 
+    if (frame != NO_ID)
+        frame_filter_judge(&reader->filter, frame, demangled ? demangled : name);
     free(demangled);
     return frame;
 }
@@ -222,7 +234,9 @@ static int read_sample(struct reader *reader, const Pprof__Sample *in, struct er
             program = text_at(reader, in->labels[i]->text);
     for (size_t i = 0; rc == 0 && i < in->n_location_ids; i++)
         rc = push_location(reader, in->location_ids[i], err);
-    uint32_t stack = sink_take_stack(reader->sink);
+    frame_filter_apply(&reader->filter, reader->sink);
+    uint32_t stack =
+        in->n_location_ids ? sink_take_stack(reader->sink) : sink_empty_stack(reader->sink);
 
     for (size_t i = 0; rc == 0 && i < MIN(reader->columns.count, in->n_values); i++) {
         const struct column *column = &reader->columns.items[i];
@@ -245,6 +259,11 @@ static int read_profile(struct stack_sink *sink, const Pprof__Profile *profile, 
     struct reader reader = {.sink = sink, .profile = profile, .space.symbols = &reader.symbols};
     int rc = index_parts(&reader) && find_columns(&reader) ? 0 : error_no_memory(err);
 
+    if (!frame_filter_open(&reader.filter, text_at(&reader, profile->drop_frames),
+                           text_at(&reader, profile->keep_frames)))
+        job_warn(sink->in->job,
+                 "The pattern of frames to drop in %s is too complex to use, so all are kept.",
+                 sink->in->name);
     for (size_t i = 0; rc == 0 && i < profile->n_samples; i++)
         rc = read_sample(&reader, profile->samples[i], err);
     if (reader.has_negative)
@@ -254,6 +273,7 @@ static int read_profile(struct stack_sink *sink, const Pprof__Profile *profile, 
     sink_warn_of_symbols(sink, &reader.symbols);
     address_space_clear(&reader.space);
     symbols_free(&reader.symbols);
+    frame_filter_close(&reader.filter);
     map_free(&reader.mappings);
     map_free(&reader.locations);
     map_free(&reader.functions);

@@ -9,6 +9,7 @@ static int run_reader(profile_reader *reader, struct stack_sink sink, struct err
     int rc = reader(&sink, err);
 
     ARRAY_FREE(&sink.frames);
+    pool_free(&sink.texts);
     return rc;
 }
 
@@ -52,6 +53,20 @@ uint32_t sink_take_stack(struct stack_sink *sink)
     while (sink->frames.count > 0)
         stack = writer_stack(sink->out, stack, sink->frames.items[--sink->frames.count]);
     return stack;
+}
+
+uint32_t sink_empty_stack(struct stack_sink *sink)
+{
+    return writer_stack(sink->out, NO_ID, writer_frame(sink->out, "(no stack)", NULL));
+}
+
+const char *sink_keep_text(struct stack_sink *sink, const char *text)
+{
+    const char *copy = pool_add_text(&sink->texts, text);
+
+    if (!copy)
+        sink->out->out_of_memory = true;
+    return copy ? copy : "";
 }
 
 struct stack_sample sink_blank_sample(uint32_t event, uint32_t stack, int64_t count, int64_t period)

@@ -21,6 +21,7 @@ struct stack_sink {
     struct run_writer *out;
     const struct profile_origin *origin; /* or NULL */
     ARRAY(uint32_t) frames;              /* of the stack being read, innermost first */
+    struct pool texts;
 };
 
 typedef int profile_reader(struct stack_sink *sink, struct error *err);
@@ -40,6 +41,15 @@ int sink_push(struct stack_sink *sink, uint32_t frame, struct error *err);
 
 /* Turns the frames into a stack, and forgets them. No frames give one named "[unknown]". */
 uint32_t sink_take_stack(struct stack_sink *sink);
+
+/* The stack of a sample that was taken while no function ran. */
+uint32_t sink_empty_stack(struct stack_sink *sink);
+
+/* A copy that lasts until the reader returns. If memory runs out, the run will be refused. */
+const char *sink_keep_text(struct stack_sink *sink, const char *text);
+
+/* The function that a name such as "train (job.py:21)" stands for. The text is changed. */
+uint32_t sink_named_frame(struct stack_sink *sink, char *text);
 
 /* A sample without a time, task or program, whose weight is `count` times `period`. */
 struct stack_sample sink_blank_sample(uint32_t event, uint32_t stack, int64_t count,

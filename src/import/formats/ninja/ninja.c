@@ -6,15 +6,17 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/formats/importer.h"
+#include "import/formats/ninja/builds.h"
 #include "import/text/cells.h"
 #include "import/text/lines.h"
 #include "import/text/numbers.h"
 
 #define SIGNATURE "# ninja log v"
-#define EXPECTED "a start, an end, a time, an output and a hash, with tabs between"
+#define LONGEST_BUILD_NS (NS_PER_S * 86400 * 7)
+#define EXPECTED \
+    "a start, an end after it and within a week, a time, an output and a hash, with tabs between"
 
 enum {
-    FEWEST_COMPACTED = 20, /* fewer entries in no order could just be so many small runs */
     FIRST_VERSION_WITH_START_TIMES = 6,
     SHORTEST_HASH = 14, /* ninja drops leading zeros, and one hash in 4,096 has fewer digits */
 };
@@ -32,21 +34,12 @@ struct fields {
     size_t output_size;
 };
 
-struct entry {
-    const char *output;
-    uint64_t command;
-    int64_t start_ns, end_ns;
-    int64_t origin_ns;       /* about when its run began, as Unix time; or UNKNOWN */
-    bool is_after_signature; /* as where logs were joined */
-    bool begins_run;
-};
-
 struct ninja_log {
     int64_t version;
     size_t hash_size; /* of the latest entry */
     struct pool outputs;
     struct cells cells;
-    ARRAY(struct entry) entries;
+    ARRAY(struct ninja_entry) entries;
     ARRAY(size_t) runs; /* the index of each one's first entry */
 };
 
@@ -107,19 +100,19 @@ static bool parse_cells(struct cells *cells, const char *text, struct fields *ou
     return true;
 }
 
-static bool parse_entry(struct ninja_log *log, const char *text, struct entry *entry)
+static bool parse_entry(struct ninja_log *log, const char *text, struct ninja_entry *entry)
 {
     struct fields fields;
 
     if ((!parse_fields(text, &fields) && !parse_cells(&log->cells, text, &fields)) ||
         !number_scale(fields.numbers[NUMBER_START_MS], NS_PER_MS, &entry->start_ns) ||
         !number_scale(fields.numbers[NUMBER_END_MS], NS_PER_MS, &entry->end_ns) ||
-        entry->end_ns < entry->start_ns)
+        entry->end_ns < entry->start_ns || entry->end_ns > LONGEST_BUILD_NS)
         return false;
     log->hash_size = strlen(fields.command);
     entry->output = pool_add(&log->outputs, fields.output, fields.output_size);
     entry->command = hash_bytes(fields.command, strlen(fields.command));
-    entry->origin_ns = unix_time_of(fields.numbers[NUMBER_FILE_TIME]);
+    entry->origin_ns = entry->file_time_ns = unix_time_of(fields.numbers[NUMBER_FILE_TIME]);
     if (known(entry->origin_ns))
         entry->origin_ns -=
             log->version >= FIRST_VERSION_WITH_START_TIMES ? entry->start_ns : entry->end_ns;
@@ -133,7 +126,7 @@ static int read_entries(struct ninja_log *log, struct input *in, struct error *e
 
     while (lines_next(&lines, err)) {
         const char *text = lines.text + (lines.text[0] == '"');
-        struct entry entry = {.is_after_signature = after_signature};
+        struct ninja_entry entry = {.is_after_signature = after_signature};
         bool hashes_are_long = log->version > 4 && log->hash_size >= SHORTEST_HASH;
 
         if (text_starts_with(text, SIGNATURE)) {
@@ -161,64 +154,6 @@ static int read_entries(struct ninja_log *log, struct input *in, struct error *e
     return lines_close(&lines);
 }
 
-/*
- * A run ends where the end times fall or an output comes again. Returns how many entries come
- * before any output is repeated, or -ENOMEM.
- */
-static ssize_t mark_runs_by_order(struct ninja_log *log)
-{
-    struct map last_entry = {0};
-    size_t run_start = 0, distinct = log->entries.count;
-
-    for (size_t i = 0; i < log->entries.count; i++) {
-        struct entry *entry = &log->entries.items[i];
-        uint64_t *last = map_ensure(&last_entry, map_pointer_key(entry->output), i);
-
-        if (!last) {
-            map_free(&last_entry);
-            return -ENOMEM;
-        }
-        distinct = *last < i ? MIN(distinct, i) : distinct;
-        entry->begins_run = i == 0 || entry->is_after_signature ||
-                            entry->end_ns < entry[-1].end_ns || (*last < i && *last >= run_start);
-        run_start = entry->begins_run ? i : run_start;
-        *last = i;
-    }
-    map_free(&last_entry);
-    return (ssize_t)distinct;
-}
-
-static int by_origin(const void *a, const void *b)
-{
-    const struct entry *left = a, *right = b;
-
-    if (left->origin_ns != right->origin_ns)
-        return COMPARE(left->origin_ns, right->origin_ns);
-    return COMPARE(left->start_ns, right->start_ns);
-}
-
-/*
- * ninja compacts a long log to each output's newest entry, in no order. Then a run ends where the
- * next began after all of its commands had finished.
- */
-static bool regroup_compacted(struct entry *entries, size_t count)
-{
-    size_t falls = 0;
-    int64_t busy_until_ns = UNKNOWN;
-
-    for (size_t i = 1; i < count; i++)
-        falls += entries[i].begins_run;
-    if (count < FEWEST_COMPACTED || falls < count / 5)
-        return false;
-    qsort(entries, count, sizeof(*entries), by_origin);
-    for (size_t i = 0; i < count; i++) {
-        entries[i].begins_run = i == 0 || entries[i].origin_ns > busy_until_ns;
-        if (known(entries[i].origin_ns))
-            busy_until_ns = MAX(busy_until_ns, entries[i].origin_ns + entries[i].end_ns);
-    }
-    return true;
-}
-
 static size_t run_end(const struct ninja_log *log, size_t run)
 {
     return run + 1 < log->runs.count ? log->runs.items[run + 1] : log->entries.count;
@@ -241,7 +176,7 @@ static void describe(const void *context, size_t run, struct buffer *out)
 /* Outputs of one command end up side by side, the one with the shortest path first. */
 static int by_command(const void *a, const void *b)
 {
-    const struct entry *left = a, *right = b;
+    const struct ninja_entry *left = a, *right = b;
 
     if (left->start_ns != right->start_ns)
         return COMPARE(left->start_ns, right->start_ns);
@@ -268,20 +203,20 @@ static const char *group_of(struct pool *texts, const char *output)
     return pool_add(texts, start, (size_t)(end - start));
 }
 
-static void write_run(struct ninja_log *log, struct entry *entries, size_t count,
+static void write_run(struct ninja_log *log, struct ninja_entry *entries, size_t count,
                       struct run_writer *out)
 {
     struct outcome outcome = outcome_blank();
 
     /* Outputs that kept an old time are few, so the middle estimate is a good one. */
-    qsort(entries, count, sizeof(*entries), by_origin);
+    qsort(entries, count, sizeof(*entries), ninja_by_origin);
     int64_t origin_ns = entries[count / 2].origin_ns;
 
     qsort(entries, count, sizeof(*entries), by_command);
     if (known(origin_ns))
         outcome.wall_clock_ns = origin_ns + entries[0].start_ns;
     writer_outcome(out, &outcome);
-    for (const struct entry *entry = entries; entry < entries + count; entry++) {
+    for (const struct ninja_entry *entry = entries; entry < entries + count; entry++) {
         struct task task = task_blank(TASK_BUILD_STEP);
 
         if (entry > entries && entry->start_ns == entry[-1].start_ns &&
@@ -300,26 +235,29 @@ static void write_run(struct ninja_log *log, struct entry *entries, size_t count
 static int pick_run(struct ninja_log *log, struct import_job *job, struct run_writer *out,
                     struct error *err)
 {
-    ssize_t distinct = mark_runs_by_order(log);
+    ssize_t compacted = ninja_find_builds(log->entries.items, log->entries.count);
     size_t run;
 
-    if (distinct < 0)
+    if (compacted < 0)
         return error_no_memory(err);
-    bool compacted = regroup_compacted(log->entries.items, (size_t)distinct);
-    if (compacted && (size_t)distinct < log->entries.count)
-        log->entries.items[distinct].begins_run = true;
     for (size_t i = 0; i < log->entries.count; i++)
-        if (log->entries.items[i].begins_run && !ARRAY_PUSH(&log->runs, i))
+        if (log->entries.items[i].begins_build && !ARRAY_PUSH(&log->runs, i))
             return error_no_memory(err);
     int rc = job_choose_run(job, log->runs.count, describe, log, &run, err);
     if (rc < 0)
         return rc;
 
     size_t first = log->runs.items[run];
-    if (compacted && first < (size_t)distinct)
+    if (first < (size_t)compacted)
         writer_warn(out, "ninja has compacted this log to each output's newest entry, so runs are "
                          "told apart by the outputs' times, and may lack commands.");
-    write_run(log, log->entries.items + first, run_end(log, run) - first, out);
+    size_t end = run_end(log, run);
+    if (log->entries.items[first].may_continue ||
+        (end < log->entries.count && log->entries.items[end].may_continue))
+        writer_warn(out,
+                    "This run may be only a part of a build: the end times fall between it and "
+                    "the run beside it, but the outputs' times show no break.");
+    write_run(log, log->entries.items + first, end - first, out);
     return 0;
 }
 
