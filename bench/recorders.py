@@ -79,7 +79,7 @@ PEERS = (
         distinct(r"^\d\S* +(?:[AP]M +)?\d+ +(?![12] )(\d+) "),
         program="pidstat",
     ),
-    *map(floor, ("bpf", "ptrace", "passive", "perf")),
+    *map(floor, ("bpf", "ptrace")),
     Recorder("time", lambda out, work: ["time", "-v", "-o", str(out), *work], lambda _: None),
 )
 

@@ -99,10 +99,14 @@ def write_makefile(path: Path, sources: Iterable[Path]) -> None:
     path.write_text("".join(rules))
 
 
+def own_sources() -> list[Path]:
+    layers = ("base", "model", "store", "analyze")
+    return sorted(path for layer in layers for path in (ROOT / "src" / layer).rglob("*.c"))
+
+
 def build(plan: Plan) -> None:
     """Compiles runchart's own portable sources, as many times over as fills ten seconds."""
-    layers = ("base", "model", "store", "analyze")
-    sources = sorted(path for layer in layers for path in (ROOT / "src" / layer).glob("*.c"))
+    sources = own_sources()
     work = ["make", "-s", f"-j{os.cpu_count()}", "-C", str(plan.folder)]
     os.environ["CCACHE_DISABLE"] = "1"
     write_makefile(plan.folder / "Makefile", sources)
@@ -120,10 +124,13 @@ def spin(plan: Plan) -> None:
     slowdown(plan, "A CPU-bound program", stress("spin", 3000), every_tier(1.02))
 
 
+def pingpong_work(count: int) -> list[str]:
+    """On one CPU: left to the scheduler, it flips between two speeds that differ severalfold."""
+    return ["taskset", "-c", str(min(os.sched_getaffinity(0))), *stress("pingpong", count)]
+
+
 def pingpong(plan: Plan) -> None:
-    # On one CPU: left to the scheduler, it flips between two speeds that differ severalfold.
-    work = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *stress("pingpong", 1_000_000)]
-    slowdown(plan, "A pipe ping-pong", work, every_tier(1.10))
+    slowdown(plan, "A pipe ping-pong", pingpong_work(1_000_000), every_tier(1.10))
 
 
 def churn(plan: Plan) -> None:

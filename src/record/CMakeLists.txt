@@ -1,7 +1,6 @@
 runchart_layer(record USES model store symbols import)
 target_link_libraries(runchart_record PUBLIC Threads::Threads)
-runchart_linux_only(os/perf_ring.c capture/untraceable.c capture/exec_stack.c capture/ptrace.c
-                    capture/tracee.c)
+runchart_linux_only(os/perf_ring.c os/pidfd.c)
 if(NOT RUNCHART_POSIX)
   runchart_use_library(runchart_record libelf)
 endif()

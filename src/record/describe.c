@@ -97,7 +97,8 @@ static void warn_of_unattributed(struct session *session, int64_t total_ns, int6
 {
     int64_t missing_ns = amount_less(total_ns, attributed_ns);
 
-    if (missing_ns > MAX(total_ns / 100, 20 * NS_PER_MS))
+    /* The summary tells of any share. A large one makes its tables misleading. */
+    if (missing_ns > MAX(total_ns / 4, 20 * NS_PER_MS))
         writer_warn(session->out,
                     "%s of CPU time (%.0f%%) could not be attributed: it is in the total, but was "
                     "used by processes that were missed or only sampled.",
@@ -126,7 +127,8 @@ struct outcome describe_end(struct session *session, const struct children *chil
     /* The kernel's total lacks children whose parent ignored SIGCHLD, which the tasks have. */
     if (session->options->target == RECORD_COMMAND)
         total = usage_sum(children_usage(children), account_live_total(tree));
-    total = usage_max(total, attributed);
+    total = usage_max(total,
+                      usage_less(attributed, (struct usage){account_estimated_cpu_ns(tree), 0, 0}));
     set_totals(&outcome, tree, total);
     raise_peak(&outcome, children_largest_rss(children));
 

@@ -11,6 +11,33 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static int install(struct sock_filter *filter, size_t size)
+{
+    struct sock_fprog program = {(unsigned short)(size / sizeof(*filter)), filter};
+
+    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+/* The ioctl is known by the type and number in its low bits, and is answered as an old kernel
+ * would. */
+static int deny_pidfd_info(void)
+{
+    enum {
+        LOW_WORD = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0
+    };
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 4),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1]) + LOW_WORD),
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, 0xffff),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0xff0b, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTTY),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    return install(filter, sizeof(filter));
+}
+
 static int deny(const char *name)
 {
     static const struct {
@@ -19,8 +46,12 @@ static int deny(const char *name)
     } calls[] = {{"bpf", SYS_bpf},
                  {"ptrace", SYS_ptrace},
                  {"perf_event_open", SYS_perf_event_open},
-                 {"pidfd_open", SYS_pidfd_open}};
+                 {"pidfd_open", SYS_pidfd_open},
+                 {"inotify_init1", SYS_inotify_init1},
+                 {"timerfd_create", SYS_timerfd_create}};
 
+    if (strcmp(name, "PIDFD_GET_INFO") == 0)
+        return deny_pidfd_info();
     for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++) {
         struct sock_filter filter[] = {
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -28,10 +59,9 @@ static int deny(const char *name)
             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         };
-        struct sock_fprog program = {sizeof(filter) / sizeof(filter[0]), filter};
 
         if (strcmp(name, calls[i].name) == 0)
-            return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+            return install(filter, sizeof(filter));
     }
     errno = EINVAL;
     return -1;

@@ -7,19 +7,14 @@
 #include <stdio.h>
 
 #ifdef __linux__
-#include <errno.h>
 #include <linux/bpf.h>
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define RING_PAGES 64
 
 /* An empty program at every context switch. */
 static bool hook_bpf(pid_t command)
@@ -46,43 +41,6 @@ static bool hook_ptrace(pid_t command)
     return ptrace(PTRACE_SEIZE, command, 0,
                   PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
                       PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT) == 0;
-}
-
-/* An inherited event on each CPU. A ring that is mapped read-only overwrites itself when full. */
-static bool open_events(pid_t command, bool waking)
-{
-    size_t ring_bytes = (1 + RING_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    struct perf_event_attr attr = {.size = sizeof(attr),
-                                   .type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .exclude_kernel = 1,
-                                   .exclude_hv = 1,
-                                   .inherit = 1,
-                                   .task = 1,
-                                   .comm = 1,
-                                   .watermark = waking,
-                                   .wakeup_watermark = waking};
-
-    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-        int fd = (int)syscall(SYS_perf_event_open, &attr, command, cpu, -1, 0);
-
-        if (fd < 0 && errno == ENODEV) /* an offline CPU */
-            continue;
-        if (fd < 0 || mmap(NULL, ring_bytes, PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED)
-            return false;
-    }
-    return true;
-}
-
-static bool hook_perf(pid_t command)
-{
-    return open_events(command, false);
-}
-
-/* To read a process's arguments before it ends, the tier must be told of each record at once. */
-static bool hook_passive(pid_t command)
-{
-    return open_events(command, true);
 }
 
 static int run(bool (*hook)(pid_t command), char **argv)
@@ -118,13 +76,13 @@ int main(int argc, char **argv)
         const char *name;
         bool (*hook)(pid_t command);
     } tiers[] = {
-        {"bpf", hook_bpf}, {"ptrace", hook_ptrace}, {"passive", hook_passive}, {"perf", hook_perf}};
+        {"bpf", hook_bpf}, {"ptrace", hook_ptrace}};
 
     for (size_t i = 0; argc > 2 && i < sizeof(tiers) / sizeof(tiers[0]); i++) {
         if (strcmp(argv[1], tiers[i].name) == 0)
             return run(tiers[i].hook, argv + 2);
     }
-    fputs("usage: floor bpf|ptrace|passive|perf COMMAND...\n", stderr);
+    fputs("usage: floor bpf|ptrace COMMAND...\n", stderr);
     return 2;
 }
 #else

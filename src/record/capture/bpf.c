@@ -5,8 +5,8 @@
 
 #include "record/capture/bpf_probe.h"
 #include "record/capture/capture.h"
-#include "record/capture/claim.h"
 #include "record/capture/kernel_clock.h"
+#include "record/capture/takeover.h"
 
 /* How long to wait for the last context switch of a process that is known to have ended. */
 #define LAST_SWITCH_PATIENCE_NS (250 * NS_PER_MS)
@@ -16,7 +16,7 @@ struct bpf_tier {
     struct probe *probe;
     struct map seeded; /* pids that the probe was told to watch */
     int64_t clock_offset_ns, page_bytes;
-    bool claiming;
+    bool taking_over;
 };
 
 static int64_t page_bytes_or_unknown(const struct bpf_tier *tier, __u64 pages)
@@ -69,7 +69,7 @@ static struct process *find_or_add(struct bpf_tier *tier, const struct event_hea
     if (!process)
         return NULL;
     match_start(process, head);
-    claim_set(process, true);
+    takeover_mark(process, true);
     if (!start.parent && head->kind != EVENT_EXEC)
         tree_exec(tree, process,
                   &(struct process_exec){.name = head->name, .old_peak_rss_bytes = UNKNOWN});
@@ -132,13 +132,13 @@ static void read_events(void *context)
     probe_drain(tier->probe);
 }
 
-static bool claim(void *context, struct process *process)
+static bool take_over(void *context, struct process *process)
 {
     struct bpf_tier *tier = context;
 
     if (map_put(&tier->seeded, process->pid, true) &&
         probe_watch(tier->probe, process->pid, NULL) == 0 &&
-        !claim_is_too_late(tier->session->tree, process->pid))
+        !takeover_is_too_late(tier->session->tree, process->pid))
         return true;
     forget_seed(tier, process->pid);
     return false;
@@ -152,11 +152,11 @@ static bool check_losses(struct bpf_tier *tier)
 
     if (losses.count == 0)
         return false;
-    claim_report_loss(tier->session, (int64_t)losses.first_ns + tier->clock_offset_ns,
-                      (int64_t)losses.last_ns + tier->clock_offset_ns, (int64_t)losses.count);
+    takeover_report_loss(tier->session, (int64_t)losses.first_ns + tier->clock_offset_ns,
+                         (int64_t)losses.last_ns + tier->clock_offset_ns, (int64_t)losses.count);
     struct process *const *processes = tree_processes(tier->session->tree, &count);
     for (size_t i = 0; i < count; i++)
-        claim_set(processes[i], false);
+        takeover_mark(processes[i], false);
     return true;
 }
 
@@ -200,13 +200,13 @@ static void drain(void *state)
     waitid(P_ALL, 0, &zombie, WEXITED | WNOHANG | WNOWAIT);
     probe_drain(tier->probe);
     if (check_losses(tier)) {
-        tier->claiming = true;
+        tier->taking_over = true;
     } else if (zombie.si_pid != 0) {
         await_end(tier, zombie.si_pid, deadline_ns);
         if (zombie.si_pid == tier->session->pid)
             await_reaped(tier, deadline_ns);
-    } else if (tier->claiming) {
-        tier->claiming = claim_step(tier->session->tree, claim, tier);
+    } else if (tier->taking_over) {
+        tier->taking_over = takeover_step(tier->session->tree, take_over, tier);
     }
 }
 
@@ -232,12 +232,12 @@ static int begin(struct bpf_tier *tier, struct error *err)
     if (loop_watch(&session->loop, probe_fd(tier->probe), read_events, tier) < 0)
         return error_no_memory(err);
     if (session->options->target != RECORD_COMMAND) {
-        tier->claiming = claim_step(session->tree, claim, tier);
+        tier->taking_over = takeover_step(session->tree, take_over, tier);
         return 0;
     }
     rc = probe_watch(tier->probe, session->pid, err);
     if (rc == 0)
-        claim_set(tree_find(session->tree, session->pid), true);
+        takeover_mark(tree_find(session->tree, session->pid), true);
     return rc;
 }
 

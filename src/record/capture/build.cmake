@@ -1,4 +1,5 @@
-runchart_linux_only(claim.c passive.c passive_feed.c passive_end.c)
+runchart_linux_only(exec_notice.c exec_stack.c new_pids.c passive.c passive_cpu.c passive_pace.c
+                    passive_process.c ptrace.c takeover.c tracee.c untraceable.c)
 
 # The bpf tier is built if libbpf and a clang that can target BPF are there.
 option(RUNCHART_BPF "Build the bpf capture tier, if libbpf and clang are installed" ON)

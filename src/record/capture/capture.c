@@ -1,8 +1,13 @@
 #include "record/capture/capture.h"
 
 #include <string.h>
+#ifndef RUNCHART_POSIX
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
 
-/* These tiers claim no process, which leaves all of them to the sampler, or to wait4 alone. */
+/* These tiers follow no process, which leaves all of them to the sampler, or to wait4 alone. */
 static int open_nothing(struct session *session UNUSED, void **state UNUSED,
                         struct error *err UNUSED)
 {
@@ -14,7 +19,7 @@ static const struct capture posix_capture = {.name = "posix", .open = open_nothi
 
 const struct capture *const capture_tiers[] = {&posix_capture, NULL};
 #else
-extern const struct capture bpf_capture, ptrace_capture, passive_capture;
+extern const struct capture bpf_capture, ptrace_capture;
 static const struct capture poll_capture = {.name = "poll", .open = open_nothing};
 
 const struct capture *const capture_tiers[] = {
@@ -22,6 +27,23 @@ const struct capture *const capture_tiers[] = {
     &bpf_capture,
 #endif
     &passive_capture, &ptrace_capture, &poll_capture, NULL};
+
+void capture_ask_for_prompt_turns(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } settings = {0};
+
+    if (syscall(SYS_sched_getattr, 0, &settings, sizeof(settings), 0) < 0 ||
+        settings.policy != SCHED_OTHER)
+        return;
+    settings.slice_ns = 100 * NS_PER_US;
+    syscall(SYS_sched_setattr, 0, &settings, 0);
+}
 #endif
 
 static int open_tier(struct session *session, const struct capture *tier, void **state,

@@ -8,7 +8,7 @@
 
 /*
  * Under every tier the recorder is a subreaper, keeps the kernel's totals, and samples. The sampler
- * also finds the children, execs and ends of processes that no tier has claimed with `followed` and
+ * also finds the children, execs and ends of processes that no tier has marked with `followed` and
  * `children_followed`. Every hook but `open` is optional.
  */
 struct capture {
@@ -21,12 +21,6 @@ struct capture {
      * the next is tried. The tier may watch descriptors on session->loop.
      */
     int (*open)(struct session *session, void **state, struct error *err);
-
-    /*
-     * Takes over a live process and its future descendants, for a tier that has stepped aside from
-     * it. `open` was then called with session->capture naming that other tier, and takes nothing.
-     */
-    int (*adopt)(void *state, struct process *process, struct error *err);
 
     /* Reports what is pending. Called before each tick but the first, and before the recorder reaps
      * a child. */
@@ -55,6 +49,16 @@ static inline int child_wait_status(const siginfo_t *info)
         return (info->si_status & 0xff) << 8;
     return info->si_status | (info->si_code == CLD_DUMPED ? 0x80 : 0);
 }
+
+/*
+ * With every core busy, a tier would hear of an event only when the recorder's turn came. From
+ * Linux 6.12 a thread that asks for short turns gets them sooner, and no more CPU time than before.
+ */
+void capture_ask_for_prompt_turns(void);
+
+/* It takes only what no other tier follows, so ptrace opens it for the processes that it lets go.
+ */
+extern const struct capture passive_capture;
 
 /* The tiers of this build, best first, then NULL. */
 extern const struct capture *const capture_tiers[];

@@ -2,7 +2,6 @@
  * The ptrace tier: stops each process at its fork, exec and exit, and at nothing else that can be
  * avoided. While one is stopped the run waits, so work is put after the resume where it can be.
  */
-#include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -52,11 +51,10 @@ struct tracer {
     struct map tracees;
     struct map early; /* new threads that reported before the thread that made them */
     struct exec_stack stack;
-    struct aside_cache programs;
+    struct untraceable_cache programs;
     struct map notices;
-    const struct capture *companion; /* follows what was stepped aside from */
-    void *companion_state;
-    bool companion_tried;
+    void *passive; /* the state of that tier, or NULL */
+    bool passive_tried;
     bool closing;
 };
 
@@ -106,22 +104,19 @@ static void notice(struct tracer *tracer, const struct process *process, const c
         writer_warn(tracer->session->out, format, name);
 }
 
-static void hand_to_companion(struct tracer *tracer, struct process *process)
+/* The passive tier takes up the processes that are no longer followed. */
+static void start_passive(struct tracer *tracer)
 {
-    for (const struct capture *const *tier = capture_tiers; *tier && !tracer->companion_tried;
-         tier++)
-        if ((*tier)->adopt && (*tier)->open(tracer->session, &tracer->companion_state, NULL) == 0)
-            tracer->companion = *tier;
-    tracer->companion_tried = true;
-    if (tracer->companion)
-        tracer->companion->adopt(tracer->companion_state, process, NULL);
+    if (!tracer->passive_tried)
+        passive_capture.open(tracer->session, &tracer->passive, NULL);
+    tracer->passive_tried = true;
 }
 
-#define STEPPED_ASIDE(why)                                                                    \
+#define STOPPED_TRACING(why)                                                                  \
     "Stepped aside from %s, " why ": its use is in the totals, but details of it and of its " \
     "descendants may be missing."
 
-static void step_aside(struct tracer *tracer, struct tracee *leader, const char *format)
+static void stop_tracing(struct tracer *tracer, struct tracee *leader, const char *format)
 {
     struct process *process = tree_find(tracer->tree, leader->pid);
 
@@ -256,20 +251,20 @@ static void on_exec(struct tracer *tracer, struct tracee *tracee)
             tracer->tree, process,
             &(struct process_exec){stack->name, stack->argv, stack->argv_size, false, UNKNOWN});
 
-    enum aside_reason reason =
-        aside_check_process(&tracer->programs, tracer->proc, tracee->tid, stack);
-    if (reason == ASIDE_TRACER)
-        step_aside(tracer, tracee, STEPPED_ASIDE("which can trace processes itself"));
-    else if (reason == ASIDE_SANITIZER)
-        step_aside(tracer, tracee, STEPPED_ASIDE("whose sanitizer does not work when traced"));
-    else if (reason == ASIDE_PRIVILEGED && tracee_repeat_exec(tracer->proc, tracee->tid))
-        step_aside(tracer, tracee, STEPPED_ASIDE("which runs with privileges of its own"));
-    else if (reason != ASIDE_NONE && process)
+    enum untraceable_reason reason =
+        untraceable_check(&tracer->programs, tracer->proc, tracee->tid, stack);
+    if (reason == UNTRACEABLE_TRACER)
+        stop_tracing(tracer, tracee, STOPPED_TRACING("which can trace processes itself"));
+    else if (reason == UNTRACEABLE_SANITIZER)
+        stop_tracing(tracer, tracee, STOPPED_TRACING("whose sanitizer does not work when traced"));
+    else if (reason == UNTRACEABLE_PRIVILEGED && tracee_repeat_exec(tracer->proc, tracee->tid))
+        stop_tracing(tracer, tracee, STOPPED_TRACING("which runs with privileges of its own"));
+    else if (reason != UNTRACEABLE_NONE && process)
         notice(tracer, process,
                "If %s is setuid, it ran without its privileges, since it could not "
                "be started again untraced. --capture passive leaves it alone.");
-    if (process && (reason == ASIDE_TRACER || reason == ASIDE_SANITIZER))
-        hand_to_companion(tracer, process);
+    if (process && (reason == UNTRACEABLE_TRACER || reason == UNTRACEABLE_SANITIZER))
+        start_passive(tracer);
     resume(tracer, tracee, 0);
 }
 
@@ -309,10 +304,9 @@ static void on_signal(struct tracer *tracer, struct tracee *tracee, int signal)
     /* Each SIGCHLD comes with a child's several stops, so they are no storm of their own. */
     if (signal != SIGCHLD && leader && !leader->leaving &&
         count_in_burst(&leader->signals, 1) > SIGNAL_BURST) {
-        struct process *process = tree_find(tracer->tree, leader->pid);
-        step_aside(tracer, leader, STEPPED_ASIDE("which takes over a thousand signals a second"));
-        if (process)
-            hand_to_companion(tracer, process);
+        stop_tracing(tracer, leader,
+                     STOPPED_TRACING("which takes over a thousand signals a second"));
+        start_passive(tracer);
     }
     resume(tracer, tracee, signal);
 }
@@ -398,8 +392,8 @@ static void ptrace_drain(void *state)
 {
     struct tracer *tracer = state;
 
-    if (tracer->companion && tracer->companion->drain)
-        tracer->companion->drain(tracer->companion_state);
+    if (tracer->passive)
+        passive_capture.drain(tracer->passive);
 }
 
 /* What still runs must not wait for a recorder that is busy with its summary. */
@@ -436,37 +430,16 @@ static void ptrace_close(void *state)
     size_t position = 0;
 
     detach_all(tracer);
-    if (tracer->companion && tracer->companion->close)
-        tracer->companion->close(tracer->companion_state);
+    if (tracer->passive)
+        passive_capture.close(tracer->passive);
     for (struct map_entry *entry; (entry = map_next(&tracer->tracees, &position));)
         free((void *)(uintptr_t)entry->value);
     map_free(&tracer->tracees);
     map_free(&tracer->early);
     map_free(&tracer->notices);
-    aside_cache_free(&tracer->programs);
+    untraceable_cache_free(&tracer->programs);
     exec_stack_free(&tracer->stack);
     free(tracer);
-}
-
-/*
- * With every core busy, a stopped process would wait until the recorder's turn came. From Linux
- * 6.12 a thread that asks for short turns gets them sooner, and no more CPU time than before.
- */
-static void ask_for_short_slices(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice_ns, deadline_ns, period_ns;
-    } settings = {0};
-
-    if (syscall(SYS_sched_getattr, 0, &settings, sizeof(settings), 0) < 0 ||
-        settings.policy != SCHED_OTHER)
-        return;
-    settings.slice_ns = 100 * NS_PER_US;
-    syscall(SYS_sched_setattr, 0, &settings, 0);
 }
 
 static int ptrace_open(struct session *session, void **state, struct error *err)
@@ -475,7 +448,7 @@ static int ptrace_open(struct session *session, void **state, struct error *err)
 
     if (tree_proc(session->tree) < 0 || !command)
         return error_set(err, -ENOENT, "it needs this namespace's /proc");
-    if (aside_is_sealed(session->options->command[0]))
+    if (untraceable_for_good(session->options->command[0]))
         return error_set(err, -EPERM, "%s would lose its privileges", session->options->command[0]);
     struct tracer *tracer = malloc(sizeof(*tracer));
     if (!tracer)
@@ -493,7 +466,7 @@ static int ptrace_open(struct session *session, void **state, struct error *err)
         return rc;
     }
     command->followed = command->children_followed = true;
-    ask_for_short_slices();
+    capture_ask_for_prompt_turns();
     *state = tracer;
     return 0;
 }

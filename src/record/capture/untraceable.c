@@ -21,24 +21,24 @@ static bool has_symbol(const Elf_Data *names, const char *name)
     return memmem(names->d_buf, names->d_size, name, strlen(name) + 1) != NULL;
 }
 
-static enum aside_reason check_names(const Elf_Data *names)
+static enum untraceable_reason check_names(const Elf_Data *names)
 {
     static const char *const sanitizers[] = {"__asan_init", "__lsan_init", "__hwasan_init"};
     static const char tracer[] = "\0ptrace";
 
     for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
         if (has_symbol(names, sanitizers[i]))
-            return ASIDE_SANITIZER;
+            return UNTRACEABLE_SANITIZER;
     /* Go makes its system calls without the C library. */
     bool traces = memmem(names->d_buf, names->d_size, tracer, sizeof(tracer)) ||
                   has_symbol(names, "syscall.PtraceAttach");
-    return traces ? ASIDE_TRACER : ASIDE_NONE;
+    return traces ? UNTRACEABLE_TRACER : UNTRACEABLE_NONE;
 }
 
 /* Only symbol names count: a compiler has "__asan_init" among its constants. */
-static enum aside_reason check_symbols(int fd)
+static enum untraceable_reason check_symbols(int fd)
 {
-    enum aside_reason reason = ASIDE_NONE;
+    enum untraceable_reason reason = UNTRACEABLE_NONE;
     GElf_Shdr header;
 
     elf_version(EV_CURRENT);
@@ -75,24 +75,24 @@ static bool changes_identity(const struct stat *file)
            ((file->st_mode & S_ISGID) && (file->st_mode & S_IXGRP) && file->st_gid != getegid());
 }
 
-static enum aside_reason check_file(int proc, const char *link, const struct stat *file)
+static enum untraceable_reason check_file(int proc, const char *link, const struct stat *file)
 {
     int fd = openat(proc, link, O_RDONLY | O_CLOEXEC);
-    enum aside_reason reason;
+    enum untraceable_reason reason;
     char path[4096] = "";
 
     if (fd < 0)
-        return ASIDE_UNREADABLE;
+        return UNTRACEABLE_UNREADABLE;
     const char *name =
         readlinkat(proc, link, path, sizeof(path) - 1) > 0 ? strrchr(path, '/') : NULL;
     /* A tracer that is root takes nothing away. */
     if (geteuid() != 0 &&
         (changes_identity(file) || fgetxattr(fd, "security.capability", NULL, 0) > 0))
-        reason = ASIDE_PRIVILEGED;
+        reason = UNTRACEABLE_PRIVILEGED;
     else
         reason = check_symbols(fd);
     if (!reason && name && is_known_tracer(name + 1))
-        reason = ASIDE_TRACER;
+        reason = UNTRACEABLE_TRACER;
     close(fd);
     return reason;
 }
@@ -124,33 +124,33 @@ static bool will_not_trace(const char *argv, size_t size)
            strcmp(argv + first, "env") != 0;
 }
 
-enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid,
-                                      const struct exec_stack *stack)
+enum untraceable_reason untraceable_check(struct untraceable_cache *cache, int proc, pid_t pid,
+                                          const struct exec_stack *stack)
 {
     struct stat file;
     char link[32];
 
     snprintf(link, sizeof(link), "%d/exe", pid);
     if (fstatat(proc, link, &file, 0) < 0)
-        return errno == EACCES ? ASIDE_UNREADABLE : ASIDE_NONE;
+        return errno == EACCES ? UNTRACEABLE_UNREADABLE : UNTRACEABLE_NONE;
 
     int64_t identity[] = {(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
                           file.st_ctim.tv_sec,  file.st_ctim.tv_nsec, file.st_mode};
     uint64_t key = hash_bytes(identity, sizeof(identity));
     const uint64_t *cached = map_find(&cache->reasons, key);
-    enum aside_reason reason =
-        cached ? (enum aside_reason) * cached : check_file(proc, link, &file);
+    enum untraceable_reason reason =
+        cached ? (enum untraceable_reason) * cached : check_file(proc, link, &file);
     if (!cached) {
         if (cache->reasons.count >= CACHE_LIMIT)
             map_clear(&cache->reasons);
         map_put(&cache->reasons, key, reason);
     }
-    if (reason == ASIDE_TRACER && will_not_trace(stack->argv, stack->argv_size))
-        reason = ASIDE_NONE;
-    return !reason && preloads_sanitizer(stack) ? ASIDE_SANITIZER : reason;
+    if (reason == UNTRACEABLE_TRACER && will_not_trace(stack->argv, stack->argv_size))
+        reason = UNTRACEABLE_NONE;
+    return !reason && preloads_sanitizer(stack) ? UNTRACEABLE_SANITIZER : reason;
 }
 
-bool aside_is_sealed(const char *program)
+bool untraceable_for_good(const char *program)
 {
     char *path = file_find_program(program);
     struct stat file;
@@ -161,7 +161,7 @@ bool aside_is_sealed(const char *program)
     return sealed;
 }
 
-void aside_cache_free(struct aside_cache *cache)
+void untraceable_cache_free(struct untraceable_cache *cache)
 {
     map_free(&cache->reasons);
 }

@@ -7,25 +7,25 @@
 #include "base/map.h"
 #include "record/capture/exec_stack.h"
 
-enum aside_reason {
-    ASIDE_NONE,
-    ASIDE_TRACER,     /* cannot attach to children that are traced already */
-    ASIDE_SANITIZER,  /* LeakSanitizer traces its own process */
-    ASIDE_PRIVILEGED, /* the kernel withheld its setuid, setgid or file capabilities */
-    ASIDE_UNREADABLE, /* may be run but not read, which hides whether it is any of these */
+enum untraceable_reason {
+    UNTRACEABLE_NONE,
+    UNTRACEABLE_TRACER,     /* cannot attach to children that are traced already */
+    UNTRACEABLE_SANITIZER,  /* LeakSanitizer traces its own process */
+    UNTRACEABLE_PRIVILEGED, /* the kernel withheld its setuid, setgid or file capabilities */
+    UNTRACEABLE_UNREADABLE, /* may be run but not read, which hides whether it is any of these */
 };
 
 /* A zeroed one is empty. */
-struct aside_cache {
+struct untraceable_cache {
     struct map reasons; /* by a hash of the file's identity */
 };
 
 /* For a process that is stopped at the end of its exec. */
-enum aside_reason aside_check_process(struct aside_cache *cache, int proc, pid_t pid,
-                                      const struct exec_stack *stack);
+enum untraceable_reason untraceable_check(struct untraceable_cache *cache, int proc, pid_t pid,
+                                          const struct exec_stack *stack);
 
 /* Whether the program is both privileged and unreadable, so that it could not be started again. */
-bool aside_is_sealed(const char *program);
-void aside_cache_free(struct aside_cache *cache);
+bool untraceable_for_good(const char *program);
+void untraceable_cache_free(struct untraceable_cache *cache);
 
 #endif

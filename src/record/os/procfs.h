@@ -14,6 +14,7 @@ enum {
     PROC_NAME_BYTES = 64
 };
 enum {
+    PROC_FLAG_EXITING = 0x4,
     PROC_FLAG_FORKED = 0x40,
     PROC_FLAG_KERNEL_THREAD = 0x200000
 };

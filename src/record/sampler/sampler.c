@@ -59,22 +59,6 @@ static void end_unseen(struct sampler *sampler, struct process *process, int64_t
     tree_end(sampler->tree, process, &end);
 }
 
-static void check_exec(struct sampler *sampler, struct process *process,
-                       const struct proc_stat *stat)
-{
-    struct sampled *sampled = sampled_of(process);
-    bool executed = !(stat->flags & PROC_FLAG_FORKED) &&
-                    ((process->flags & TASK_FORKED) || !sampled->exec_checked ||
-                     stat->stack_start != sampled->stack_start);
-
-    /* A tier that has only just claimed it did not hear of an exec before that. */
-    if (process->children_followed || !executed || tree_read_exec(sampler->tree, process)) {
-        sampled->stack_start = stat->stack_start;
-        sampled->exec_checked = true;
-    }
-    tree_rename(sampler->tree, process, stat->name);
-}
-
 /* /proc gives the state of the main thread, and shows the recorder's own brief stops. */
 static char effective_state(const struct proc_stat *stat, int64_t used_ns, int64_t elapsed_ns)
 {
@@ -111,22 +95,22 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
     }
     process->start_ticks = stat.start_ticks;
     tree_reparent(tree, process, stat.parent);
-    int64_t earlier_ns = account_own_usage(process).cpu_ns;
+    discovery_check_exec(tree, process, &stat);
     account_read(tree, process, &stat, clock_ns);
     if (stat.state == 'Z' && stat.threads <= 1 && !process->followed && stat.parent != getpid()) {
         end_unseen(sampler, process, now_ns, stat.wait_status, clock_ns);
         return false;
     }
-    check_exec(sampler, process, &stat);
     memory_read(&sampler->memory, process);
 
-    int64_t used_ns = amount_less(account_own_usage(process).cpu_ns, earlier_ns);
+    int64_t used_ns = amount_less(account_own_usage(process).cpu_ns, sampled->own_cpu_ns);
     int64_t previous_ns = MAX(sampled->looked_at_ns, process->start_ns);
     if (stat.state == 'D' && procfs_waits_for_vfork(tree_proc(tree), process->pid))
         stat.state = 'S';
     sampled->state = effective_state(&stat, used_ns, now_ns - previous_ns);
     sampled->threads = stat.threads;
     sampled->clock_ns = clock_ns;
+    sampled->own_cpu_ns += used_ns;
     sampler->memory.changed |= used_ns > 0;
     if (used_ns > 0 || sampled->active_ns == 0)
         sampled->active_ns = now_ns;

@@ -11,13 +11,12 @@ extern const struct source sampler_source;
 
 struct sampled {
     int64_t clock_ns;     /* its CPU clock when it was last read in full */
+    int64_t own_cpu_ns;   /* its use in the run at that reading */
     int64_t refresh_ns;   /* when to read it again even if that has not moved */
     int64_t active_ns;    /* the latest tick at which it had used CPU; 0 before the first */
     int64_t looked_at_ns; /* the latest tick that saw it alive */
-    int64_t stack_start;
     int64_t threads;
     char state;
-    bool exec_checked;
     struct footprint memory;
     struct traces traces;
 };

@@ -78,11 +78,27 @@ void account_read(struct tree *tree, struct process *process, const struct proc_
     recount(tree, process);
 }
 
+/* `gross` includes it, and so rises with it. */
+static void raise_own_cpu(struct account *account, int64_t clock_ns)
+{
+    if (clock_ns <= account->own.cpu_ns)
+        return;
+    if (known(account->gross.cpu_ns))
+        account->gross.cpu_ns += amount_less(clock_ns, account->own.cpu_ns);
+    account->own.cpu_ns = clock_ns;
+}
+
 void account_note_cpu(struct tree *tree, struct process *process, int64_t clock_ns)
+{
+    raise_own_cpu(&node_of(process)->account, clock_ns);
+    recount(tree, process);
+}
+
+void account_note_reaped_cpu(struct tree *tree, struct process *process, int64_t reaped_cpu_ns)
 {
     struct account *account = &node_of(process)->account;
 
-    account->own.cpu_ns = MAX(account->own.cpu_ns, clock_ns);
+    account->gross.cpu_ns = known_or(account->own.cpu_ns, 0) + reaped_cpu_ns;
     recount(tree, process);
 }
 
@@ -96,6 +112,23 @@ int64_t account_unread_cpu_ns(const struct tree *tree)
                               MAX(node_of(process)->account.own.cpu_ns, 0),
                           0);
     return sum_ns;
+}
+
+int64_t account_cpu_clock_ns(const struct process *process)
+{
+    return known_or(node_of(process)->account.own.cpu_ns, 0);
+}
+
+int64_t account_short_children_cpu_ns(const struct process *process)
+{
+    const struct account *account = &node_of(process)->account;
+    int64_t gross_ns = amount_less(account->gross.cpu_ns, account->gross_before.cpu_ns);
+
+    /* What is left over then is the little that a process uses after its last reading. */
+    if (process->children_followed)
+        return 0;
+    return amount_less(gross_ns,
+                       known_sum(account_own_usage(process).cpu_ns, account->children.cpu_ns));
 }
 
 /* As another user's is. So are the files of one's own process once it has given up its memory. */
@@ -141,8 +174,10 @@ static void take_final_figures(struct process *process, const struct process_end
 {
     struct account *account = &node_of(process)->account;
 
+    raise_own_cpu(account, end->unread_cpu_ns > 0
+                               ? account_cpu_clock_ns(process) + end->unread_cpu_ns
+                               : end->own.cpu_ns);
     account->gross = usage_max(account->gross, end->inclusive);
-    account->own.cpu_ns = MAX(account->own.cpu_ns, end->own.cpu_ns);
     if (known(end->own.read_bytes) && known(end->own.write_bytes)) {
         account->own = usage_max(account->own, end->own);
         process->threaded = false;
@@ -170,6 +205,7 @@ static void take_final_figures(struct process *process, const struct process_end
 void account_close(struct tree *tree, struct process *process, const struct process_end *end)
 {
     take_final_figures(process, end);
+    tree->estimated_cpu_ns += end->unread_cpu_ns;
     recount(tree, process);
     tree->attributed = usage_sum(tree->attributed, account_own_usage(process));
 }
@@ -192,6 +228,11 @@ struct usage account_live_total(const struct tree *tree)
     TREE_EACH(process, tree)
         total = usage_sum(total, node_of(process)->account.counted);
     return total;
+}
+
+int64_t account_estimated_cpu_ns(const struct tree *tree)
+{
+    return tree->estimated_cpu_ns;
 }
 
 struct usage account_attributed(const struct tree *tree)

@@ -13,6 +13,15 @@ void account_read(struct tree *tree, struct process *process, const struct proc_
 /* Takes a reading of the process's CPU clock alone. */
 void account_note_cpu(struct tree *tree, struct process *process, int64_t clock_ns);
 
+/* Takes a reading of the CPU time of the children that it has reaped. */
+void account_note_reaped_cpu(struct tree *tree, struct process *process, int64_t reaped_cpu_ns);
+
+/* The latest reading of its CPU clock, by anybody; 0 before the first. */
+int64_t account_cpu_clock_ns(const struct process *process);
+
+/* What the kernel counts for its reaped children beyond what their tasks have; or UNKNOWN. */
+int64_t account_short_children_cpu_ns(const struct process *process);
+
 /* The process has been reaped: its share passes to its parent, as in the kernel's counters. */
 void account_pass_on(struct tree *tree, struct process *process);
 
@@ -30,6 +39,9 @@ struct usage account_live_total(const struct tree *tree);
 
 /* The sum of the own use of every process, live or ended. */
 struct usage account_attributed(const struct tree *tree);
+
+/* The part of that CPU time which is an estimate. */
+int64_t account_estimated_cpu_ns(const struct tree *tree);
 
 /* `total` without its I/O, if any of that is hidden from the recorder. */
 struct usage account_known_part(const struct tree *tree, struct usage total);

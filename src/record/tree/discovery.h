@@ -28,4 +28,14 @@ void discovery_add_others(struct discovery *discovery, struct tree *tree);
 /* Adds one process, zombie or not. NULL if it is gone, or one of the recorder's own. */
 struct process *discovery_add(struct tree *tree, pid_t pid, int64_t not_before_ns);
 
+/* The same, for a process whose `stat` was just read and whose start is known better than there. */
+struct process *discovery_add_seen(struct tree *tree, pid_t pid, const struct proc_stat *stat,
+                                   int64_t start_ns);
+
+/* The beginning of the clock tick in which it started. */
+int64_t discovery_start_ns(const struct proc_stat *stat);
+
+/* Brings its name and arguments in line with a `stat` just read. True if it read new arguments. */
+bool discovery_check_exec(struct tree *tree, struct process *process, const struct proc_stat *stat);
+
 #endif

@@ -30,6 +30,8 @@ struct node {
     struct process *next, *previous; /* in the order in which they were added */
     struct process *previous_sibling;
     struct account account;
+    int64_t stack_start;  /* when its arguments were read, which an exec changes; or UNKNOWN */
+    bool may_exec_unseen; /* was seen only as a young fork, as every process is before its exec */
     struct process_state *states;
 };
 
@@ -51,8 +53,9 @@ struct tree {
     pid_t recent_ends[TREE_RECENT_ENDS];
     size_t end_count;
 
-    struct usage total;      /* so far, of live and ended processes */
-    struct usage attributed; /* the own use of the ended ones */
+    struct usage total;       /* so far, of live and ended processes */
+    struct usage attributed;  /* the own use of the ended ones */
+    int64_t estimated_cpu_ns; /* the part of that which was never read */
     struct tree_peak peak;
 
     tree_event_hook *on_event;

@@ -8,6 +8,8 @@
 #include "record/tree/internal.h"
 #include "record/tree/invocation.h"
 
+#define UNKNOWN_PROGRAM "(unknown)"
+
 static void open_proc(struct tree *tree)
 {
 #ifndef RUNCHART_POSIX
@@ -151,6 +153,7 @@ void tree_write_task(struct tree *tree, struct process *process)
     task.start_ns = process->start_ns;
     task.end_ns = process->end_ns;
     task.cpu_ns = own.cpu_ns;
+    task.short_children_cpu_ns = (float)known_or(account_short_children_cpu_ns(process), -1);
     task.read_bytes = tree->has_io ? own.read_bytes : UNKNOWN;
     task.write_bytes = tree->has_io ? own.write_bytes : UNKNOWN;
     task.peak_rss_bytes = process->peak_rss_bytes;
@@ -246,12 +249,15 @@ struct process *tree_add(struct tree *tree, const struct process_start *start)
         .track = NO_ID,
         .index = tree->live.count,
         .previous = tree->last,
+        .stack_start = UNKNOWN,
         .account = {.own = USAGE_UNKNOWN, .gross = USAGE_UNKNOWN},
     };
     tree->live.items[tree->live.count++] = process;
     *(tree->last ? &node_of(tree->last)->next : &tree->first) = process;
     tree->last = process;
     set_parent(process, parent);
+    if (parent)
+        node_of(parent)->may_exec_unseen = false;
     announce(tree, PROCESS_STARTED, process);
     return process;
 }
@@ -298,6 +304,7 @@ void tree_exec(struct tree *tree, struct process *process, const struct process_
     if (forked)
         process->peak_rss_bytes = UNKNOWN;
     process->flags &= ~(unsigned)TASK_FORKED;
+    node_of(process)->may_exec_unseen = false;
     process->inherited_bytes = process->mark_before_bytes = 0;
     process->shares_memory = process->peak_noted = false;
     if (node_of(process)->task != NO_ID)
@@ -358,6 +365,14 @@ static void end_reaped_children(struct tree *tree, struct process *process, bool
     }
 }
 
+/* Its parent's name and arguments would be a guess, and most often a wrong one. */
+static void forget_program(struct tree *tree, struct process *process)
+{
+    set_invocation(tree, process, invocation_renamed(NULL, UNKNOWN_PROGRAM));
+    process->flags &= ~(unsigned)TASK_FORKED;
+    process->peak_rss_bytes = UNKNOWN;
+}
+
 void tree_end(struct tree *tree, struct process *process, const struct process_end *end)
 {
     int64_t end_ns = known(end->time_ns) ? end->time_ns : clock_now_ns();
@@ -365,6 +380,8 @@ void tree_end(struct tree *tree, struct process *process, const struct process_e
     process->end_ns = MAX(end_ns, process->start_ns);
     process->wait_status = end->wait_status;
     process->flags |= TASK_FINISHED;
+    if (node_of(process)->may_exec_unseen && !process->children_followed)
+        forget_program(tree, process);
     end_reaped_children(tree, process, known(end->inclusive.cpu_ns));
     tree_note_peak(tree, process, end->peak_rss_bytes, end->file_rss_bytes);
     account_close(tree, process, end);

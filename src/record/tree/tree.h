@@ -34,10 +34,12 @@ struct process_end {
     int64_t peak_rss_bytes; /* the high-water mark since its last exec, in bytes */
     int64_t file_rss_bytes; /* its resident file and shared memory pages at the end */
     bool estimated;         /* the time is that of a sample */
+    int64_t unread_cpu_ns;  /* without `own`: an estimate of its use since its last reading */
 };
 
-#define PROCESS_END_UNKNOWN \
-    ((struct process_end){UNKNOWN, UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN, UNKNOWN, UNKNOWN, false})
+#define PROCESS_END_UNKNOWN                                                                        \
+    ((struct process_end){UNKNOWN, UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN, UNKNOWN, UNKNOWN, false, \
+                          0})
 
 /* Whether it is known to have reaped no child: a fork costs more CPU time than this. */
 static inline bool process_end_is_childless(const struct process_end *end)

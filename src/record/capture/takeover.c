@@ -1,37 +1,30 @@
-#include "record/capture/claim.h"
+#include "record/capture/takeover.h"
 
-#define PROC_FLAG_EXITING 0x4
-
-bool claim_step(struct tree *tree, claim_function *claim, void *tier)
+bool takeover_step(struct tree *tree, takeover_function *take_over, void *tier)
 {
     size_t count;
     struct process *const *processes = tree_processes(tree, &count);
-    bool claimed_any = false;
+    bool took_any = false;
 
     for (size_t i = 0; i < count; i++) {
         struct process *process = processes[i];
 
         if (process->followed)
             process->children_followed = true;
-        else if (claim(tier, process))
-            process->followed = claimed_any = true;
+        else if (take_over(tier, process))
+            process->followed = took_any = true;
     }
-    return claimed_any;
+    return took_any;
 }
 
-bool claim_is_exiting(const struct proc_stat *stat)
-{
-    return stat->flags & PROC_FLAG_EXITING;
-}
-
-bool claim_is_too_late(const struct tree *tree, pid_t pid)
+bool takeover_is_too_late(const struct tree *tree, pid_t pid)
 {
     struct proc_stat stat;
 
-    return !procfs_stat(tree_proc(tree), pid, &stat) || claim_is_exiting(&stat);
+    return !procfs_stat(tree_proc(tree), pid, &stat) || (stat.flags & PROC_FLAG_EXITING);
 }
 
-void claim_report_loss(struct session *session, int64_t start_ns, int64_t end_ns, int64_t count)
+void takeover_report_loss(struct session *session, int64_t start_ns, int64_t end_ns, int64_t count)
 {
     writer_gap(session->out, &(struct gap){.track = session->tree_track,
                                            .start_ns = start_ns,
