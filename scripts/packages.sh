@@ -18,6 +18,7 @@ test_packages=(
     zstd=zstd xz=xz-utils bzip2=bzip2 zip=zip procps git=git
     mpirun=openmpi-bin libopenmpi-dev zsh=zsh fish=fish bash-completion mandoc=mandoc
     node=nodejs npm=npm '?chromium=chromium' '?perf=linux-perf' '?libgoogle-perftools4'
+    doctest-dev '?runsc=runsc'
 )
 
 lint_packages=(

@@ -4,7 +4,8 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from recording import capture, read_line, started
+from harness import RUNCHART
+from recording import capture, read_line, so_far, started, wait_until
 
 NAMESPACE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 
@@ -22,6 +23,17 @@ def holding(*argv):
         yield child
         child.stdin.close()
         assert child.wait(60) == 0, child.stderr.read()
+
+
+def wait_for_tasks(count):
+    """Waits until the recording that is being written has that many tasks."""
+    wait_until(lambda: (so_far() or {}).get("task_count", 0) >= count)
+
+
+def until_tasks(count):
+    """The same as a shell command, which ends then."""
+    asking = f"{RUNCHART} sql run.runchart --csv 'SELECT count(*) >= {count} FROM tasks'"
+    return f"until {asking} 2>/dev/null | grep -q ^1; do sleep 0.02; done"
 
 
 def in_namespace(script):

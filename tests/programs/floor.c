@@ -75,8 +75,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         bool (*hook)(pid_t command);
-    } tiers[] = {
-        {"bpf", hook_bpf}, {"ptrace", hook_ptrace}};
+    } tiers[] = {{"bpf", hook_bpf}, {"ptrace", hook_ptrace}};
 
     for (size_t i = 0; argc > 2 && i < sizeof(tiers) / sizeof(tiers[0]); i++) {
         if (strcmp(argv[1], tiers[i].name) == 0)

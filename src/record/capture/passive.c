@@ -144,10 +144,11 @@ static int begin(struct passive_tier *tier, struct error *err)
         return rc;
     watcher->pidfd_limit = make_room_for_pidfds();
     watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (watcher->epoll_fd < 0)
+        return error_system(err, "epoll_create1 failed");
     tier->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (watcher->epoll_fd < 0 || tier->timer_fd < 0 ||
-        listen_to(tier, EPOLL_CTL_ADD, tier->timer_fd, TIMER_EVENT) < 0)
-        return error_system(err, "cannot make a timer");
+    if (tier->timer_fd < 0 || listen_to(tier, EPOLL_CTL_ADD, tier->timer_fd, TIMER_EVENT) < 0)
+        return error_system(err, "timerfd_create failed");
     if (loop_watch(&tier->session->loop, watcher->epoll_fd, look, tier) < 0)
         return error_no_memory(err);
     tier->notice_fd = watcher->pidfd_limit > 0 ? exec_notice_open() : -1;

@@ -442,6 +442,17 @@ static void ptrace_close(void *state)
     free(tracer);
 }
 
+/* gVisor reports a tracee's stop as its end. The stop is left for the recorder to serve. */
+static bool stops_are_reported_as_such(pid_t pid)
+{
+    siginfo_t info = {0};
+    int rc = (int)ptrace(PTRACE_INTERRUPT, pid, 0, 0);
+
+    while (rc == 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) < 0)
+        rc = errno == EINTR ? 0 : -1;
+    return rc == 0 && info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_STOP;
+}
+
 static int ptrace_open(struct session *session, void **state, struct error *err)
 {
     struct process *command = tree_find(session->tree, session->pid);
@@ -459,6 +470,11 @@ static int ptrace_open(struct session *session, void **state, struct error *err)
     int rc = ptrace(PTRACE_SEIZE, session->pid, 0, ALL_OPTIONS) < 0
                  ? error_system(err, "ptrace is refused")
                  : 0;
+    if (rc == 0 && !stops_are_reported_as_such(session->pid)) {
+        ptrace(PTRACE_DETACH, session->pid, 0, 0);
+        rc = error_set(err, -ENOTSUP,
+                       "this kernel does not report the stops of a traced process as Linux does");
+    }
     if (rc == 0 && !remember(tracer, session->pid, session->pid))
         rc = error_no_memory(err);
     if (rc < 0) {

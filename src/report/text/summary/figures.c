@@ -237,7 +237,7 @@ static void say_missed(struct buffer *out, const struct summary *summary)
     if (!capture || (strcmp(capture, "passive") != 0 && strcmp(capture, "poll") != 0))
         return;
     if (totals->cpu_ns > 0 && totals->short_children_cpu_ns > totals->cpu_ns / 200) {
-        buffer_printf(out, "Missed short processes with %.0f%% of the CPU time",
+        buffer_printf(out, "Missed %.0f%% of the CPU time (short children)",
                       100 * (double)totals->short_children_cpu_ns / (double)totals->cpu_ns);
         lead = ",";
     }
