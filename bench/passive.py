@@ -130,11 +130,12 @@ def configure(plan: Plan) -> None:
     headers = " ".join(f"{name}.h" for name in HEADERS.split())
     (plan.folder / "configure.ac").write_text(
         "AC_INIT([project], [1])\nAC_PROG_CC\nAC_PROG_SED\nAC_PROG_AWK\nAC_PROG_EGREP\n"
+        "AC_CONFIG_HEADERS([config.h])\n"
         f"AC_C_BIGENDIAN\nAC_CHECK_SIZEOF([long])\nAC_CHECK_HEADERS([{headers}])\n"
         f"AC_CHECK_FUNCS([{' '.join(FUNCTIONS.split())}])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n"
     )
     (plan.folder / "Makefile.in").write_text("CC = @CC@\nDEFS = @DEFS@\n")
-    subprocess.run(["autoconf"], cwd=plan.folder, check=True)
+    subprocess.run(["autoreconf"], cwd=plan.folder, check=True)
     compare(plan, "A configure script", ["./configure"], 5, "1.08, 95% seen, 85% attributed")
 
 

@@ -23,7 +23,7 @@ exact_tiers = pytest.mark.parametrize("tier", EXACT_TIERS)
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("tier", [*EXACT_TIERS, "passive"])
+@exact_tiers
 def test_every_process_of_a_storm_appears(tier):
     result = record(WORKLOAD, "storm", 5000, flags=capture(tier))
     root, *children = result["tasks"]
@@ -31,12 +31,10 @@ def test_every_process_of_a_storm_appears(tier):
     assert result["task_count"] == 5001
     assert all(child["parent_id"] == root["id"] and child["finished"] for child in children)
     for index, child in enumerate(children):
-        lost = [None] if tier == "passive" else []
-        assert child["argv"] in [["workload", "exit", str(index % 7), str(index)], *lost]
-        assert child["exit_code"] in [index % 7, *lost]
-    if tier != "passive":
-        assert result["attributed_cpu_s"] == approx(result["cpu_s"], rel=0.01)
-        assert all(0 < child["peak_rss_bytes"] < 4 * MIB for child in children)
+        assert child["argv"] == ["workload", "exit", str(index % 7), str(index)]
+        assert child["exit_code"] == index % 7
+    assert result["attributed_cpu_s"] == approx(result["cpu_s"], rel=0.01)
+    assert all(0 < child["peak_rss_bytes"] < 4 * MIB for child in children)
 
 
 @every_tier
@@ -64,6 +62,9 @@ def test_poll_says_how_much_it_could_not_attribute():
     result = record(WORKLOAD, "storm", 300, flags=["--capture", "poll", "-i", "10s"])
     assert result["task_count"] == 1
     assert result["attributed_cpu_s"] < result["cpu_s"]
+    assert result["short_children_cpu_s"] == approx(
+        result["cpu_s"] - result["attributed_cpu_s"], abs=1e-4
+    )
     assert any("could not be attributed" in warning for warning in result["warnings"])
 
 
@@ -75,7 +76,7 @@ def test_a_daemon_is_counted(tier):
     (daemon,) = [task for task in result["tasks"] if task["cpu_s"] and task["cpu_s"] > 0.15]
     assert daemon["exit_code"] == 0
     assert result["unfinished_count"] == 0
-    if tier != "poll":
+    if tier in EXACT_TIERS:
         assert result["task_count"] == 3
         assert daemon["parent_id"] == result["tasks"][1]["id"]
 

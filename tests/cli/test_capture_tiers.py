@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from harness import MIB, ROOT, RUNCHART, program, record, run, summary
 from recording import NOBODY, finished_summary, read_line, recorder, so_far, tasks_named, wait_until
-from tiers import holding, in_namespace, need
+from tiers import holding, in_namespace, need, until_tasks, wait_for_tasks
 
 STRESS = program("stress")
 each_tier = pytest.mark.parametrize("tier", ["bpf", "passive"])
@@ -38,6 +38,7 @@ def test_processes_beside_the_tree_are_left_out(tier):
     argv = [RUNCHART, "record", "-q", "--capture", tier, "-o", "run.runchart", "--"]
     with holding(*argv, STRESS, "sleepers", 2):
         subprocess.run([STRESS, "storm", "30"], check=True)
+        wait_for_tasks(3)
     assert [task["name"] for task in summary("run.runchart")["tasks"]] == ["stress"] * 3
 
 
@@ -52,8 +53,9 @@ def test_the_command_is_not_traced(tier):
 @each_tier
 def test_pids_are_those_of_the_recorders_namespace(tier):
     need(tier)
-    inner = f"echo $$ >pid; exec unshare --pid --fork {STRESS} storm 5"
-    in_namespace(f"{RUNCHART} record -q --capture {tier} -o run.runchart -- sh -c '{inner}'")
+    inner = f"echo $$ >pid; exec unshare --pid --fork {STRESS} sleepers 5"
+    recording = f"{RUNCHART} record -q --capture {tier} -o run.runchart -- sh -c '{inner}'"
+    in_namespace(f"{until_tasks(7)} | {recording}")
     tasks = summary("run.runchart")["tasks"]
     assert tasks[0]["pid"] == int(Path("pid").read_text())
     assert len({task["pid"] for task in tasks}) == 7
@@ -68,20 +70,19 @@ def test_times_are_right_in_a_time_namespace(tier):
     if subprocess.run([*shifted, "true"], capture_output=True).returncode != 0:
         pytest.skip("cannot make a time namespace")
     argv = [RUNCHART, "record", "-q", "--capture", tier, "-o", "run.runchart", "--"]
-    subprocess.run([*shifted, *argv, "sh", "-c", "sleep 0.05; sleep 0.05; true"], check=True)
+    subprocess.run([*shifted, *argv, "sh", "-c", "sleep 0.3; sleep 0.3; true"], check=True)
     result = summary("run.runchart")
     first, second = tasks_named(result, "sleep")
-    assert first["duration_s"] >= 0.05 and second["start_s"] >= first["start_s"] + 0.05
-    assert second["start_s"] + 0.05 <= result["duration_s"] < 100
+    assert first["duration_s"] >= 0.28 and second["start_s"] >= first["start_s"] + 0.28
+    assert second["start_s"] + 0.28 <= result["duration_s"] < 100
 
 
 @pytest.mark.once
-@each_tier
-def test_a_full_ring_is_a_counted_gap(tier):
-    need(tier)
-    if tier == "bpf" and os.cpu_count() > 4:
+def test_a_full_ring_is_a_counted_gap():
+    need("bpf")
+    if os.cpu_count() > 4:
         pytest.skip("the ring of a machine with many CPUs takes too long to fill")
-    count = 4000 if tier == "passive" else 3500 * max(2, os.cpu_count() + os.cpu_count() % 2)
+    count = 3500 * max(2, os.cpu_count() + os.cpu_count() % 2)
     script = f"""
         kill -STOP $PPID
         taskset -c {min(os.sched_getaffinity(0))} {STRESS} vforks {count}
@@ -90,7 +91,7 @@ def test_a_full_ring_is_a_counted_gap(tier):
         kill -CONT $PPID
         until {RUNCHART} summary --json --tasks run.runchart | grep -q '"survivor"'; do :; done
         touch done; wait"""
-    result = record("sh", "-c", script, flags=["--capture", tier])
+    result = record("sh", "-c", script, flags=["--capture", "bpf"])
     assert any("missing" in warning for warning in result["warnings"])
     assert result["unfinished_count"] == 0
     run("export", "run.runchart", "--as", "sqlite", "-o", "run.db")
@@ -116,7 +117,7 @@ def test_an_exec_by_a_thread_is_not_an_end(tier):
     need(tier)
     code = (
         "import os, threading, time;"
-        "threading.Thread(target=os.execvp, args=('sh', ['sh', '-c', 'sleep 0.05; exit 9']))"
+        "threading.Thread(target=os.execvp, args=('sh', ['sh', '-c', 'sleep 0.3; exit 9']))"
         ".start(); time.sleep(60)"
     )
     result = record(
@@ -124,41 +125,19 @@ def test_an_exec_by_a_thread_is_not_an_end(tier):
     )
     _, shell, sleep = result["tasks"]
     assert (shell["name"], shell["finished"], sleep["parent_id"]) == ("sh", True, shell["id"])
-    assert shell["start_s"] + shell["duration_s"] >= sleep["start_s"] + 0.05
+    assert shell["start_s"] + shell["duration_s"] >= sleep["start_s"] + 0.28
     assert shell["exit_code"] == 9 or (tier, shell["exit_code"]) == ("passive", None)
-
-
-def test_passive_gives_a_detail_rightly_or_not_at_all():
-    need("passive")
-    script = f"{STRESS} forks 100; {STRESS} storm 100; true"
-    result = record("sh", "-c", script, flags=["--capture", "passive"])
-    forks, storm = result["tasks"][2:102], result["tasks"][103:]
-    assert len(storm) == 100
-    for number, (fork, true) in enumerate(zip(forks, storm)):
-        assert fork["exit_code"] in (number, None)
-        assert true["name"] == "true"
-        assert true["argv"] in (["/bin/true", "storm", str(number)], None)
-        assert true["cpu_s"] is None or true["cpu_s"] > 0
-        assert true["peak_rss_bytes"] != 0
-
-
-def test_passive_sees_the_descendants_of_what_ptrace_steps_aside_from():
-    need("ptrace", "passive")
-    tracer = ["strace", "-o", "/dev/null", "-e", "trace=none"]
-    result = record(*tracer, STRESS, "storm", "100", flags=["--capture", "ptrace"])
-    assert len(tasks_named(result, "true")) == 100
-    assert {task["parent_id"] for task in tasks_named(result, "true")} == {
-        tasks_named(result, "stress")[0]["id"]
-    }
 
 
 @each_tier
 def test_attaching_sees_every_later_process_of_the_tree(tier):
     need(tier)
-    inner = f"echo ready; read line; {STRESS} storm 50; exit 4"
+    inner = f"echo ready; read line; {STRESS} sleepers 50 >/dev/null; exit 4"
     with holding("sh", "-c", f"sh -c '{inner}'; true") as target:  # noqa: SIM117
         with attached("--capture", tier, "--pid", str(target.pid)):
             subprocess.run([STRESS, "storm", "10"], check=True)
+            os.write(target.stdin.fileno(), b"\n")
+            wait_for_tasks(53)
             target.stdin.close()
     result = summary("run.runchart")
     assert (result["capture"], result["task_count"], result["unfinished_count"]) == (tier, 53, 0)
@@ -241,15 +220,19 @@ def test_bpf_leaves_out_what_threads_wrote_before_attaching(earlier):
 
 
 FORKER = """
-import os, select
+import os, select, sys
+gate = os.pipe()
 print("ready", flush=True)
 children = []
 while len(children) < 150 and not select.select([0], [], [], 0.001)[0]:
     children.append(os.fork())
     if children[-1] == 0:
-        os.read(0, 1)
+        os.close(gate[1])
+        os.read(gate[0], 1)
         os._exit(0)
 print(*children, flush=True)
+sys.stdin.read()
+os.close(gate[1])
 for child in children:
     os.wait()"""
 
@@ -259,8 +242,10 @@ def test_children_born_while_the_tier_opens_are_seen(tier):
     need(tier)
     with holding(sys.executable, "-S", "-c", FORKER) as target:  # noqa: SIM117
         with attached("--capture", tier, "--pid", str(target.pid)):
-            target.stdin.close()
+            os.write(target.stdin.fileno(), b"\n")
             born = [target.pid, *map(int, read_line(target.stdout).split())]
+            wait_for_tasks(len(born))
+            target.stdin.close()
     assert sorted(task["pid"] for task in summary("run.runchart")["tasks"]) == sorted(born)
 
 

@@ -12,14 +12,15 @@ from tiers import need
 # What Docker's default profile refuses is the second row.
 FALLBACKS = [
     ([], "bpf"),
-    (["bpf", "perf_event_open"], "poll"),
+    (["bpf", "perf_event_open"], "passive"),
     (["bpf"], "passive"),
     (["bpf", "ptrace"], "passive"),
     (["bpf", "ptrace", "pidfd_open"], "passive"),
     (["ptrace", "perf_event_open"], "bpf"),
-    (["bpf", "ptrace", "perf_event_open"], "poll"),
+    (["bpf", "ptrace", "perf_event_open"], "passive"),
+    (["bpf", "timerfd_create"], "poll"),
 ]
-CALLS = {"bpf": "bpf", "ptrace": "ptrace", "passive": "perf_event_open"}
+CALLS = {"bpf": "bpf", "ptrace": "ptrace", "passive": "timerfd_create"}
 
 
 def denying(calls, *args):
@@ -40,7 +41,7 @@ def test_auto_takes_the_best_tier_that_is_left(calls, tier):
     result = summary("run.runchart")
     assert (result["capture"], result["exit_code"], result["complete"]) == (tier, 3, True)
     assert result["cpu_s"] > 0
-    assert tier == "poll" or result["task_count"] == 42
+    assert tier != "bpf" or result["task_count"] == 42
 
 
 @pytest.mark.parametrize("tier", CALLS)

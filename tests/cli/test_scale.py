@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import MIB, RUNCHART, program, summary
 from recording import so_far, wait_until
-from tiers import holding, in_namespace, need
+from tiers import holding, in_namespace, need, wait_for_tasks
 
 STRESS = program("stress")
 complete_tiers = pytest.mark.parametrize("tier", ["bpf", "ptrace", "passive"])
@@ -45,13 +45,13 @@ def test_threads_are_not_tasks(tier):
 @complete_tiers
 def test_a_deep_chain_keeps_every_link(tier):
     with holding(*recording_with(tier), STRESS, "chain", 200):
-        pass
+        wait_for_tasks(201)
     tasks = summary("run.runchart")["tasks"]
     assert [task["parent_id"] for task in tasks] == [None] + [task["id"] for task in tasks[:200]]
     assert all(task["finished"] for task in tasks)
 
 
-@complete_tiers
+@pytest.mark.parametrize("tier", ["bpf", "ptrace"])
 def test_pids_that_wrap_are_new_processes(tier):
     script = (
         f"for i in 1 2 3 4 5; do echo 500 >/proc/sys/kernel/ns_last_pid; {STRESS} forks 20; done"
@@ -61,8 +61,7 @@ def test_pids_that_wrap_are_new_processes(tier):
     assert len(tasks) == 1 + 5 * 21
     assert len({task["pid"] for task in tasks}) < 30
     assert all(task["finished"] for task in tasks)
-    if tier != "passive":
-        assert [task["exit_code"] for task in tasks[1:]] == [0, *range(20)] * 5
+    assert [task["exit_code"] for task in tasks[1:]] == [0, *range(20)] * 5
 
 
 def test_a_stalled_output_does_not_stall_the_command():
