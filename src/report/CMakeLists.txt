@@ -1,5 +1,6 @@
 runchart_layer(report USES analyze transform)
 runchart_folder(layout)
-runchart_folder(text USES layout)
+runchart_folder(wording)
+runchart_folder(text USES layout wording)
 runchart_folder(page USES text)
 runchart_folder(picture USES text)

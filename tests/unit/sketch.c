@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/wording/finding.h"
 
 struct sketch sketch_begin(double duration_s)
 {
@@ -101,4 +102,18 @@ void sketch_free(struct sketch *sketch)
 {
     summary_free(sketch->summary);
     run_free(sketch->run);
+}
+
+static struct finding_words words;
+
+const char *sentence_of(const struct summary *summary, const struct finding *finding)
+{
+    finding_words_make(&words, summary, finding);
+    return buffer_text(&words.text);
+}
+
+const char *advice_of(const struct summary *summary, const struct finding *finding)
+{
+    finding_words_make(&words, summary, finding);
+    return buffer_text(&words.advice);
 }

@@ -43,4 +43,8 @@ void sketch_finish(struct sketch *sketch);
 const struct summary *sketch_summarize(struct sketch *sketch);
 void sketch_free(struct sketch *sketch);
 
+/* The finding's sentence and advice. Each lasts until the next call of either. */
+const char *sentence_of(const struct summary *summary, const struct finding *finding);
+const char *advice_of(const struct summary *summary, const struct finding *finding);
+
 #endif

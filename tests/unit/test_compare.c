@@ -182,8 +182,8 @@ static void add_run(struct comparison *comparison, enum side side, struct run *r
     run_free(run);
 }
 
-static void assert_cause(const struct cause *cause, const char *name, enum cause_status status,
-                         double change_ms)
+static void assert_cause(const struct contributor *cause, const char *name,
+                         enum contributor_status status, double change_ms)
 {
     assert_string_equal(cause->name, name);
     assert_int_equal(cause->status, status);
@@ -215,14 +215,15 @@ static void test_tasks_are_matched_by_what_they_do(void **state UNUSED)
     assert_int_equal(comparison_finish(comparison, 0, NULL), 0);
 
     /* By wall time, make is not blamed for waiting. */
-    const cause_array *tasks = &comparison->causes[MEASURE_WALL][CAUSE_TASK];
+    const contributor_array *tasks = &comparison->causes[MEASURE_WALL][CONTRIBUTOR_TASK];
     assert_int_equal(tasks->count, 5);
-    assert_cause(&tasks->items[0], "cc1 a.c", CAUSE_GREW, 500);
-    assert_cause(&tasks->items[1], "cc1 b.c", CAUSE_GREW, 200);
-    assert_cause(&tasks->items[2], "cc1 fresh.c", CAUSE_APPEARED, 40);
-    assert_cause(&tasks->items[3], "cc1 old.c", CAUSE_WENT, -30);
-    assert_cause(&tasks->items[4], "sleep *", CAUSE_GREW, 10);
-    assert_cause(comparison->causes[MEASURE_CPU][CAUSE_PROGRAM].items, "cc1", CAUSE_GREW, 710);
+    assert_cause(&tasks->items[0], "cc1 a.c", CONTRIBUTOR_GREW, 500);
+    assert_cause(&tasks->items[1], "cc1 b.c", CONTRIBUTOR_GREW, 200);
+    assert_cause(&tasks->items[2], "cc1 fresh.c", CONTRIBUTOR_APPEARED, 40);
+    assert_cause(&tasks->items[3], "cc1 old.c", CONTRIBUTOR_WENT, -30);
+    assert_cause(&tasks->items[4], "sleep *", CONTRIBUTOR_GREW, 10);
+    assert_cause(comparison->causes[MEASURE_CPU][CONTRIBUTOR_PROGRAM].items, "cc1",
+                 CONTRIBUTOR_GREW, 710);
     comparison_free(comparison);
 }
 
@@ -248,7 +249,7 @@ static void test_causes_add_up_to_the_change(void **state UNUSED)
             add_run(comparison, i % 2 ? SIDE_NEW : SIDE_BASE, run);
         }
         assert_int_equal(comparison_finish(comparison, 0, NULL), 0);
-        ARRAY_EACH(cause, &comparison->causes[MEASURE_CPU][CAUSE_TASK])
+        ARRAY_EACH(cause, &comparison->causes[MEASURE_CPU][CONTRIBUTOR_TASK])
             sum += change_amount(&cause->change);
         assert_near(sum, change_amount(&comparison->totals[MEASURE_CPU]), 1);
         comparison_free(comparison);

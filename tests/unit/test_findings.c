@@ -24,7 +24,7 @@ static void expect(struct sketch *sketch, enum finding_kind kind, double start_s
         fail_msg("no finding says: %s", text);
         return;
     }
-    assert_string_equal(finding->text, text);
+    assert_string_equal(sentence_of(sketch->summary, finding), text);
     assert_near(finding->start_ns, SECONDS(start_s), 2e7);
     assert_near(finding->end_ns, SECONDS(end_s), 2e7);
     assert_int_equal(finding->tasks.count ? finding->tasks.ids[0] : NO_ID, task);
@@ -36,7 +36,7 @@ static void expect_none(struct sketch *sketch, enum finding_kind kind)
     const struct finding *finding = find(sketch, kind);
 
     if (finding)
-        fail_msg("false alarm: %s", finding->text);
+        fail_msg("false alarm: %s", sentence_of(sketch->summary, finding));
     sketch_free(sketch);
 }
 
@@ -531,7 +531,7 @@ static void gpu_idle_looks_only_at_the_gpus_that_the_run_was_on(void **state UNU
     writer_fact(sketch.writer, (uint32_t)sketch.run->tracks.count - 1, "in_use", "1");
     assert_non_null(find(&sketch, FINDING_GPU_IDLE));
     ARRAY_EACH(finding, &sketch.summary->findings)
-        assert_null(strstr(finding->text, "GPU 0"));
+        assert_null(strstr(sentence_of(sketch.summary, finding), "GPU 0"));
     sketch_free(&sketch);
 }
 

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "sketch.h"
 
 #include <string.h>
 
@@ -218,7 +218,7 @@ static void assert_straggler(struct summary *summary, const char *expected)
     const char *text = "";
 
     ARRAY_EACH(finding, &summary->findings)
-        text = finding->kind == FINDING_STRAGGLER ? finding->text : text;
+        text = finding->kind == FINDING_STRAGGLER ? sentence_of(summary, finding) : text;
     if (expected ? !strstr(text, expected) : *text != '\0')
         fail_msg("expected '%s', found '%s'", expected ? expected : "", text);
     release(summary);

@@ -17,7 +17,8 @@ struct collector {
     struct buffer key, text, scratch;
 };
 
-static uint32_t named_item(struct collector *collector, enum cause_kind kind, const char *name)
+static uint32_t named_item(struct collector *collector, enum contributor_kind kind,
+                           const char *name)
 {
     bool is_new;
     uint32_t item = costs_item(collector->comparison, kind, name, strlen(name), &is_new);
@@ -31,7 +32,7 @@ static uint32_t named_item(struct collector *collector, enum cause_kind kind, co
 }
 
 /* The item for the collector's key, which is emptied. Each level of looseness has its own keys. */
-static uint32_t keyed_item(struct collector *collector, enum cause_kind kind, char level,
+static uint32_t keyed_item(struct collector *collector, enum contributor_kind kind, char level,
                            bool *is_new)
 {
     buffer_putc(&collector->key, level);
@@ -43,8 +44,8 @@ static uint32_t keyed_item(struct collector *collector, enum cause_kind kind, ch
 }
 
 /* A recipe, or with `step` such as ":do_compile" one of its tasks, that outlasts a new version. */
-static uint32_t recipe_item(struct collector *collector, enum cause_kind kind, const char *folder,
-                            const char *step)
+static uint32_t recipe_item(struct collector *collector, enum contributor_kind kind,
+                            const char *folder, const char *step)
 {
     struct comparison *comparison = collector->comparison;
     int length = (int)name_recipe_length(folder, strlen(folder));
@@ -74,13 +75,13 @@ static uint32_t phase_item(struct collector *collector, const char *name)
     bool is_new;
 
     buffer_puts(&collector->key, name);
-    uint32_t exact = keyed_item(collector, CAUSE_PHASE, 0, &is_new);
+    uint32_t exact = keyed_item(collector, CONTRIBUTOR_PHASE, 0, &is_new);
     if (!is_new)
         return exact;
     name_append_unmeasured(&collector->key, name);
     buffer_puts(&collector->text, buffer_text(&collector->key));
     const char *loose_name = comparison_keep(comparison, &collector->text);
-    uint32_t loose = keyed_item(collector, CAUSE_PHASE, 1, &is_new);
+    uint32_t loose = keyed_item(collector, CONTRIBUTOR_PHASE, 1, &is_new);
 
     if (is_new)
         costs_describe(comparison, loose, loose_name, NULL, NO_ID);
@@ -128,7 +129,7 @@ static uint32_t label_item(struct collector *collector, const struct task *task)
     buffer_clear(&collector->text);
     buffer_puts(&collector->text, buffer_text(&collector->key));
     const char *name = comparison_keep(collector->comparison, &collector->text);
-    uint32_t item = keyed_item(collector, CAUSE_TASK, 4, &is_new);
+    uint32_t item = keyed_item(collector, CONTRIBUTOR_TASK, 4, &is_new);
     if (is_new)
         costs_describe(collector->comparison, item, name, NULL, NO_ID);
     return item;
@@ -142,12 +143,12 @@ static uint32_t command_item(struct collector *collector, uint32_t id)
     bool is_new;
 
     append_command(collector, &collector->key, task);
-    uint32_t exact = keyed_item(collector, CAUSE_TASK, 2, &is_new);
+    uint32_t exact = keyed_item(collector, CONTRIBUTOR_TASK, 2, &is_new);
     if (!is_new)
         return exact;
     append_command(collector, &collector->scratch, task);
     append_steady(collector, &collector->key, task);
-    uint32_t steady = keyed_item(collector, CAUSE_TASK, 3, &is_new);
+    uint32_t steady = keyed_item(collector, CONTRIBUTOR_TASK, 3, &is_new);
 
     labels_append(collector->summary->labels, &collector->scratch, id);
     buffer_puts(&collector->text, buffer_text(&collector->scratch));
@@ -225,7 +226,7 @@ static void collect_task(struct collector *collector, uint32_t id, int64_t own_n
 
     amounts.of[MEASURE_WALL] = (double)own_ns;
     if (task_is_on_gpu(task)) {
-        costs_add(comparison, named_item(collector, CAUSE_KERNEL, task->name), &amounts);
+        costs_add(comparison, named_item(collector, CONTRIBUTOR_KERNEL, task->name), &amounts);
         return;
     }
     amounts.of[MEASURE_CPU] = known_to_double(task_cpu_in_run(collector->run, id));
@@ -236,15 +237,18 @@ static void collect_task(struct collector *collector, uint32_t id, int64_t own_n
     amounts.of[MEASURE_TASKS] = 1;
 
     if (task->kind == TASK_PROCESS)
-        costs_add(comparison, named_item(collector, CAUSE_PROGRAM, task->name), &amounts);
+        costs_add(comparison, named_item(collector, CONTRIBUTOR_PROGRAM, task->name), &amounts);
     else if (task->category)
-        costs_add(comparison, named_item(collector, CAUSE_CATEGORY, task->category), &amounts);
+        costs_add(comparison, named_item(collector, CONTRIBUTOR_CATEGORY, task->category),
+                  &amounts);
     if (task->kind == TASK_BUILD_STEP && group_length > 0 &&
         strncmp(task->name, task->group, group_length) == 0 && task->name[group_length] == ':') {
         const char *step = task->name + group_length;
 
-        costs_add(comparison, recipe_item(collector, CAUSE_RECIPE, task->group, ""), &amounts);
-        costs_add(comparison, recipe_item(collector, CAUSE_TASK, task->group, step), &amounts);
+        costs_add(comparison, recipe_item(collector, CONTRIBUTOR_RECIPE, task->group, ""),
+                  &amounts);
+        costs_add(comparison, recipe_item(collector, CONTRIBUTOR_TASK, task->group, step),
+                  &amounts);
     } else {
         costs_add(comparison, command_item(collector, id), &amounts);
     }
@@ -302,8 +306,8 @@ static double collect_functions(struct collector *collector)
         amounts.of[weight_measure(&run->events.items[filter.event])] =
             (double)function->self.weight;
         amounts.of[MEASURE_SAMPLES] = (double)function->self.count;
-        costs_add(collector->comparison, named_item(collector, CAUSE_FUNCTION, function->name),
-                  &amounts);
+        costs_add(collector->comparison,
+                  named_item(collector, CONTRIBUTOR_FUNCTION, function->name), &amounts);
     }
     double samples = (double)profile.total.count;
     profile_free(&profile);

@@ -34,7 +34,7 @@ bool measure_find(const char *name, size_t length, enum measure *measure)
     return false;
 }
 
-double cause_size(const struct cause *cause)
+double contributor_size(const struct contributor *cause)
 {
     const struct estimate *sides = cause->change.sides;
     double amount = change_amount(&cause->change);
@@ -42,15 +42,15 @@ double cause_size(const struct cause *cause)
     return isnan(amount) ? fmax(sides[SIDE_BASE].centre, sides[SIDE_NEW].centre) : fabs(amount);
 }
 
-const char *cause_kind_name(enum cause_kind kind)
+const char *contributor_kind_name(enum contributor_kind kind)
 {
-    static const char *const names[CAUSE_KIND_COUNT] = {"program", "task",     "recipe", "category",
-                                                        "phase",   "function", "kernel", "gpu"};
+    static const char *const names[CONTRIBUTOR_KIND_COUNT] = {
+        "program", "task", "recipe", "category", "phase", "function", "kernel", "gpu"};
 
     return names[kind];
 }
 
-const char *cause_status_name(enum cause_status status)
+const char *contributor_status_name(enum contributor_status status)
 {
     static const char *const names[] = {"grew", "shrank", "appeared", "went", "unknown"};
 
@@ -159,7 +159,7 @@ static void add_gpus(struct comparison *comparison, const struct summary *summar
         bool by_index = summary->hosts.count < 2 && known(gpu->index);
         buffer_printf(&name, "GPU %zu", by_index ? (size_t)gpu->index : number++);
         const char *kept = comparison_keep(comparison, &name);
-        uint32_t item = costs_item(comparison, CAUSE_GPU, kept, strlen(kept), &is_new);
+        uint32_t item = costs_item(comparison, CONTRIBUTOR_GPU, kept, strlen(kept), &is_new);
         costs_describe(comparison, item, kept, NULL, NO_ID);
         costs_add(comparison, item, &own);
     }
@@ -249,7 +249,7 @@ void comparison_free(struct comparison *comparison)
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         for (enum side side = 0; side < SIDE_COUNT; side++)
             ARRAY_FREE(&comparison->values[measure][side]);
-        for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
+        for (enum contributor_kind kind = 0; kind < CONTRIBUTOR_KIND_COUNT; kind++)
             ARRAY_FREE(&comparison->causes[measure][kind]);
     }
     ARRAY_FREE(&comparison->warnings);

@@ -61,40 +61,40 @@ double change_p_value(const struct change *change);
 /* Whether a change is known, not small, and not explained by noise. */
 bool change_is_notable(const struct change *change, enum measure measure);
 
-enum cause_kind {
-    CAUSE_PROGRAM,
-    CAUSE_TASK,
-    CAUSE_RECIPE,
-    CAUSE_CATEGORY, /* of build steps or spans */
-    CAUSE_PHASE,
-    CAUSE_FUNCTION,
-    CAUSE_KERNEL,
-    CAUSE_GPU,
-    CAUSE_KIND_COUNT,
+enum contributor_kind {
+    CONTRIBUTOR_PROGRAM,
+    CONTRIBUTOR_TASK,
+    CONTRIBUTOR_RECIPE,
+    CONTRIBUTOR_CATEGORY, /* of build steps or spans */
+    CONTRIBUTOR_PHASE,
+    CONTRIBUTOR_FUNCTION,
+    CONTRIBUTOR_KERNEL,
+    CONTRIBUTOR_GPU,
+    CONTRIBUTOR_KIND_COUNT,
 };
 
-enum cause_status {
-    CAUSE_GREW,
-    CAUSE_SHRANK,
-    CAUSE_APPEARED,
-    CAUSE_WENT,
-    CAUSE_UNKNOWN, /* both sides have it, but only one has its figure */
+enum contributor_status {
+    CONTRIBUTOR_GREW,
+    CONTRIBUTOR_SHRANK,
+    CONTRIBUTOR_APPEARED,
+    CONTRIBUTOR_WENT,
+    CONTRIBUTOR_UNKNOWN, /* both sides have it, but only one has its figure */
 };
 
-struct cause {
+struct contributor {
     const char *name;
     const char *versions[SIDE_COUNT]; /* of a recipe, where they differ; or NULL */
-    enum cause_status status;
+    enum contributor_status status;
     struct change change;
 };
 
-typedef ARRAY(struct cause) cause_array;
+typedef ARRAY(struct contributor) contributor_array;
 
 /* By which causes are ranked: the size of the change, or else of the one figure that is known. */
-double cause_size(const struct cause *cause);
+double contributor_size(const struct contributor *cause);
 
-const char *cause_kind_name(enum cause_kind kind);
-const char *cause_status_name(enum cause_status status);
+const char *contributor_kind_name(enum contributor_kind kind);
+const char *contributor_status_name(enum contributor_status status);
 
 struct comparison {
     size_t run_counts[SIDE_COUNT];
@@ -103,7 +103,7 @@ struct comparison {
 
     /* Set by comparison_finish. */
     struct change totals[MEASURE_COUNT];
-    cause_array causes[MEASURE_COUNT][CAUSE_KIND_COUNT]; /* largest change first */
+    contributor_array causes[MEASURE_COUNT][CONTRIBUTOR_KIND_COUNT]; /* largest change first */
 
     struct pool texts;
     struct costs *costs;

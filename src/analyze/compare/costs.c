@@ -26,8 +26,9 @@ struct costs {
     ARRAY(struct item) items;
     ARRAY(struct entry) entries;
     ARRAY(enum side) runs;
-    struct map item_by_key;                        /* by hash, as a key may be a long command */
-    uint8_t told[MEASURE_COUNT][CAUSE_KIND_COUNT]; /* the sides that know this about any item */
+    struct map item_by_key; /* by hash, as a key may be a long command */
+    uint8_t told[MEASURE_COUNT]
+                [CONTRIBUTOR_KIND_COUNT]; /* the sides that know this about any item */
 };
 
 struct costs *costs_new(void)
@@ -51,7 +52,7 @@ void costs_begin_run(struct comparison *comparison, enum side side)
     comparison->failed |= !ARRAY_PUSH(&comparison->costs->runs, side);
 }
 
-uint32_t costs_item(struct comparison *comparison, enum cause_kind kind, const void *key,
+uint32_t costs_item(struct comparison *comparison, enum contributor_kind kind, const void *key,
                     size_t size, bool *is_new)
 {
     struct costs *costs = comparison->costs;
@@ -156,15 +157,15 @@ static int by_item(const void *a, const void *b)
 
 static int by_size_of_change(const void *a, const void *b)
 {
-    const struct cause *left = a, *right = b;
-    double left_size = cause_size(left);
-    double right_size = cause_size(right);
+    const struct contributor *left = a, *right = b;
+    double left_size = contributor_size(left);
+    double right_size = contributor_size(right);
 
     return left_size != right_size ? COMPARE(right_size, left_size)
                                    : strcmp(left->name, right->name);
 }
 
-static void keep_largest(cause_array *causes, size_t top)
+static void keep_largest(contributor_array *causes, size_t top)
 {
     ARRAY_SORT(causes, by_size_of_change);
     causes->count = top ? MIN(causes->count, top) : causes->count;
@@ -198,24 +199,24 @@ static void compare_item(struct comparison *comparison, const struct entry *firs
     const struct item *item = &costs->items.items[first->item];
 
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        cause_array *causes = &comparison->causes[measure][item->kind];
+        contributor_array *causes = &comparison->causes[measure][item->kind];
         uint8_t told = costs->told[measure][item->kind];
-        struct cause cause = {.name = item->name};
+        struct contributor cause = {.name = item->name};
 
         /* A side without any tasks, say, is silent about them; but one without phases has none. */
-        if (told != BOTH_SIDES && !(told && item->kind == CAUSE_PHASE))
+        if (told != BOTH_SIDES && !(told && item->kind == CONTRIBUTOR_PHASE))
             continue;
         for (enum side side = 0; side < SIDE_COUNT; side++)
             cause.change.sides[side] = estimate_side(costs, first, end, measure, side, values);
         double amount = change_amount(&cause.change);
-        if (!(cause_size(&cause) > 0))
+        if (!(contributor_size(&cause) > 0))
             continue;
         if (item->sides != BOTH_SIDES)
-            cause.status = item->sides >> SIDE_NEW ? CAUSE_APPEARED : CAUSE_WENT;
+            cause.status = item->sides >> SIDE_NEW ? CONTRIBUTOR_APPEARED : CONTRIBUTOR_WENT;
         else if (isnan(amount))
-            cause.status = CAUSE_UNKNOWN;
+            cause.status = CONTRIBUTOR_UNKNOWN;
         else
-            cause.status = amount > 0 ? CAUSE_GREW : CAUSE_SHRANK;
+            cause.status = amount > 0 ? CONTRIBUTOR_GREW : CONTRIBUTOR_SHRANK;
         if (item->sides == BOTH_SIDES && item->versions[SIDE_BASE] && item->versions[SIDE_NEW] &&
             item->versions[SIDE_BASE] != item->versions[SIDE_NEW])
             memcpy(cause.versions, item->versions, sizeof(cause.versions));
@@ -244,7 +245,7 @@ void costs_find_causes(struct comparison *comparison, size_t top)
         compare_item(comparison, &entries[first], &entries[end], top, values);
     }
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-        for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
+        for (enum contributor_kind kind = 0; kind < CONTRIBUTOR_KIND_COUNT; kind++)
             keep_largest(&comparison->causes[measure][kind], top);
     free(values);
 }

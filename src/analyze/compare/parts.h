@@ -24,7 +24,7 @@ void costs_free(struct costs *costs);
 void costs_begin_run(struct comparison *comparison, enum side side);
 
 /* The item of this kind and key. If it is new, the caller describes it. NO_ID without memory. */
-uint32_t costs_item(struct comparison *comparison, enum cause_kind kind, const void *key,
+uint32_t costs_item(struct comparison *comparison, enum contributor_kind kind, const void *key,
                     size_t size, bool *is_new);
 
 /* The texts must be the comparison's. `version` may be NULL, and `fallback` NO_ID. */

@@ -1,6 +1,7 @@
 #include "analyze/figures/timeline.h"
 
 #include "analyze/figures/totals.h"
+#include "base/clock.h"
 
 /* A process that starts others mostly waits for them, and a span holds the spans inside it. */
 static bool counts_as_work(const struct run *run, const struct task *task, bool has_children)
@@ -151,4 +152,11 @@ double task_cpu_between(const struct run *run, uint32_t id, int64_t from_ns, int
         return cpu_ns;
     return known_to_double(task->cpu_ns) * (double)task_overlap_ns(task, from_ns, to_ns) /
            (double)MAX(task_duration_ns(task), 1);
+}
+
+int64_t run_interval_ns(const struct run *run)
+{
+    double interval_ns = run_fact_number(run, NO_ID, FACT_INTERVAL_NS);
+
+    return interval_ns >= 1 ? (int64_t)fmin(interval_ns, 3600e9) : 100 * NS_PER_MS;
 }

@@ -25,6 +25,9 @@ struct timeline {
 int timeline_build(const struct run *run, struct timeline *out);
 void timeline_free(struct timeline *timeline);
 
+/* The time between the run's samples, or the usual one where it does not say. */
+int64_t run_interval_ns(const struct run *run);
+
 /* The number of tasks at work over time, as TIMELINE_TASKS has it. Zero or -ENOMEM. */
 int timeline_concurrency(const struct run *run, struct curve *out);
 

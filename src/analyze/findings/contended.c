@@ -1,58 +1,129 @@
-/* `contended`: the processes were ready to run, but other programs had the CPUs. */
+/* `contended` and `oversubscribed`: the run was ready to compute, but had to wait for a core. */
 #include "analyze/findings/rules.h"
 
 enum {
     CELLS = 50
 };
 
-/* Sums over the cells in which the run was starved. */
-struct starvation {
-    double cells, wanted, got, taken;
+#define FULL_USE 0.85 /* of the cores that the run may use */
+
+struct cells {
+    double cores[CELLS], running[CELLS], busy_pct[CELLS], steal_pct[CELLS];
+    double host_cpus;
 };
 
-static int report(const struct evidence *evidence, struct finding finding,
-                  const struct starvation *sums, double cpus, finding_array *out)
-{
-    struct buffer text = {0};
-
-    say_length(&text, evidence, finding.cost_ns);
-    buffer_printf(
-        &text,
-        " short of CPU: other programs took %.1f of the host's %s cores, and the run got %.1f "
-        "of the %.1f that it was ready to use.",
-        sums->taken / sums->cells, units_number(cpus).text, sums->got / sums->cells,
-        sums->wanted / sums->cells);
-    involve_busiest(evidence->run, &finding);
-    return findings_add(out, finding, &text);
-}
-
-int find_contention(const struct evidence *evidence, finding_array *out)
+/* False if the rules do not apply. In a merged run, the other programs may be the other ranks. */
+static bool read_cells(const struct evidence *evidence, struct cells *cells, int *rc)
 {
     const struct run *run = evidence->run;
     uint32_t tree = run_find_track(run, TRACK_TREE, 0);
     uint32_t host = run_enclosing_track(run, tree, TRACK_HOST);
-    double cpus = run_fact_number(run, host, FACT_CPUS);
-    double cores[CELLS], running[CELLS], busy_pct[CELLS];
-    struct finding finding = {FINDING_CONTENDED, UNKNOWN};
-    struct starvation sums = {0};
 
-    /* In a merged run, the other programs may be the other ranks. */
     if (evidence->timeline->cores_source != TIMELINE_TREE || run->tree_outcomes.count > 1)
-        return 0;
-    cell_means(run, &evidence->timeline->cores, cores, CELLS);
-    if (series_cell_means(run, tree, METRIC_RUNNING, running, CELLS) < 0 ||
-        series_cell_means(run, host, METRIC_HOST_CPU_BUSY, busy_pct, CELLS) < 0)
-        return -ENOMEM;
+        return false;
+    cells->host_cpus = run_fact_number(run, host, FACT_CPUS);
+    cell_means(run, &evidence->timeline->cores, cells->cores, CELLS);
+    if (series_cell_means(run, tree, METRIC_RUNNING, cells->running, CELLS) < 0 ||
+        series_cell_means(run, host, METRIC_HOST_CPU_BUSY, cells->busy_pct, CELLS) < 0 ||
+        series_cell_means(run, host, METRIC_HOST_CPU_STEAL, cells->steal_pct, CELLS) < 0)
+        *rc = -ENOMEM;
+    return *rc == 0;
+}
+
+/* How many threads were ready for each one that ran, by the path's time in a cell; or NaN. */
+static double crowding(const struct evidence *evidence, size_t cell, double *waiting_share)
+{
+    int64_t from_ns = cell_start_ns(evidence->run, cell, CELLS);
+    int64_t to_ns = cell_start_ns(evidence->run, cell + 1, CELLS), by_cause_ns[CAUSE_COUNT];
+
+    path_causes_between(evidence->path, from_ns, to_ns, by_cause_ns);
+    *waiting_share = (double)by_cause_ns[CAUSE_CPU_WAIT] / (double)MAX(to_ns - from_ns, 1);
+    return (double)(by_cause_ns[CAUSE_CPU] + by_cause_ns[CAUSE_CPU_WAIT]) /
+           (double)MAX(by_cause_ns[CAUSE_CPU], (to_ns - from_ns) / 1000 + 1);
+}
+
+static void add_cell(const struct evidence *evidence, const struct cells *cells, size_t i,
+                     double wanted, struct finding *finding)
+{
+    struct crowd_evidence *sums = &finding->crowd;
+
+    finding_extend(finding, cell_start_ns(evidence->run, i, CELLS),
+                   cell_start_ns(evidence->run, i + 1, CELLS), 1);
+    finding->step_count++;
+    sums->wanted += wanted;
+    sums->got += cells->cores[i];
+    sums->taken_by_others += fmax(cells->busy_pct[i] / 100 * cells->host_cpus - cells->cores[i], 0);
+    sums->stolen += fmax(cells->steal_pct[i], 0) / 100 * cells->host_cpus;
+}
+
+static int report(const struct evidence *evidence, const struct cells *cells,
+                  struct finding finding, finding_array *out)
+{
+    const struct crowd_evidence sums = finding.crowd;
+    double count = (double)finding.step_count;
+
+    finding.crowd =
+        (struct crowd_evidence){sums.wanted / count, sums.got / count, sums.taken_by_others / count,
+                                sums.stolen / count, cells->host_cpus};
+    involve_busiest(evidence->run, &finding);
+    return findings_add(out, finding);
+}
+
+static bool has_quota_finding(const finding_array *findings)
+{
+    ARRAY_EACH(finding, findings)
+        if (finding->kind == FINDING_THROTTLED && !finding->throttled.gpu)
+            return true;
+    return false;
+}
+
+int find_contention(const struct evidence *evidence, finding_array *out)
+{
+    double limit = evidence->timeline->core_limit, waiting_share;
+    struct finding finding = {FINDING_CONTENDED, UNKNOWN};
+    struct cells cells;
+    int rc = 0;
+
+    if (has_quota_finding(out) || !read_cells(evidence, &cells, &rc))
+        return rc;
     for (size_t i = 0; i < CELLS; i++) {
-        double wanted = fmin(running[i], evidence->timeline->core_limit);
-        double taken = busy_pct[i] / 100 * cpus - cores[i];
-        if (!(busy_pct[i] >= 90 && running[i] >= 0.5 && cores[i] < wanted / 2 && taken >= cpus / 2))
+        double cores = cells.cores[i], ready = cores * crowding(evidence, i, &waiting_share);
+        double taken = cells.busy_pct[i] / 100 * cells.host_cpus - cores;
+        double wanted = fmin(cells.running[i], limit);
+        bool is_starved = cells.busy_pct[i] >= 90 && cells.running[i] >= 0.5 &&
+                          cores < wanted / 2 && taken >= cells.host_cpus / 2;
+        if (!is_starved)
+            wanted = fmin(ready, limit);
+        if (!is_starved && !(waiting_share >= 0.25 && cores < 0.75 * wanted))
             continue;
-        finding_extend(&finding, cell_start_ns(run, i, CELLS), cell_start_ns(run, i + 1, CELLS), 1);
-        sums = (struct starvation){sums.cells + 1, sums.wanted + wanted, sums.got + cores[i],
-                                   sums.taken + taken};
+        add_cell(evidence, &cells, i, wanted, &finding);
+        finding.saving_ns +=
+            (int64_t)((double)evidence->totals->duration_ns / CELLS *
+                      (is_starved ? 1 - cores / wanted : fmin(waiting_share, 1 - cores / wanted)));
     }
-    if (sums.cells < CELLS / 4.0 || !worth_naming(evidence, finding.cost_ns))
+    if (finding.step_count < CELLS / 4 || !worth_advising(evidence, &finding))
         return 0;
-    return report(evidence, finding, &sums, cpus, out);
+    return report(evidence, &cells, finding, out);
+}
+
+int find_oversubscription(const struct evidence *evidence, finding_array *out)
+{
+    double limit = evidence->timeline->core_limit, waiting_share;
+    struct finding finding = {FINDING_OVERSUBSCRIBED, UNKNOWN};
+    struct cells cells;
+    int rc = 0;
+
+    if (!read_cells(evidence, &cells, &rc))
+        return rc;
+    for (size_t i = 0; i < CELLS; i++) {
+        double ready = cells.cores[i] * crowding(evidence, i, &waiting_share);
+        if (!(cells.cores[i] >= FULL_USE * limit && ready >= 3 * limit && ready >= limit + 4))
+            continue;
+        add_cell(evidence, &cells, i, ready, &finding);
+        finding.saving_ns +=
+            (int64_t)((double)evidence->totals->duration_ns / CELLS * waiting_share);
+    }
+    if (finding.step_count < CELLS / 4 || !worth_advising(evidence, &finding))
+        return 0;
+    return report(evidence, &cells, finding, out);
 }

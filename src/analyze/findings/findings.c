@@ -1,55 +1,57 @@
 #include "analyze/findings/findings.h"
 
 #include "analyze/findings/rules.h"
-#include "analyze/findings/straggler.h"
 
+/* Where two rules could explain the same part of the path, the earlier one does. */
 static int (*const rules[])(const struct evidence *evidence, finding_array *out) = {
-    find_killed,        straggler_find,      find_serial_and_idle,
-    find_gpu_idle,      find_cpu_throttling, find_gpu_throttling,
-    find_memory_growth, find_memory_peak,    find_contention,
+    find_timeouts,
+    find_killed,
+    find_straggler,
+    find_lock_queues,
+    find_waits,
+    find_cpu_throttling,
+    find_contention,
+    find_oversubscription,
+    find_serial_configure,
+    find_tiny_processes,
+    find_repeated_commands,
+    find_serial_runners,
+    find_kernel_time,
+    find_loops,
+    find_serial_compressors,
+    find_slowest_stage,
+    find_serial_and_idle,
+    find_gpu_idle,
+    find_gpu_throttling,
+    find_memory_growth,
+    find_memory_peak,
 };
+
+#define FINDING_NAMES(constant, kind, topic) {kind, topic},
+static const struct {
+    const char *kind, *topic;
+} names[] = {FINDING_TABLE(FINDING_NAMES)};
 
 const char *finding_kind_name(enum finding_kind kind)
 {
-    static const char *const names[] = {
-        [FINDING_KILLED] = "killed",
-        [FINDING_SERIAL] = "serial",
-        [FINDING_IDLE] = "idle",
-        [FINDING_GPU_IDLE] = "gpu-idle",
-        [FINDING_THROTTLED] = "throttled",
-        [FINDING_STRAGGLER] = "straggler",
-        [FINDING_MEMORY_GROWTH] = "memory-growth",
-        [FINDING_MEMORY_PEAK] = "memory-peak",
-        [FINDING_CONTENDED] = "contended",
-    };
-
-    return names[kind];
+    return names[kind].kind;
 }
 
-int findings_add(finding_array *findings, struct finding finding, struct buffer *text)
+const char *finding_topic(enum finding_kind kind)
 {
-    finding.text = buffer_take(text);
-    if (finding.text && ARRAY_PUSH(findings, finding))
-        return 0;
-    free(finding.text);
-    return -ENOMEM;
+    return names[kind].topic;
 }
 
-int findings_compute(const struct evidence *evidence, finding_array *out)
+int findings_compute(struct evidence *evidence, finding_array *out)
 {
     if (!known(evidence->totals->duration_ns))
         return 0;
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        int rc = rules[i](evidence, out);
-        if (rc < 0)
-            return rc;
-    }
-    return keep_costliest(out, 0, SIZE_MAX);
-}
+    evidence->is_explained = calloc(evidence->path->segments.count + 1, sizeof(bool));
+    int rc = evidence->is_explained ? 0 : -ENOMEM;
 
-void findings_free(finding_array *findings)
-{
-    ARRAY_EACH(finding, findings)
-        free(finding->text);
-    ARRAY_FREE(findings);
+    for (size_t i = 0; rc == 0 && i < COUNT_OF(rules); i++)
+        rc = rules[i](evidence, out);
+    free(evidence->is_explained);
+    evidence->is_explained = NULL;
+    return rc < 0 ? rc : keep_costliest(out, 0, SIZE_MAX);
 }

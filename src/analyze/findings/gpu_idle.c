@@ -70,37 +70,38 @@ static double stalled_area(const struct stalls *stalls, const struct curve *curv
 }
 
 /* What the tasks of one name did during the stalls. */
-struct actor {
+struct program_load {
     double alive_ns, cpu_ns;
     int64_t count;
     uint32_t first;
 };
 
-typedef ARRAY(struct actor) actor_array;
+typedef ARRAY(struct program_load) program_load_array;
 
-struct cast {
+struct during_stalls {
     const struct evidence *evidence;
     const struct stalls *stalls;
     uint32_t host;
-    actor_array actors;
+    program_load_array programs;
     struct map by_name;
     struct curve scratch;
 };
 
 /* Fills `part` for one task; its count is 0 if it has no part. */
-static int part_of(struct cast *cast, uint32_t id, struct actor *part)
+static int part_of(struct during_stalls *during, uint32_t id, struct program_load *part)
 {
-    const struct run *run = cast->evidence->run;
+    const struct run *run = during->evidence->run;
     const struct task *task = &run->tasks.items[id];
     uint32_t host = run_enclosing_track(run, task->track, TRACK_HOST);
 
-    *part = (struct actor){stalled_between(cast->stalls, task->start_ns, task->end_ns), 0, 0, id};
+    *part = (struct program_load){stalled_between(during->stalls, task->start_ns, task->end_ns), 0,
+                                  0, id};
     if (part->alive_ns <= 0 || task_is_on_gpu(task) || (task->flags & TASK_NOT_WORK) ||
-        (host != cast->host && host != NO_ID && cast->host != NO_ID))
+        (host != during->host && host != NO_ID && during->host != NO_ID))
         return 0;
     const struct run_series *cpu = run_series(run, run_task_track(run, id), METRIC_CPU_TIME);
-    int rc = curve_from_series(run, cpu, &cast->scratch);
-    part->cpu_ns = cpu ? stalled_area(cast->stalls, &cast->scratch)
+    int rc = curve_from_series(run, cpu, &during->scratch);
+    part->cpu_ns = cpu ? stalled_area(during->stalls, &during->scratch)
                        : fmax(known_to_double(task->cpu_ns), 0) * part->alive_ns /
                              (double)task_duration_ns(task);
     /* A parent that sleeps is not one of its busy workers, though it has their name. */
@@ -108,25 +109,25 @@ static int part_of(struct cast *cast, uint32_t id, struct actor *part)
     return rc;
 }
 
-static int gather(struct cast *cast, struct top_tasks *busiest)
+static int gather(struct during_stalls *during, struct top_tasks *busiest)
 {
-    const struct run *run = cast->evidence->run;
+    const struct run *run = during->evidence->run;
 
     for (uint32_t id = 0; id < run->tasks.count; id++) {
-        struct actor part;
-        if (part_of(cast, id, &part) < 0)
+        struct program_load part;
+        if (part_of(during, id, &part) < 0)
             return -ENOMEM;
         if (part.count == 0)
             continue;
         const uint64_t *index = map_ensure(
-            &cast->by_name, map_pointer_key(run->tasks.items[id].name), cast->actors.count);
-        if (!index || (*index == cast->actors.count &&
-                       !ARRAY_PUSH(&cast->actors, (struct actor){.first = id})))
+            &during->by_name, map_pointer_key(run->tasks.items[id].name), during->programs.count);
+        if (!index || (*index == during->programs.count &&
+                       !ARRAY_PUSH(&during->programs, (struct program_load){.first = id})))
             return -ENOMEM;
-        struct actor *actor = &cast->actors.items[*index];
-        actor->alive_ns += part.alive_ns;
-        actor->cpu_ns += part.cpu_ns;
-        actor->count++;
+        struct program_load *load = &during->programs.items[*index];
+        load->alive_ns += part.alive_ns;
+        load->cpu_ns += part.cpu_ns;
+        load->count++;
         if (run->tasks.items[id].kind == TASK_PROCESS)
             top_tasks_offer(busiest, id, known_from_double(part.cpu_ns));
     }
@@ -134,89 +135,74 @@ static int gather(struct cast *cast, struct top_tasks *busiest)
 }
 
 /* Spans nest, so the most telling is the briefest of those that cover much of the idle time. */
-static void say_spans(struct buffer *text, const struct cast *cast, struct finding *finding)
+static void blame_spans(const struct during_stalls *during, struct finding *finding)
 {
-    double total_ns = (double)cast->stalls->total_ns;
-    const struct actor *best = NULL;
+    double total_ns = (double)during->stalls->total_ns;
+    const struct program_load *best = NULL;
 
-    ARRAY_EACH(actor, &cast->actors)
-        if (actor->alive_ns >= 0.4 * total_ns && (!best || actor->alive_ns <= best->alive_ns))
-            best = actor;
+    ARRAY_EACH(load, &during->programs)
+        if (load->alive_ns >= 0.4 * total_ns && (!best || load->alive_ns <= best->alive_ns))
+            best = load;
     if (!best)
         return;
-    buffer_printf(text, ", %.0f%% of it during `%s`", 100 * fmin(best->alive_ns / total_ns, 1),
-                  cast->evidence->run->tasks.items[best->first].name);
+    finding->gpu_idle.meanwhile = MEANWHILE_SPAN;
+    finding->gpu_idle.task = best->first;
+    finding->gpu_idle.percent = 100 * fmin(best->alive_ns / total_ns, 1);
     top_tasks_offer(&finding->tasks, best->first, 0);
 }
 
-static int say_sleepers(struct buffer *text, struct cast *cast)
+static int blame_waiting(struct during_stalls *during, struct gpu_idle_evidence *out)
 {
-    int rc = curve_from_tracks(cast->evidence->run, TRACK_TREE, METRIC_BLOCKED, &cast->scratch);
+    int rc = curve_from_tracks(during->evidence->run, TRACK_TREE, METRIC_BLOCKED, &during->scratch);
 
-    if (stalled_area(cast->stalls, &cast->scratch) >= 0.5 * (double)cast->stalls->total_ns)
-        buffer_puts(text, ", while the processes waited on a disk");
-    else if (cast->evidence->timeline->cores_source == TIMELINE_TREE)
-        buffer_puts(text, ", while the processes used almost no CPU either");
+    if (stalled_area(during->stalls, &during->scratch) >= 0.5 * (double)during->stalls->total_ns)
+        out->meanwhile = MEANWHILE_DISK;
+    else if (during->evidence->timeline->cores_source == TIMELINE_TREE)
+        out->meanwhile = MEANWHILE_NOTHING;
     return rc;
 }
 
-static int say_processes(struct buffer *text, struct cast *cast)
+static int blame_processes(struct during_stalls *during, struct gpu_idle_evidence *out)
 {
-    double total_ns = (double)cast->stalls->total_ns;
-    const struct actor *best = NULL;
+    double total_ns = (double)during->stalls->total_ns;
+    const struct program_load *best = NULL;
     double all_cpu_ns = 0;
 
-    ARRAY_EACH(actor, &cast->actors) {
-        all_cpu_ns += actor->cpu_ns;
-        if (!best || actor->cpu_ns > best->cpu_ns)
-            best = actor;
+    ARRAY_EACH(load, &during->programs) {
+        all_cpu_ns += load->cpu_ns;
+        if (!best || load->cpu_ns > best->cpu_ns)
+            best = load;
     }
     if (!best || all_cpu_ns < 0.1 * total_ns)
-        return say_sleepers(text, cast);
-    const char *name = cast->evidence->run->tasks.items[best->first].name;
+        return blame_waiting(during, out);
+    out->meanwhile = MEANWHILE_PROCESSES;
+    out->task = best->first;
+    out->count = best->count;
     /* Workers that are started anew for each epoch count as many as ran at once. */
-    double at_once = fmax(1, fmin(ceil(best->alive_ns / total_ns - 0.1), (double)best->count));
-    double percent = 100 * best->cpu_ns / best->alive_ns;
-    buffer_puts(text, ", while ");
-    if (best->count == 1) {
-        say_task(text, cast->evidence, best->first);
-        buffer_printf(text, " was at %.0f%% CPU", percent);
-    } else if (at_once == 1) {
-        buffer_printf(text, "one `%s` process at a time was at %.0f%% CPU", name, percent);
-    } else {
-        buffer_printf(text, "%.0f `%s` processes were each at %.0f%% CPU", at_once, name, percent);
-    }
+    out->at_once = fmax(1, fmin(ceil(best->alive_ns / total_ns - 0.1), (double)best->count));
+    out->percent = 100 * best->cpu_ns / best->alive_ns;
     return 0;
 }
 
 static int report(const struct evidence *evidence, const struct gpu_totals *gpu,
                   const struct stalls *stalls, finding_array *out)
 {
-    struct finding finding = {FINDING_GPU_IDLE, stalls->longest.start_ns, stalls->longest.end_ns,
-                              stalls->total_ns};
-    struct cast cast = {evidence, stalls,
-                        run_enclosing_track(evidence->run, gpu->track, TRACK_HOST)};
-    struct buffer text = {0};
-    int rc = gather(&cast, &finding.tasks);
+    struct finding finding = {
+        FINDING_GPU_IDLE, stalls->longest.start_ns, stalls->longest.end_ns,
+        stalls->total_ns, stalls->total_ns,         .gpu_idle = {gpu, (int64_t)stalls->list.count}};
+    struct during_stalls during = {evidence, stalls,
+                                   run_enclosing_track(evidence->run, gpu->track, TRACK_HOST)};
+    int rc = gather(&during, &finding.tasks);
 
-    say_gpu(&text, evidence, gpu);
-    buffer_puts(&text, " idle for ");
-    say_length(&text, evidence, stalls->total_ns);
     if (rc == 0 && evidence->totals->main_kind == TASK_PROCESS)
-        rc = say_processes(&text, &cast);
+        rc = blame_processes(&during, &finding.gpu_idle);
     else if (rc == 0)
-        say_spans(&text, &cast, &finding);
-    if (stalls->list.count > 1)
-        buffer_printf(&text, "; the longest of %s stretches lasted %s",
-                      units_count((int64_t)stalls->list.count).text,
-                      units_duration(finding.end_ns - finding.start_ns).text);
-    buffer_putc(&text, '.');
+        blame_spans(&during, &finding);
     if (rc == 0)
-        rc = findings_add(out, finding, &text);
-    buffer_free(&text);
-    ARRAY_FREE(&cast.actors);
-    map_free(&cast.by_name);
-    curve_free(&cast.scratch);
+        rc = findings_add(out, finding);
+    ARRAY_FREE(&during.programs);
+    map_free(&during.by_name);
+    curve_free(&during.scratch);
     return rc;
 }
 

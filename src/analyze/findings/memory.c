@@ -2,8 +2,7 @@
 #include "analyze/findings/rules.h"
 
 enum {
-    CELLS = 32,
-    HOLDERS_NAMED = 3,
+    CELLS = 32
 };
 
 static const struct run_series *memory_series(const struct run *run, uint32_t task)
@@ -12,12 +11,6 @@ static const struct run_series *memory_series(const struct run *run, uint32_t ta
     const struct run_series *shared_once = run_series(run, track, METRIC_MEMORY);
 
     return shared_once ? shared_once : run_series(run, track, METRIC_RSS);
-}
-
-static void say_limit(struct buffer *text, const struct timeline *timeline)
-{
-    buffer_printf(text, timeline->memory_limit_is_cgroup ? "the %s limit" : "the host's %s",
-                  units_bytes(timeline->memory_limit).text);
 }
 
 struct peak {
@@ -50,34 +43,32 @@ static double held_at_peak(const struct run *run, uint32_t id, const struct peak
     return fmax(held, 0) + fmin(fmax(spike, 0), peak->unseen_bytes);
 }
 
-static int say_holders(struct buffer *text, const struct evidence *evidence,
-                       const struct peak *peak, struct top_tasks *holders)
+static int find_holders(const struct run *run, const struct peak *peak, struct finding *finding)
 {
     struct curve scratch = {0};
-    size_t count = 0, named = 0;
     int rc = 0;
 
-    for (uint32_t id = 0; rc == 0 && id < evidence->run->tasks.count; id++) {
-        double held = held_at_peak(evidence->run, id, peak, &scratch, &rc);
+    for (uint32_t id = 0; rc == 0 && id < run->tasks.count; id++) {
+        double held = held_at_peak(run, id, peak, &scratch, &rc);
         if (held > 0)
-            top_tasks_offer(holders, id, known_from_double(fmin(held, peak->bytes)));
-        count += held > 0;
+            top_tasks_offer(&finding->tasks, id, known_from_double(fmin(held, peak->bytes)));
+        finding->peak.holder_count += held > 0;
     }
     curve_free(&scratch);
-    /* Far from the limit, the peak is only a remark. */
-    bool is_brief = peak->bytes < evidence->timeline->memory_limit / 10 && holders->count > 2;
-    for (; named < MIN(holders->count, is_brief ? 1 : HOLDERS_NAMED); named++) {
-        if (named > 0 && (double)holders->values[named] < peak->bytes / 20)
-            break;
-        buffer_puts(text, named == 0 ? ": " : ", ");
-        say_task(text, evidence, holders->ids[named]);
-        buffer_printf(text, " %s%s", named == 0 ? "held " : "",
-                      units_bytes((double)holders->values[named]).text);
-    }
-    if (count > named)
-        buffer_printf(text, ", the most of %s %s", units_count((int64_t)count).text,
-                      evidence->totals->main_kind == TASK_PROCESS ? "processes" : "tasks");
     return rc < 0 ? -ENOMEM : 0;
+}
+
+/* Far from the limit, memory does not hold back a run that computes all the while. */
+static bool is_beside_the_point(const struct evidence *evidence, const finding_array *findings,
+                                bool is_spike)
+{
+    double cores = totals_mean_cores(evidence->totals);
+
+    ARRAY_EACH(finding, findings)
+        if (finding->kind == FINDING_MEMORY_GROWTH)
+            return false;
+    return evidence->totals->duration_ns >= NS_PER_S &&
+           (cores > 1.3 || (cores >= 0.9 && !is_spike));
 }
 
 static struct peak locate_peak(const struct evidence *evidence, const struct curve_stats *sampled)
@@ -105,28 +96,18 @@ int find_memory_peak(const struct evidence *evidence, finding_array *out)
     struct peak peak = locate_peak(evidence, &sampled);
     double share = peak.bytes / timeline->memory_limit;
     bool is_own = known(evidence->totals->peak_memory_bytes);
-    bool is_large =
-        peak.bytes >= 256 * MIB || (peak.bytes >= 128 * MIB && peak.bytes >= 2 * sampled.mean);
-    struct buffer text = {0};
+    bool is_spike = peak.bytes >= 2 * sampled.mean;
+    bool is_large = (peak.bytes >= 256 * MIB || (peak.bytes >= 128 * MIB && is_spike)) &&
+                    !is_beside_the_point(evidence, out, is_spike);
 
     if (!known(peak.time_ns) || !(is_own ? is_large || share >= 0.5 : share >= 0.85))
         return 0;
-    struct finding finding = {FINDING_MEMORY_PEAK, peak.time_ns, peak.time_ns};
+    struct finding finding = {FINDING_MEMORY_PEAK,        peak.time_ns, peak.time_ns, 0, UNKNOWN,
+                              .peak = {peak.bytes, share}};
     if (share >= 0.85)
         finding.cost_ns = evidence->totals->duration_ns / 2;
-    buffer_printf(&text, "%s peaked at %s%s, %s in", is_own ? "Memory" : "The host's memory",
-                  evidence->totals->peak_is_estimated ? "about " : "", units_bytes(peak.bytes).text,
-                  units_duration(peak.time_ns).text);
-    if (!isnan(share)) {
-        buffer_printf(&text, share < 0.01 ? ", under 1%% of " : ", %.0f%% of ", 100 * share);
-        say_limit(&text, timeline);
-    }
-    int rc = say_holders(&text, evidence, &peak, &finding.tasks);
-    buffer_putc(&text, '.');
-    if (rc == 0)
-        rc = findings_add(out, finding, &text);
-    buffer_free(&text);
-    return rc;
+    int rc = find_holders(evidence->run, &peak, &finding);
+    return rc < 0 ? rc : findings_add(out, finding);
 }
 
 /* The least-squares slope of floors[first..last], a cell, if they lie on a line; otherwise NaN. */
@@ -152,10 +133,8 @@ static double steady_slope(const double *floors, size_t first, size_t last)
     return xy * xy >= 0.95 * xx * yy ? xy / xx : NAN;
 }
 
-static int say_grower(struct buffer *text, const struct evidence *evidence, struct finding *finding,
-                      double rise)
+static int find_growers(const struct run *run, struct finding *finding, double rise)
 {
-    const struct run *run = evidence->run;
     struct curve curve = {0};
     int rc = 0;
 
@@ -170,49 +149,14 @@ static int say_grower(struct buffer *text, const struct evidence *evidence, stru
             top_tasks_offer(&finding->tasks, id, known_from_double(gain));
     }
     curve_free(&curve);
-    if (finding->tasks.count > 0) {
-        buffer_puts(text,
-                    (double)finding->tasks.values[0] >= rise / 2 ? ", in " : ", most of all in ");
-        say_task(text, evidence, finding->tasks.ids[0]);
-    }
     return rc;
-}
-
-static void say_rate(struct buffer *text, double bytes_per_s)
-{
-    if (bytes_per_s >= MIB)
-        buffer_printf(text, "%s/s", units_bytes(bytes_per_s).text);
-    else if (bytes_per_s * 60 >= MIB)
-        buffer_printf(text, "%s a minute", units_bytes(bytes_per_s * 60).text);
-    else
-        buffer_printf(text, "%s an hour", units_bytes(bytes_per_s * 3600).text);
 }
 
 /* The part of the run in which growth is looked for, and what ended it. */
 struct window {
     int64_t start_ns, end_ns;
-    enum {
-        UNTIL_RUN_END,
-        UNTIL_LIMIT,
-        UNTIL_OOM_KILL
-    } until;
+    enum growth_end until;
 };
-
-static void say_outlook(struct buffer *text, const struct timeline *timeline,
-                        const struct window *window, int64_t left_ns)
-{
-    if (window->until == UNTIL_OOM_KILL) {
-        buffer_puts(text, ", until memory ran out");
-    } else if (window->until == UNTIL_LIMIT) {
-        buffer_puts(text, ", until it reached ");
-        say_limit(text, timeline);
-    } else if (left_ns > 0) {
-        buffer_puts(text, "; at that rate it would reach ");
-        say_limit(text, timeline);
-        buffer_printf(text, " in another %s", units_duration(left_ns).text);
-    }
-    buffer_putc(text, '.');
-}
 
 static int report_growth(const struct evidence *evidence, const struct window *window,
                          struct finding finding, double bytes_per_s, finding_array *out)
@@ -221,26 +165,23 @@ static int report_growth(const struct evidence *evidence, const struct window *w
     double from = curve_value_at(&timeline->memory, finding.start_ns);
     struct curve_stats grown = curve_stats(&timeline->memory, finding.start_ns, finding.end_ns);
     int64_t left_ns = known_from_double((timeline->memory_limit - grown.max) / bytes_per_s * 1e9);
-    struct buffer text = {0};
 
     from = isnan(from) ? grown.min : from;
-    buffer_puts(&text, "Memory grew steadily by ");
-    say_rate(&text, bytes_per_s);
-    buffer_printf(&text, " for %s, from %s to %s",
-                  units_duration(finding.end_ns - finding.start_ns).text, units_bytes(from).text,
-                  units_bytes(grown.max).text);
-    int rc = say_grower(&text, evidence, &finding, grown.max - from);
-    say_outlook(&text, timeline, window, left_ns);
+    finding.growth = (struct growth_evidence){bytes_per_s, from, grown.max, window->until, left_ns};
+    finding.saving_ns = UNKNOWN;
+    int rc = find_growers(evidence->run, &finding, grown.max - from);
+    enum program_role role = steps_program(evidence->steps, finding_task(&finding))->role;
+    /* A compressor fills buffers of a fixed size, and a compiler holds its file until it ends. */
+    if (window->until == UNTIL_RUN_END && (role == ROLE_COMPRESSOR || role == ROLE_COMPILER ||
+                                           role == ROLE_COMPILER_DRIVER || role == ROLE_LINKER))
+        return rc;
     /* What filled the memory ranks with what it killed. Other growth costs nothing yet, unless a
      * run twice as long would not fit. */
     if (window->until != UNTIL_RUN_END)
         finding.cost_ns = evidence->totals->duration_ns;
     else if (known(left_ns) && left_ns < evidence->totals->duration_ns)
         finding.cost_ns = finding.end_ns - finding.start_ns;
-    if (rc == 0)
-        rc = findings_add(out, finding, &text);
-    buffer_free(&text);
-    return rc;
+    return rc < 0 ? rc : findings_add(out, finding);
 }
 
 /* Looks at the least memory in each cell, so that a sawtooth counts only if its floor rises. */

@@ -3,9 +3,6 @@
  * only if its charge is large and stands alone, since most MPI libraries spin while they wait, and
  * so leave little trace.
  */
-#include "analyze/findings/straggler.h"
-
-#include <inttypes.h>
 #include <string.h>
 
 #include "analyze/findings/rules.h"
@@ -260,35 +257,21 @@ static int charge_lone_work(struct job *job)
     return 0;
 }
 
-static void describe_rank(struct buffer *text, const struct job *job, const struct rank *rank)
-{
-    const struct track *tree = &job->run->tracks.items[rank->outcome->track];
-    uint32_t host = run_enclosing_track(job->run, rank->outcome->track, TRACK_HOST);
-
-    if (known(tree->number))
-        buffer_printf(text, "rank %" PRId64, tree->number);
-    else
-        buffer_printf(text, "`%s`", tree->name);
-    if (host != NO_ID)
-        buffer_printf(text, " on `%s`", job->run->tracks.items[host].name);
-}
-
 static const struct rule {
     int (*charge)(struct job *job);
-    const char *hedge, *evidence, *repeated_evidence;
+    int sign, repeated_sign;
 } rules[] = {
-    {charge_late_arrivals, "", "it took longer and arrived after all of them",
-     "it took longer and was the last to reach the marks or the end"},
-    {charge_by_profile, "about ", "their profiles show that much more time in communication", NULL},
-    {charge_lone_work, "about ", "it was busy while all of them were idle", NULL},
+    {charge_late_arrivals, STRAGGLER_ARRIVED_LATE, STRAGGLER_OFTEN_LATE},
+    {charge_by_profile, STRAGGLER_BY_PROFILE, STRAGGLER_BY_PROFILE},
+    {charge_lone_work, STRAGGLER_WORKED_ALONE, STRAGGLER_WORKED_ALONE},
 };
 
-static int report(const struct evidence *evidence, const struct job *job, const struct rank *rank,
-                  const struct rule *rule, finding_array *out)
+static int report(const struct job *job, const struct rank *rank, const struct rule *rule,
+                  finding_array *out)
 {
     const struct run *run = job->run;
-    struct finding finding = {FINDING_STRAGGLER, rank->from_ns, rank->to_ns, rank->charge_ns};
-    struct buffer text = {0};
+    struct finding finding = {FINDING_STRAGGLER, rank->from_ns, rank->to_ns, rank->charge_ns,
+                              rank->charge_ns};
 
     for (uint32_t id = 0; id < run->tasks.count; id++) {
         const struct task *task = &run->tasks.items[id];
@@ -300,20 +283,10 @@ static int report(const struct evidence *evidence, const struct job *job, const 
                 known_or(known_from_double(task_cpu_between(run, id, rank->from_ns, rank->to_ns)),
                          0));
     }
-    if (job->ranks.count == 2)
-        buffer_puts(&text, "The other rank");
-    else
-        buffer_printf(&text, "The other %zu ranks", job->ranks.count - 1);
-    buffer_printf(&text, " waited %s", rule->hedge);
-    say_length(&text, evidence, rank->charge_ns);
-    buffer_puts(&text, " for ");
-    describe_rank(&text, job, rank);
-    buffer_printf(&text, ": %s.",
-                  job->waits > 1 && rule->repeated_evidence ? rule->repeated_evidence
-                                                            : rule->evidence);
-    int rc = findings_add(out, finding, &text);
-    buffer_free(&text);
-    return rc;
+    finding.straggler =
+        (struct straggler_evidence){rank->outcome->track, job->ranks.count - 1,
+                                    job->waits > 1 ? rule->repeated_sign : rule->sign};
+    return findings_add(out, finding);
 }
 
 /* A rank that was cut off or failed ends early, which would make any other look slow. */
@@ -323,7 +296,7 @@ static bool ran_to_its_end(const struct outcome *outcome)
            outcome->signal <= 0;
 }
 
-int straggler_find(const struct evidence *evidence, finding_array *out)
+int find_straggler(const struct evidence *evidence, finding_array *out)
 {
     struct job job = {.run = evidence->run};
     int rc = 0;
@@ -338,7 +311,7 @@ int straggler_find(const struct evidence *evidence, finding_array *out)
         rc = rules[i].charge(&job);
         const struct rank *rank = rc == 0 ? verdict(&job) : NULL;
         if (rank) {
-            rc = report(evidence, &job, rank, &rules[i], out);
+            rc = report(&job, rank, &rules[i], out);
             break;
         }
     }

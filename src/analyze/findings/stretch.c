@@ -197,7 +197,8 @@ static int report_stretches(const struct evidence *evidence, const struct grid *
                                   cell_start_ns(run, stretch.first, CELLS),
                                   cell_start_ns(run, stretch.end, CELLS)};
         finding.cost_ns = finding.end_ns - finding.start_ns;
-        if (worth_naming(evidence, finding.cost_ns))
+        if (worth_naming(evidence, finding.cost_ns) &&
+            explained_share(evidence, finding.start_ns, finding.end_ns) < 0.5)
             rc = pace == PACE_IDLE ? explain_idle(evidence, finding, &load, out)
                                    : explain_serial(evidence, finding, &load, out);
     }

@@ -1,4 +1,4 @@
-/* A stretch in which a run used one core or none, and the sentence that explains it. */
+/* A stretch in which a run used one core or none. */
 #ifndef RUNCHART_ANALYZE_FINDINGS_STRETCH_H
 #define RUNCHART_ANALYZE_FINDINGS_STRETCH_H
 
@@ -24,5 +24,8 @@ int explain_serial(const struct evidence *evidence, struct finding finding, cons
                    finding_array *out);
 int explain_idle(const struct evidence *evidence, struct finding finding, const struct load *load,
                  finding_array *out);
+
+/* Turns a serial finding of one task into a more telling one, if its like ran beside it before. */
+void explain_last_worker(const struct evidence *evidence, struct finding *finding);
 
 #endif

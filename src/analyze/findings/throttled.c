@@ -26,21 +26,16 @@ static int report_quota(const struct evidence *evidence, uint32_t tree, struct f
                         finding_array *out)
 {
     const struct run *run = evidence->run;
-    double quota = run_fact_number(run, tree, FACT_CPU_QUOTA);
-    int64_t held_ns = known_from_double(counter_rise(
-        run, run_series(run, tree, METRIC_CGROUP_THROTTLED_TIME), INT64_MIN, INT64_MAX));
-    struct buffer text = {0};
+    int64_t by_cause_ns[CAUSE_COUNT];
 
-    buffer_puts(&text, "The cgroup's CPU quota");
-    if (!isnan(quota))
-        buffer_printf(&text, " of %s core%s", units_number(quota).text, quota == 1 ? "" : "s");
-    say_rank(&text, run, tree);
-    buffer_puts(&text, " kept running out for ");
-    say_length(&text, evidence, finding.cost_ns);
-    if (held_ns > 0)
-        buffer_printf(&text, ", which held back %s of CPU time", units_duration(held_ns).text);
-    buffer_putc(&text, '.');
-    return findings_add(out, finding, &text);
+    finding.throttled.tree = tree;
+    finding.throttled.quota_cores = run_fact_number(run, tree, FACT_CPU_QUOTA);
+    finding.throttled.held_back_ns = known_from_double(counter_rise(
+        run, run_series(run, tree, METRIC_CGROUP_THROTTLED_TIME), INT64_MIN, INT64_MAX));
+    path_causes_between(evidence->path, finding.start_ns, finding.end_ns, by_cause_ns);
+    finding.saving_ns =
+        MAX(by_cause_ns[CAUSE_CPU_WAIT], known_or(finding.throttled.held_back_ns, finding.cost_ns));
+    return findings_add(out, finding);
 }
 
 int find_cpu_throttling(const struct evidence *evidence, finding_array *out)
@@ -65,19 +60,16 @@ int find_cpu_throttling(const struct evidence *evidence, finding_array *out)
 }
 
 /* NVML's other reasons, such as being idle or a clock that the user set, hold nothing back. */
-static const struct {
-    unsigned mask;
-    const char *name;
-} causes[] = {
-    {0x04, "its power cap"},
-    {0x60, "its temperature"},
-    {0x80, "the power supply's brake"},
-    {0x08, "a hardware slowdown"}, /* also set with the two before it */
+static const unsigned brake_masks[BRAKE_COUNT] = {
+    [BRAKE_POWER_CAP] = 0x04,
+    [BRAKE_TEMPERATURE] = 0x60,
+    [BRAKE_POWER_SUPPLY] = 0x80,
+    [BRAKE_HARDWARE] = 0x08, /* also set with the two before it */
 };
 
 struct slowdown {
     struct finding finding;
-    int64_t cause_ns[COUNT_OF(causes)];
+    int64_t cause_ns[BRAKE_COUNT];
     double clock_area, clock_s; /* while slowed */
 };
 
@@ -89,9 +81,9 @@ static void add_slow_step(struct slowdown *slowdown, const struct point step[2],
 
     if (mask & 0xc0)
         mask &= ~UINT64_C(0x08);
-    for (size_t i = 0; i < COUNT_OF(causes); i++) {
-        is_slowed |= (mask & causes[i].mask) != 0;
-        slowdown->cause_ns[i] += mask & causes[i].mask ? step[1].time_ns - step[0].time_ns : 0;
+    for (size_t i = 0; i < BRAKE_COUNT; i++) {
+        is_slowed |= (mask & brake_masks[i]) != 0;
+        slowdown->cause_ns[i] += mask & brake_masks[i] ? step[1].time_ns - step[0].time_ns : 0;
     }
     if (!is_slowed)
         return;
@@ -101,26 +93,21 @@ static void add_slow_step(struct slowdown *slowdown, const struct point step[2],
     slowdown->clock_s += clock_seconds(speed.known_ns);
 }
 
-static int report_slowdown(const struct evidence *evidence, const struct gpu_totals *gpu,
-                           const struct slowdown *slowdown, double best_clock, finding_array *out)
+static int report_slowdown(const struct gpu_totals *gpu, const struct slowdown *slowdown,
+                           double best_clock, finding_array *out)
 {
+    struct finding finding = slowdown->finding;
     double clock = slowdown->clock_s > 0 ? slowdown->clock_area / slowdown->clock_s : NAN;
-    const char *joint = " was slowed by ";
-    struct buffer text = {0};
 
-    say_gpu(&text, evidence, gpu);
-    for (size_t i = 0; i < COUNT_OF(causes); i++) {
-        if (slowdown->cause_ns[i] < slowdown->finding.cost_ns / 10)
-            continue;
-        buffer_printf(&text, "%s%s", joint, causes[i].name);
-        joint = " and ";
-    }
-    buffer_puts(&text, " for ");
-    say_length(&text, evidence, slowdown->finding.cost_ns);
-    if (clock < 0.99 * best_clock)
-        buffer_printf(&text, ", to %.0f MHz on average from %.0f MHz", clock, best_clock);
-    buffer_putc(&text, '.');
-    return findings_add(out, slowdown->finding, &text);
+    finding.throttled = (struct throttled_evidence){gpu, 0, clock, best_clock};
+    for (size_t i = 0; i < BRAKE_COUNT; i++)
+        if (slowdown->cause_ns[i] >= finding.cost_ns / 10)
+            finding.throttled.brakes |= 1u << i;
+    /* A card that was slowed throughout never showed its full clock. */
+    finding.saving_ns = clock < 0.99 * best_clock
+                            ? (int64_t)((double)finding.cost_ns * (1 - fmax(clock, 0) / best_clock))
+                            : UNKNOWN;
+    return findings_add(out, finding);
 }
 
 static int check_gpu(const struct evidence *evidence, const struct gpu_totals *gpu,
@@ -140,7 +127,7 @@ static int check_gpu(const struct evidence *evidence, const struct gpu_totals *g
         if (curve_value_at(&at_work, reasons.points.items[i].time_ns) > 0)
             add_slow_step(&slowdown, &reasons.points.items[i], &clock);
     if (rc == 0 && worth_naming(evidence, slowdown.finding.cost_ns))
-        rc = report_slowdown(evidence, gpu, &slowdown, curve_whole_stats(&clock).max, out);
+        rc = report_slowdown(gpu, &slowdown, curve_whole_stats(&clock).max, out);
     curve_free(&reasons);
     curve_free(&clock);
     curve_free(&at_work);

@@ -5,13 +5,6 @@ enum {
     NEARBY_INTERVALS = 10,
 };
 
-int64_t activity_interval_ns(const struct run *run)
-{
-    double interval_ns = run_fact_number(run, NO_ID, FACT_INTERVAL_NS);
-
-    return interval_ns >= 1 ? (int64_t)fmin(interval_ns, 3600e9) : 100 * NS_PER_MS;
-}
-
 bool wait_is_external(const struct thread_wait *wait)
 {
     switch (wait ? wait->kind : WAIT_UNKNOWN) {
@@ -56,7 +49,8 @@ struct wait_follower {
 
 static bool is_followed(const struct wait_follower *follower, const struct thread_wait *wait)
 {
-    return (wait->flags & WAIT_OF_PROCESS) && !(follower->skips_children && wait->kind == WAIT_CHILD);
+    return (wait->flags & WAIT_OF_PROCESS) &&
+           !(follower->skips_children && wait->kind == WAIT_CHILD);
 }
 
 /* The wait at the time, or the nearest within reach. Brings *end_ns down to when that changes. */
@@ -100,7 +94,7 @@ int activity_read(const struct run *run, uint32_t id, slice_array *out)
     uint32_t track = run_task_track(run, id);
     size_t wait_count;
     struct wait_follower any = {run_task_waits(run, id, &wait_count),
-                                .reach_ns = NEARBY_INTERVALS * activity_interval_ns(run)};
+                                .reach_ns = NEARBY_INTERVALS * run_interval_ns(run)};
     int rc = 0;
 
     any.end = wait_count > 0 ? any.next + wait_count : NULL;

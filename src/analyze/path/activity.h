@@ -45,9 +45,6 @@ void activities_free(struct activities *activities);
 /* The slice that holds the time, or else the first or last. */
 const struct slice *activity_at(struct activity activity, int64_t time_ns);
 
-/* The time between the run's samples. */
-int64_t activity_interval_ns(const struct run *run);
-
 /* Whether the wait is for something that the run itself does not do: a server, a disk, a timer. */
 bool wait_is_external(const struct thread_wait *wait);
 

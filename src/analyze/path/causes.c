@@ -170,7 +170,8 @@ static void emit_remainder(struct explaining *x, int64_t end_ns, uint32_t task,
 }
 
 /* The task was blocked on its own children, threads or partners, or on nobody knows what. */
-static void emit_idle(struct explaining *x, int64_t end_ns, uint32_t task, const struct slice *slice)
+static void emit_idle(struct explaining *x, int64_t end_ns, uint32_t task,
+                      const struct slice *slice)
 {
     bool is_brief = end_ns - x->now_ns < BRIEF_NS || slice->state == 'R' || slice->state == 'D';
 
@@ -227,8 +228,9 @@ static void explain_imported(struct explaining *x, int64_t end_ns, uint32_t id)
     const struct task *task = id == NO_ID ? NULL : &x->run->tasks.items[id];
     double cores = !task                     ? 0
                    : task->kind == TASK_SPAN ? 1
-                   : known(task->cpu_ns) ? (double)task->cpu_ns / (double)MAX(task_duration_ns(task), 1)
-                                         : 0;
+                   : known(task->cpu_ns)
+                       ? (double)task->cpu_ns / (double)MAX(task_duration_ns(task), 1)
+                       : 0;
 
     while (x->now_ns < end_ns) {
         uint32_t kernel = surroundings_next_kernel(&x->around, x->now_ns);

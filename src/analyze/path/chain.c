@@ -255,7 +255,7 @@ int chain_walk(const struct path_sources *sources, struct activities *activities
                         activities,
                         out,
                         .is_visited = calloc(run->tasks.count, sizeof(bool)),
-                        .interval_ns = activity_interval_ns(run)};
+                        .interval_ns = run_interval_ns(run)};
 
     walk.failed = !walk.is_visited;
     note_edges(&walk);

@@ -15,16 +15,16 @@ const char *cause_name(enum cause cause)
 enum cause cause_of_wait(const struct thread_wait *wait)
 {
     static const enum cause causes[WAIT_KIND_COUNT] = {
-        [WAIT_UNKNOWN] = CAUSE_UNKNOWN, [WAIT_OTHER] = CAUSE_OTHER,
-        [WAIT_CHILD] = CAUSE_UNKNOWN,   [WAIT_PIPE_READ] = CAUSE_PIPE,
-        [WAIT_PIPE_WRITE] = CAUSE_PIPE, [WAIT_CONNECT] = CAUSE_NETWORK,
-        [WAIT_RECEIVE] = CAUSE_NETWORK, [WAIT_SEND] = CAUSE_NETWORK,
-        [WAIT_ACCEPT] = CAUSE_NETWORK,  [WAIT_SERVICE] = CAUSE_SERVICE,
-        [WAIT_FILE_SYNC] = CAUSE_DISK,  [WAIT_FILE_IO] = CAUSE_DISK,
-        [WAIT_PAGE_IN] = CAUSE_DISK,    [WAIT_FILE_LOCK] = CAUSE_LOCK,
+        [WAIT_UNKNOWN] = CAUSE_UNKNOWN,  [WAIT_OTHER] = CAUSE_OTHER,
+        [WAIT_CHILD] = CAUSE_UNKNOWN,    [WAIT_PIPE_READ] = CAUSE_PIPE,
+        [WAIT_PIPE_WRITE] = CAUSE_PIPE,  [WAIT_CONNECT] = CAUSE_NETWORK,
+        [WAIT_RECEIVE] = CAUSE_NETWORK,  [WAIT_SEND] = CAUSE_NETWORK,
+        [WAIT_ACCEPT] = CAUSE_NETWORK,   [WAIT_SERVICE] = CAUSE_SERVICE,
+        [WAIT_FILE_SYNC] = CAUSE_DISK,   [WAIT_FILE_IO] = CAUSE_DISK,
+        [WAIT_PAGE_IN] = CAUSE_DISK,     [WAIT_FILE_LOCK] = CAUSE_LOCK,
         [WAIT_THREAD_LOCK] = CAUSE_LOCK, [WAIT_THREAD] = CAUSE_OTHER,
-        [WAIT_TIMER] = CAUSE_SLEEP,     [WAIT_TERMINAL] = CAUSE_TERMINAL,
-        [WAIT_STOPPED] = CAUSE_OTHER,   [WAIT_GPU] = CAUSE_GPU,
+        [WAIT_TIMER] = CAUSE_SLEEP,      [WAIT_TERMINAL] = CAUSE_TERMINAL,
+        [WAIT_STOPPED] = CAUSE_OTHER,    [WAIT_GPU] = CAUSE_GPU,
     };
 
     return causes[wait->kind];
@@ -32,7 +32,8 @@ enum cause cause_of_wait(const struct thread_wait *wait)
 
 static bool has_path(const struct path_sources *sources)
 {
-    bool is_of_machine = sources->timeline->is_machine && sources->totals->main_kind == TASK_PROCESS;
+    bool is_of_machine =
+        sources->timeline->is_machine && sources->totals->main_kind == TASK_PROCESS;
 
     return sources->totals->duration_ns > 0 && sources->run->tasks.count > 0 && !is_of_machine;
 }

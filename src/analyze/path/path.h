@@ -72,7 +72,8 @@ static inline int64_t path_length_ns(const struct path *path, const struct path_
     return path_end_ns(path, segment) - segment->start_ns;
 }
 
-/* The wait that gave the segment its cause, which may be a neighbour's or a like task's; or NULL. */
+/* The wait that gave the segment its cause, which may be a neighbour's or a like task's; or NULL.
+ */
 static inline const struct thread_wait *path_wait(const struct path *path,
                                                   const struct path_segment *segment)
 {

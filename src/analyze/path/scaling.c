@@ -18,7 +18,8 @@ static int64_t least_of_children(const struct path_sources *sources, const int64
                                  uint32_t parent)
 {
     const struct task *tasks = sources->run->tasks.items;
-    bool may_reorder = parent == NO_ID || steps_program(sources->steps, parent)->role == ROLE_JOB_RUNNER;
+    bool may_reorder =
+        parent == NO_ID || steps_program(sources->steps, parent)->role == ROLE_JOB_RUNNER;
     size_t count;
     const uint32_t *children = family_children(sources->family, parent, &count);
     int64_t sum_ns = 0, group_ns = 0, group_start_ns = INT64_MAX;
@@ -132,7 +133,8 @@ double scaling_own_cores(const struct timeline *timeline)
 static struct scaling_row predict(const struct path_sources *sources, const struct path *path,
                                   const struct subtrees *subtrees, int64_t cores, double own_cores)
 {
-    double duration_ns = (double)sources->totals->duration_ns, work_ns = (double)subtrees->all_work_ns;
+    double duration_ns = (double)sources->totals->duration_ns,
+           work_ns = (double)subtrees->all_work_ns;
     double path_ns = duration_ns - (double)path->by_cause_ns[CAUSE_CPU_WAIT];
     double path_work_ns = fmin(
         known(sources->totals->cpu_ns) ? (double)path->by_cause_ns[CAUSE_CPU] : path_ns, work_ns);

@@ -90,7 +90,7 @@ int surroundings_read(const struct path_sources *sources, struct surroundings *o
     const struct run *run = sources->run;
     uint32_t host = run_find_track(run, TRACK_HOST, 0);
 
-    *out = (struct surroundings){sources, activity_interval_ns(run)};
+    *out = (struct surroundings){sources, run_interval_ns(run)};
     if (sources->totals->main_kind != TASK_PROCESS)
         return list_kernels(run, &out->kernels);
     if (host != NO_ID && run_find_track(run, TRACK_HOST, host + 1) == NO_ID &&

@@ -74,7 +74,7 @@ int workers_build(const struct run *run, struct workers *out)
     int rc = 0;
 
     out->start_ns = run->outcome.start_ns;
-    out->cell_ns = MAX(activity_interval_ns(run), length_ns / MOST_CELLS + 1);
+    out->cell_ns = MAX(run_interval_ns(run), length_ns / MOST_CELLS + 1);
     out->count = (size_t)(length_ns / out->cell_ns) + 1;
     out->cells = malloc(out->count * sizeof(*out->cells));
     if (!out->cells)

@@ -30,7 +30,8 @@ int workers_build(const struct run *run, struct workers *out);
 
 static inline size_t workers_index(const struct workers *workers, int64_t time_ns)
 {
-    return MIN((size_t)(MAX(time_ns - workers->start_ns, 0) / workers->cell_ns), workers->count - 1);
+    return MIN((size_t)(MAX(time_ns - workers->start_ns, 0) / workers->cell_ns),
+               workers->count - 1);
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/tasks/failure.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -201,6 +202,29 @@ static int list_warnings(struct summary *summary)
     return warn_of_gaps(summary) && warn_of_plain_means(summary) ? 0 : -ENOMEM;
 }
 
+/* The path, and all that follows from it. */
+static int explain(struct summary *summary)
+{
+    const struct run *run = summary->run;
+    struct family family = {0};
+    struct subtrees subtrees = {0};
+    struct path_sources sources = {run,     &summary->timeline, &summary->totals, &summary->gpus,
+                                   &family, &summary->steps};
+    struct evidence evidence = {run,     &summary->timeline, &summary->totals, &summary->gpus,
+                                &family, &summary->steps,    &summary->path,   &subtrees};
+    bool failed = family_build(run, &family) < 0 || steps_build(run, &summary->steps) < 0 ||
+                  path_find(&sources, &summary->path) < 0 ||
+                  path_waited_for(&summary->path, &summary->steps, &summary->waited_for) < 0 ||
+                  subtrees_add_up(&sources, &summary->path, &subtrees) < 0 ||
+                  scaling_predict(&sources, &summary->path, &subtrees, &summary->scaling) < 0 ||
+                  findings_compute(&evidence, &summary->findings) < 0;
+
+    summary->failure = failed ? NO_ID : failure_find(&family, &summary->steps);
+    subtrees_free(&subtrees);
+    family_free(&family);
+    return failed ? -ENOMEM : 0;
+}
+
 static int fill(struct summary *summary)
 {
     const struct run *run = summary->run;
@@ -212,13 +236,10 @@ static int fill(struct summary *summary)
     totals_compute(run, &summary->timeline, &summary->totals);
     summary->allocator = gpus_allocator(run);
 
-    struct evidence evidence = {run, &summary->timeline, &summary->totals, &summary->gpus,
-                                summary->labels};
     if (rank_tasks(summary) < 0 || rank_failures(summary) < 0 || group_tasks(summary) < 0 ||
         list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
         phases_find(run, &summary->phases) < 0 ||
-        profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
-        findings_compute(&evidence, &summary->findings) < 0)
+        profile_functions(run, profile_whole(run), &summary->profile) < 0 || explain(summary) < 0)
         return -ENOMEM;
     return list_warnings(summary);
 }
@@ -252,7 +273,11 @@ void summary_free(struct summary *summary)
     free(summary->gpus.items);
     free(summary->phases.items);
     profile_free(&summary->profile);
-    findings_free(&summary->findings);
+    steps_free(&summary->steps);
+    path_free(&summary->path);
+    free(summary->waited_for.items);
+    free(summary->scaling.items);
+    free(summary->findings.items);
     free(summary->warnings.items);
     pool_free(&summary->texts);
     free(summary);

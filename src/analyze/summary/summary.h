@@ -5,6 +5,8 @@
 #include "analyze/figures/phases.h"
 #include "analyze/figures/profile.h"
 #include "analyze/findings/findings.h"
+#include "analyze/path/parts.h"
+#include "analyze/tasks/label.h"
 
 /* One recording of a merged run. Integers may be UNKNOWN. */
 struct rank_totals {
@@ -39,6 +41,11 @@ struct summary {
     struct allocator_totals allocator;
     phase_array phases;
     struct profile profile; /* of the first event */
+    struct steps steps;
+    struct path path;
+    path_part_array waited_for;
+    scaling_array scaling;
+    uint32_t failure; /* the task that failed the run, or NO_ID */
     finding_array findings;
     ARRAY(const char *) warnings; /* the run's own, then those of the analysis */
     struct pool texts;

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "analyze/tasks/signals.h"
 #include "base/clock.h"
 
 #define SHELL_REACTION_NS (100 * NS_PER_MS)
@@ -14,8 +15,7 @@ enum {
 /* A task that was told to stop, or lost its reader, follows a failure and is not its cause. */
 static bool was_stopped(const struct task *task)
 {
-    return task->signal == SIGTERM || task->signal == SIGINT || task->signal == SIGHUP ||
-           task->signal == SIGPIPE;
+    return signal_is_request(task->signal) || task->signal == SIGPIPE;
 }
 
 static bool passed_on_status(const struct task *parent, const struct task *child)
@@ -80,9 +80,9 @@ static uint32_t choose_failed(const struct run *run, const uint32_t *ids, size_t
         if (!was_stopped(task) && task->end_ns >= last_start_ns)
             break;
     }
-    bool stop_came_last = stopped != NO_ID && run->tasks.items[stopped].signal != SIGPIPE &&
-                          (chosen == NO_ID ||
-                           run->tasks.items[stopped].start_ns > run->tasks.items[chosen].end_ns);
+    bool stop_came_last =
+        stopped != NO_ID && run->tasks.items[stopped].signal != SIGPIPE &&
+        (chosen == NO_ID || run->tasks.items[stopped].start_ns > run->tasks.items[chosen].end_ns);
     return stop_came_last ? stopped : chosen;
 }
 

@@ -12,11 +12,11 @@ const struct program known_programs[] = {
     {" python pypy perl ruby node nodejs php lua Rscript tclsh ", ROLE_INTERPRETER},
 
     {" make gmake ", ROLE_JOB_RUNNER, "`make -jN`", "-j", "--jobs"},
-    {" ninja samu ", ROLE_JOB_RUNNER, "`ninja -j N`", "-j"},
+    {" ninja samu ", ROLE_JOB_RUNNER, "`ninja -j N`", "-j", NULL, true},
     {" xargs ", ROLE_JOB_RUNNER, "`xargs -P N`", "-P", "--max-procs"},
-    {" parallel ", ROLE_JOB_RUNNER, "`parallel -j N`", "-j", "--jobs"},
-    {" cargo ", ROLE_JOB_RUNNER, "`cargo -j N`", "-j", "--jobs"},
-    {" go ", ROLE_JOB_RUNNER, "`go -p N`", "-p"},
+    {" parallel ", ROLE_JOB_RUNNER, "`parallel -j N`", "-j", "--jobs", true},
+    {" cargo ", ROLE_JOB_RUNNER, "`cargo -j N`", "-j", "--jobs", true},
+    {" go ", ROLE_JOB_RUNNER, "`go -p N`", "-p", NULL, true},
     {" scons ", ROLE_JOB_RUNNER, "`scons -j N`", "-j", "--jobs"},
     {" ctest ", ROLE_JOB_RUNNER, "`ctest -j N`", "-j", "--parallel"},
     {" prove ", ROLE_JOB_RUNNER, "`prove -j N`", "-j", "--jobs"},
@@ -45,6 +45,7 @@ const struct program known_programs[] = {
     {" lzma lz4 brotli zip 7z 7za zstdmt unxz xzcat ", ROLE_COMPRESSOR},
 
     {" configure ", ROLE_CONFIGURE},
+    {" cmake meson ", ROLE_GENERATOR},
     {" cc gcc g++ c++ clang clang++ gfortran nvcc ", ROLE_COMPILER_DRIVER},
     {" cc1 cc1plus cc1obj f951 gnat1 lto1 cicc rustc javac ", ROLE_COMPILER},
     {" as ptxas ", ROLE_ASSEMBLER},
@@ -90,7 +91,8 @@ const struct program *program_named(const char *name)
 
 const char *program_script(const struct task *task)
 {
-    ARGUMENTS_EACH(word, task) {
+    ARGUMENTS_EACH(word, task)
+    {
         if (*word != '-')
             return text_base_name(word);
         if (word[1] != '-' && text_ends_with(word, "c"))
@@ -116,7 +118,8 @@ int64_t program_jobs(const struct program *program, const struct task *task)
 {
     int64_t jobs = UNKNOWN;
 
-    ARGUMENTS_EACH(word, task) {
+    ARGUMENTS_EACH(word, task)
+    {
         const char *value = value_of(program, word);
         if (!value || (*value && !isdigit((unsigned char)*value) && strcmp(value, "auto") != 0))
             continue;
@@ -132,9 +135,9 @@ bool program_unpacks(const struct task *task)
     if (strcmp(task->name, "sort") == 0)
         return false;
     ARGUMENTS_EACH(word, task)
-        if (word[0] == '-' && (word[1] == '-' ? text_starts_with(word, "--decompress") ||
-                                                    strcmp(word, "--test") == 0
-                                              : strpbrk(word, "dt") != NULL))
-            return true;
+    if (word[0] == '-' &&
+        (word[1] == '-' ? text_starts_with(word, "--decompress") || strcmp(word, "--test") == 0
+                        : strpbrk(word, "dt") != NULL))
+        return true;
     return false;
 }

@@ -14,6 +14,7 @@ enum program_role {
     ROLE_TEST_RUNNER, /* runs tests in its own process, unless it is told otherwise */
     ROLE_COMPRESSOR,  /* also sort: fills buffers of a fixed size, and can use threads */
     ROLE_CONFIGURE,
+    ROLE_GENERATOR, /* configures a build, or with other arguments runs one */
     ROLE_COMPILER_DRIVER,
     ROLE_COMPILER,
     ROLE_ASSEMBLER,
@@ -30,6 +31,7 @@ struct program {
     /* How it is made parallel, as the rest of "Try ...", with N for the cores. Or NULL. */
     const char *remedy;
     const char *option, *long_option; /* that set the number of jobs or threads; or NULL */
+    bool is_parallel;                 /* even without the option */
 };
 
 /* The first is for programs of which nothing is known. */
@@ -48,9 +50,9 @@ int64_t program_jobs(const struct program *program, const struct task *task);
 bool program_unpacks(const struct task *task);
 
 /* A loop in which `word` is each of a task's arguments after the program's own name. */
-#define ARGUMENTS_EACH(word, task)                                                   \
-    /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                 \
-    for (const char *word = (task)->argv ? strchr((task)->argv, '\0') + 1 : NULL;    \
+#define ARGUMENTS_EACH(word, task)                                                \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                              \
+    for (const char *word = (task)->argv ? strchr((task)->argv, '\0') + 1 : NULL; \
          (word) && (word) < (task)->argv + (task)->argv_size; (word) += strlen(word) + 1)
 
 #endif

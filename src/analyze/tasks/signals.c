@@ -35,3 +35,8 @@ struct quantity status_name(int64_t exit_code, int64_t signal)
         snprintf(name.text, sizeof(name.text), "exit %" PRId64, exit_code);
     return name;
 }
+
+bool signal_is_request(int signal)
+{
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}

@@ -54,7 +54,10 @@ static uint64_t identify(struct sorting *sorting, uint32_t id)
     if (script) {
         likeness = hash_bytes(script, strlen(script));
         const struct program *scripted = look_up(sorting, likeness, script);
-        program = scripted->remedy || scripted->role == ROLE_CONFIGURE ? scripted : program;
+        program =
+            scripted->remedy || scripted->role == ROLE_CONFIGURE || scripted->role == ROLE_GENERATOR
+                ? scripted
+                : program;
     }
     /* A fork of a script is a subshell or a worker, and no second run of the script. */
     if ((task->flags & TASK_FORKED) && program->role != ROLE_SHELL)
@@ -117,6 +120,22 @@ void steps_free(struct steps *steps)
     free(steps->likes);
     free(steps->programs);
     *steps = (struct steps){0};
+}
+
+bool steps_configures(const struct steps *steps, uint32_t id)
+{
+    static const char *const other_uses[] = {"--build", "--install", "--workflow",
+                                             "-E",      "-P",        "compile",
+                                             "install", "test",      "--internal"};
+    const struct task *task = &steps->run->tasks.items[id];
+
+    if (steps_program(steps, id)->role != ROLE_GENERATOR)
+        return steps_program(steps, id)->role == ROLE_CONFIGURE;
+    ARGUMENTS_EACH(word, task)
+    for (size_t i = 0; i < COUNT_OF(other_uses); i++)
+        if (strcmp(word, other_uses[i]) == 0)
+            return false;
+    return task->argv != NULL;
 }
 
 void steps_append_like_name(const struct steps *steps, struct buffer *out, uint32_t id)

@@ -36,6 +36,9 @@ static inline uint32_t steps_like(const struct steps *steps, uint32_t task)
     return task == NO_ID ? NO_ID : steps->likes[steps->leaders[task]];
 }
 
+/* Whether the task is a configure script, or CMake or Meson setting a build up. */
+bool steps_configures(const struct steps *steps, uint32_t task);
+
 /* What like steps are called: "cc1plus", "python train.py", "do_compile" or "*.o". */
 void steps_append_like_name(const struct steps *steps, struct buffer *out, uint32_t task);
 

@@ -1,5 +1,6 @@
 /* The list of tables, and those that come from the summary. */
 #include "export/tables/tables.h"
+#include "report/wording/finding.h"
 
 #include <string.h>
 
@@ -73,14 +74,21 @@ static const struct run_table phases_table = {
 
 static int finding_rows(const struct run_table_source *source, struct sink *sink)
 {
+    struct finding_words words = {0};
     int rc = 0;
 
-    ARRAY_EACH(finding, &source->summary->findings)
+    ARRAY_EACH(finding, &source->summary->findings) {
+        finding_words_make(&words, source->summary, finding);
         if (rc == 0)
-            rc = SINK_PUT(sink, cell_text(finding_kind_name(finding->kind)),
-                          cell_text(finding->text), cell_seconds(finding->start_ns),
-                          cell_seconds(finding->end_ns), cell_seconds(finding->cost_ns),
-                          cell_id(finding->tasks.count ? finding->tasks.ids[0] : NO_ID));
+            rc =
+                SINK_PUT(sink, cell_text(finding_kind_name(finding->kind)),
+                         cell_text(buffer_text(&words.text)), cell_seconds(finding->start_ns),
+                         cell_seconds(finding->end_ns), cell_seconds(finding->cost_ns),
+                         cell_id(finding_task(finding)), cell_text(finding_topic(finding->kind)),
+                         cell_text(finding_words_advice(&words)), cell_seconds(finding->saving_ns));
+    }
+    rc = words.text.failed || words.advice.failed ? -ENOMEM : rc;
+    finding_words_free(&words);
     return rc;
 }
 
@@ -93,7 +101,10 @@ static const struct run_table findings_table = {
      {"start_s", CELL_SECONDS},
      {"end_s", CELL_SECONDS},
      {"cost_s", CELL_SECONDS},
-     {"task_id", CELL_INTEGER}},
+     {"task_id", CELL_INTEGER},
+     {"topic", CELL_TEXT},
+     {"advice", CELL_TEXT},
+     {"saving_s", CELL_SECONDS}},
 };
 
 static int gpu_rows(const struct run_table_source *source, struct sink *sink)

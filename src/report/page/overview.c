@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "report/page/parts.h"
+#include "report/wording/finding.h"
 
 static void put_badge(struct page *page, const char *tone, const char *text)
 {
@@ -205,18 +206,21 @@ static void put_totals(struct page *page)
 static void put_findings(struct page *page)
 {
     struct json_writer *json = &page->meta;
+    struct finding_words words = {0};
 
     json_begin_array(json, "findings");
     ARRAY_EACH(finding, &page->summary->findings) {
+        finding_words_make(&words, page->summary, finding);
         json_begin_object(json, NULL);
-        page_text(page, "kind", finding_kind_name(finding->kind));
-        page_text(page, "text", finding->text);
+        page_text(page, "kind", finding_topic(finding->kind));
+        page_text(page, "text", buffer_text(&words.text));
         json_int(json, "start", finding->start_ns);
         json_int(json, "end", finding->end_ns);
         json_int(json, "task", finding->tasks.count ? (int64_t)finding->tasks.ids[0] : -1);
         json_end_object(json);
     }
     json_end_array(json);
+    finding_words_free(&words);
 }
 
 static void put_facts(struct page *page)

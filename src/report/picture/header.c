@@ -5,6 +5,7 @@
 #include "analyze/tasks/signals.h"
 #include "base/clock.h"
 #include "report/picture/scene.h"
+#include "report/wording/finding.h"
 
 #define MOST_WARNINGS 2
 
@@ -190,13 +191,16 @@ static double draw_sentences(struct scene *scene, double y)
     const struct summary *summary = scene->subject->summary;
     struct canvas *canvas = &scene->canvas;
     struct pen pen = {12, COLOUR_INK, .max_width = scene->width - 2 * MARGIN - 22};
+    struct finding_words words = {0};
     double top = y;
 
     for (size_t i = 0; i < MIN(summary->findings.count, MOST_FINDINGS); i++) {
-        const char *text = with_quotes(scene_text(scene), summary->findings.items[i].text);
+        finding_words_make(&words, summary, &summary->findings.items[i]);
+        const char *text = with_quotes(scene_text(scene), buffer_text(&words.text));
         events_draw_badge(canvas, MARGIN + 7.5, y + 10, i);
         y += 4 + 16 * canvas_paragraph(canvas, MARGIN + 22, y + 10, 16, 3, pen, text);
     }
+    finding_words_free(&words);
     pen = (struct pen){10.5, COLOUR_MUTED, .max_width = scene->width - 2 * MARGIN};
     for (size_t i = 0; i < MIN(summary->warnings.count, MOST_WARNINGS); i++) {
         size_t more = i + 1 == MOST_WARNINGS ? summary->warnings.count - MOST_WARNINGS : 0;

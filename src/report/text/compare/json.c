@@ -27,12 +27,12 @@ static void write_causes(struct json_writer *json, const struct comparison *comp
                          enum measure measure)
 {
     json_begin_array(json, "causes");
-    for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
+    for (enum contributor_kind kind = 0; kind < CONTRIBUTOR_KIND_COUNT; kind++) {
         ARRAY_EACH(cause, &comparison->causes[measure][kind]) {
             json_begin_object(json, NULL);
-            json_string(json, "kind", cause_kind_name(kind));
+            json_string(json, "kind", contributor_kind_name(kind));
             json_string(json, "name", cause->name);
-            json_string(json, "status", cause_status_name(cause->status));
+            json_string(json, "status", contributor_status_name(cause->status));
             write_change(json, measure, &cause->change);
             if (cause->versions[SIDE_BASE]) {
                 json_string(json, "base_version", cause->versions[SIDE_BASE]);

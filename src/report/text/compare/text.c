@@ -212,13 +212,13 @@ static double largest_cause(const struct comparison *comparison, enum measure me
 {
     double largest = 0;
 
-    for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
+    for (enum contributor_kind kind = 0; kind < CONTRIBUTOR_KIND_COUNT; kind++)
         if (comparison->causes[measure][kind].count > 0)
-            largest = fmax(largest, cause_size(&comparison->causes[measure][kind].items[0]));
+            largest = fmax(largest, contributor_size(&comparison->causes[measure][kind].items[0]));
     return largest;
 }
 
-static void add_cause(struct table *table, enum measure measure, const struct cause *cause)
+static void add_cause(struct table *table, enum measure measure, const struct contributor *cause)
 {
     if (cause->versions[SIDE_BASE])
         table_cellf(table, "%s (%s → %s)", cause->name, cause->versions[SIDE_BASE],
@@ -226,37 +226,40 @@ static void add_cause(struct table *table, enum measure measure, const struct ca
     else
         table_cell(table, cause->name);
     add_change_cells(table, measure, &cause->change);
-    if (cause->status == CAUSE_APPEARED || cause->status == CAUSE_WENT)
-        table_cell(table, cause_status_name(cause->status));
+    if (cause->status == CONTRIBUTOR_APPEARED || cause->status == CONTRIBUTOR_WENT)
+        table_cell(table, contributor_status_name(cause->status));
     else
         table_cell(table, format_percent(&cause->change).text);
 }
 
 static bool is_worth_a_row(const struct printer *printer, enum measure measure,
-                           const struct cause *cause)
+                           const struct contributor *cause)
 {
     const struct change *total = &printer->comparison->totals[measure];
 
     if (printer->view->every_cause)
         return true;
     /* Noisy or not, whatever makes up much of the total's change is shown. */
-    if (change_is_notable(total, measure) && cause_size(cause) >= fabs(change_amount(total)) / 3)
+    if (change_is_notable(total, measure) &&
+        contributor_size(cause) >= fabs(change_amount(total)) / 3)
         return true;
-    return cause_size(cause) >= SMALLEST_SHARE * largest_cause(printer->comparison, measure) &&
+    return contributor_size(cause) >=
+               SMALLEST_SHARE * largest_cause(printer->comparison, measure) &&
            !(change_p_value(&cause->change) >= NOISE_SIGNIFICANCE);
 }
 
 static void print_causes(struct printer *printer, enum measure measure, bool briefly)
 {
-    static const char *const kinds[CAUSE_KIND_COUNT] = {
+    static const char *const kinds[CONTRIBUTOR_KIND_COUNT] = {
         "program", "task", "recipe", "kind of task", "phase", "function", "kernel", "GPU"};
 
-    for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
+    for (enum contributor_kind kind = 0; kind < CONTRIBUTOR_KIND_COUNT; kind++) {
         char title[64];
         struct table table = {.titles = {title, "BASE", "NEW", "Change", "%"}};
         size_t rows = 0;
 
-        if (briefly && (kind == CAUSE_PROGRAM || kind == CAUSE_RECIPE || kind == CAUSE_CATEGORY))
+        if (briefly && (kind == CONTRIBUTOR_PROGRAM || kind == CONTRIBUTOR_RECIPE ||
+                        kind == CONTRIBUTOR_CATEGORY))
             continue;
         snprintf(title, sizeof(title), "%s by %s", measure_info(measure)->title, kinds[kind]);
         ARRAY_EACH(cause, &printer->comparison->causes[measure][kind])
@@ -291,7 +294,7 @@ static unsigned measures_to_explain(const struct printer *printer)
         /* Where CPU time accounts for them, wall time and samples would only repeat its tables. */
         if (change_amount(&totals[MEASURE_CPU]) / change_amount(&totals[MEASURE_WALL]) > 0.5)
             chosen &= ~(1u << MEASURE_WALL);
-        if (printer->comparison->causes[MEASURE_CPU][CAUSE_FUNCTION].count > 0)
+        if (printer->comparison->causes[MEASURE_CPU][CONTRIBUTOR_FUNCTION].count > 0)
             chosen &= ~(1u << MEASURE_SAMPLES);
     }
     chosen |= measures_past_limits(printer->view->limits);

@@ -187,11 +187,17 @@ static void say_profile(struct buffer *out, const struct summary *summary)
 }
 
 const struct summary_figure summary_figures[] = {
-    {"Wall", say_wall},       {"CPU", say_cpu},
-    {"Memory", say_memory},   {"PyTorch", say_allocator},
-    {"I/O", say_io},          {"Tasks", say_tasks},
-    {"Host", say_host},       {"Disks", say_disks},
-    {"Profile", say_profile}, {0},
+    {"Wall", say_wall},
+    {"CPU", say_cpu},
+    {"Scaling", summary_say_scaling},
+    {"Memory", say_memory},
+    {"PyTorch", say_allocator},
+    {"I/O", say_io},
+    {"Tasks", say_tasks},
+    {"Host", say_host},
+    {"Disks", say_disks},
+    {"Profile", say_profile},
+    {0},
 };
 
 static void say_capture(struct buffer *out, const struct summary *summary)

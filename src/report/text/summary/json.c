@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/tasks/order.h"
+#include "report/text/summary/parts.h"
 
 enum {
     SCHEMA = 1,
@@ -285,21 +286,6 @@ static void write_profile(struct json_writer *json, const struct summary *summar
     json_end_object(json);
 }
 
-static void write_finding(struct json_writer *json, const struct finding *finding)
-{
-    json_begin_object(json, NULL);
-    json_string(json, "kind", finding_kind_name(finding->kind));
-    json_string(json, "text", finding->text);
-    json_seconds(json, "start_s", finding->start_ns);
-    json_seconds(json, "end_s", finding->end_ns);
-    json_seconds(json, "cost_s", finding->cost_ns);
-    json_begin_array(json, "task_ids");
-    for (size_t i = 0; i < finding->tasks.count; i++)
-        write_id(json, NULL, finding->tasks.ids[i]);
-    json_end_array(json);
-    json_end_object(json);
-}
-
 static void write_lists(struct json_writer *json, const struct summary *summary)
 {
     json_begin_array(json, "ranks");
@@ -313,10 +299,6 @@ static void write_lists(struct json_writer *json, const struct summary *summary)
     json_begin_array(json, "phases");
     ARRAY_EACH(phase, &summary->phases)
         write_phase(json, summary->run, phase);
-    json_end_array(json);
-    json_begin_array(json, "findings");
-    ARRAY_EACH(finding, &summary->findings)
-        write_finding(json, finding);
     json_end_array(json);
     write_task_totals(json, "by_name", &summary->by_name);
     write_task_totals(json, "by_group", &summary->by_group);
@@ -333,13 +315,14 @@ int summary_write_json(struct json_writer *json, const char *key, const struct s
     write_totals(json, summary);
     write_hosts(json, summary);
     write_lists(json, summary);
+    bool failed = summary_write_causes(json, summary, with_tasks) < 0;
     write_profile(json, summary);
     json_begin_object(json, "top");
     write_top(&writing, "cpu", &summary->top_cpu);
     write_top(&writing, "memory", &summary->top_memory);
     write_top(&writing, "duration", &summary->top_duration);
     json_end_object(json);
-    bool failed = with_tasks && write_all_tasks(&writing) < 0;
+    failed |= with_tasks && write_all_tasks(&writing) < 0;
     json_end_object(json);
     failed |= writing.label.failed;
     buffer_free(&writing.label);

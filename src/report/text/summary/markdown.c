@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "report/text/summary/parts.h"
+#include "report/wording/finding.h"
+#include "report/wording/opening.h"
 
 enum {
     ROWS = 10,
@@ -38,11 +40,29 @@ static void append_sentence(struct buffer *out, struct buffer *scratch, const ch
     }
 }
 
+static void append_opening(struct buffer *out, struct buffer *scratch,
+                           const struct summary *summary)
+{
+    struct opening opening;
+
+    out->failed |= opening_make(summary, &opening) < 0;
+    for (enum opening_line line = 0; line < OPENING_LINES; line++) {
+        if (opening.lines[line].size == 0)
+            continue;
+        buffer_printf(out, "**%s:** ", opening_label(line));
+        append_sentence(out, scratch, buffer_text(&opening.lines[line]));
+        buffer_puts(out, "\n\n");
+    }
+    opening_free(&opening);
+    buffer_clear(scratch);
+}
+
 static void append_head(struct buffer *out, struct buffer *scratch, const struct summary *summary)
 {
     buffer_puts(out, "### ");
     append_code(out, summary_title(summary));
     buffer_puts(out, "\n\n");
+    append_opening(out, scratch, summary);
     summary_say_status(scratch, summary);
     if (scratch->size > 0)
         buffer_printf(out, "- **Status:** %s\n", buffer_text(scratch));
@@ -61,14 +81,27 @@ static void append_head(struct buffer *out, struct buffer *scratch, const struct
         buffer_printf(out, "\n```text%s```\n", buffer_text(scratch));
 }
 
-static void append_body(struct buffer *out, struct buffer *scratch, const struct summary *summary)
+static void append_findings(struct buffer *out, struct buffer *scratch,
+                            const struct summary *summary)
 {
+    struct finding_words words = {0};
+
     buffer_puts(out, summary->findings.count > 0 ? "\n#### Findings\n\n" : "");
     ARRAY_EACH(finding, &summary->findings) {
-        buffer_printf(out, "- **%s:** ", finding_kind_name(finding->kind));
-        append_sentence(out, scratch, finding->text);
+        finding_words_make(&words, summary, finding);
+        buffer_printf(&words.text, " %s", buffer_text(&words.advice));
+        finding_say_saving(&words.text, summary, finding);
+        buffer_printf(out, "- **%s:** ", finding_topic(finding->kind));
+        append_sentence(out, scratch, buffer_text(&words.text));
         buffer_putc(out, '\n');
     }
+    out->failed |= words.text.failed;
+    finding_words_free(&words);
+}
+
+static void append_body(struct buffer *out, struct buffer *scratch, const struct summary *summary)
+{
+    append_findings(out, scratch, summary);
     for (const struct summary_table *entry = summary_tables; entry->fill; entry++) {
         struct table table = {0};
         entry->fill(&table, summary, ROWS);

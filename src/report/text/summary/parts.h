@@ -3,6 +3,7 @@
 #define RUNCHART_REPORT_TEXT_SUMMARY_PARTS_H
 
 #include "analyze/summary/summary.h"
+#include "base/json_writer.h"
 #include "report/text/table.h"
 
 /* The command line, or what the source calls itself, or its format. */
@@ -29,6 +30,13 @@ struct summary_table {
 };
 
 extern const struct summary_table summary_tables[]; /* ends with a zeroed one */
+
+/* Writes the JSON keys on the path, the findings and the failure. Zero or -ENOMEM. */
+int summary_write_causes(struct json_writer *json, const struct summary *summary, bool with_path);
+
+/* The table of what the path waited for, and the line on other numbers of cores. */
+void summary_fill_waited_for(struct table *table, const struct summary *summary, size_t rows);
+void summary_say_scaling(struct buffer *out, const struct summary *summary);
 
 /* The small charts over time, with their axis. Zero or -ENOMEM. */
 int summary_append_strips(struct buffer *out, const struct summary *summary, size_t width,

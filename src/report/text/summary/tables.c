@@ -423,7 +423,17 @@ static void fill_functions(struct table *table, const struct summary *summary, s
 }
 
 const struct summary_table summary_tables[] = {
-    {fill_failed},        {fill_phases},  {fill_hosts},     {fill_ranks},
-    {fill_gpus},          {fill_kernels}, {fill_programs},  {fill_groups},
-    {fill_slowest, true}, {fill_largest}, {fill_functions}, {0},
+    {summary_fill_waited_for},
+    {fill_failed},
+    {fill_phases},
+    {fill_hosts},
+    {fill_ranks},
+    {fill_gpus},
+    {fill_kernels},
+    {fill_programs},
+    {fill_groups},
+    {fill_slowest, true},
+    {fill_largest},
+    {fill_functions},
+    {0},
 };

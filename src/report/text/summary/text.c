@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "report/text/summary/parts.h"
+#include "report/wording/finding.h"
+#include "report/wording/opening.h"
 
 enum {
     ROWS = 5,
@@ -19,6 +21,7 @@ enum {
 struct page {
     struct buffer out, scratch;
     const struct summary *summary;
+    struct opening opening;
     size_t width;
     bool colour;
 };
@@ -52,6 +55,23 @@ static void append_heading(struct page *page)
     buffer_putc(out, '\n');
 }
 
+static void append_opening(struct page *page)
+{
+    static const char *const styles[OPENING_LINES] = {STYLE_RED, STYLE_BOLD, STYLE_YELLOW,
+                                                      STYLE_GREEN};
+    size_t size = page->out.size;
+
+    for (enum opening_line line = 0; line < OPENING_LINES; line++) {
+        if (page->opening.lines[line].size == 0)
+            continue;
+        append_styled(page, styles[line], opening_label(line), SUMMARY_LABEL_WIDTH);
+        paragraph_append(&page->out, buffer_text(&page->opening.lines[line]), SUMMARY_LABEL_WIDTH,
+                         page->width);
+    }
+    if (page->out.size > size)
+        buffer_putc(&page->out, '\n');
+}
+
 static void append_figures(struct page *page)
 {
     for (const struct summary_figure *figure = summary_figures; figure->label; figure++) {
@@ -74,27 +94,42 @@ static void append_rest(struct page *page, size_t count, size_t shown, size_t in
     paragraph_append(&page->out, buffer_text(&page->scratch), indent, page->width);
 }
 
+static void append_finding(struct page *page, const struct finding *finding, size_t indent)
+{
+    bool is_cramped = indent > page->width / 3;
+    struct finding_words words = {0};
+
+    finding_words_make(&words, page->summary, finding);
+    if (saving_is_meaningful(finding_stake_ns(finding), page->summary->totals.duration_ns)) {
+        buffer_printf(&words.text, " %s", buffer_text(&words.advice));
+        finding_say_saving(&words.text, page->summary, finding);
+    }
+    buffer_puts(&page->out, "  ");
+    append_styled(page, finding->kind == FINDING_KILLED ? STYLE_RED : STYLE_YELLOW,
+                  finding_topic(finding->kind), is_cramped ? 0 : indent - 2);
+    buffer_puts(&page->out, is_cramped ? "\n    " : "");
+    paragraph_append(&page->out, buffer_text(&words.text), is_cramped ? 4 : indent, page->width);
+    page->out.failed |= words.text.failed;
+    finding_words_free(&words);
+}
+
 static void append_findings(struct page *page)
 {
     const finding_array *findings = &page->summary->findings;
+    const struct finding *told = page->opening.finding;
     size_t shown = MIN(findings->count, MOST_FINDINGS), indent = 0;
 
-    if (shown == 0)
-        return;
     for (size_t i = 0; i < shown; i++)
-        indent = MAX(indent, strlen(finding_kind_name(findings->items[i].kind)) + 4);
-    bool is_cramped = indent > page->width / 3;
+        if (&findings->items[i] != told)
+            indent = MAX(indent, strlen(finding_topic(findings->items[i].kind)) + 4);
+    if (indent == 0)
+        return;
     buffer_putc(&page->out, '\n');
-    append_styled(page, STYLE_BOLD, "Findings", 0);
+    append_styled(page, STYLE_BOLD, told ? "More findings" : "Findings", 0);
     buffer_putc(&page->out, '\n');
-    for (size_t i = 0; i < shown; i++) {
-        const struct finding *finding = &findings->items[i];
-        buffer_puts(&page->out, "  ");
-        append_styled(page, finding->kind == FINDING_KILLED ? STYLE_RED : STYLE_YELLOW,
-                      finding_kind_name(finding->kind), is_cramped ? 0 : indent - 2);
-        buffer_puts(&page->out, is_cramped ? "\n    " : "");
-        paragraph_append(&page->out, finding->text, is_cramped ? 4 : indent, page->width);
-    }
+    for (size_t i = 0; i < shown; i++)
+        if (&findings->items[i] != told)
+            append_finding(page, &findings->items[i], indent);
     append_rest(page, findings->count, shown, 2);
 }
 
@@ -221,10 +256,12 @@ int summary_print_text(FILE *out, const struct summary *summary, const struct su
     struct page page = {.summary = summary,
                         .width = CLAMP(style->width, NARROWEST, WIDEST),
                         .colour = style->colour};
+    bool failed = opening_make(summary, &page.opening) < 0;
 
     append_heading(&page);
+    append_opening(&page);
     append_figures(&page);
-    bool failed = summary_append_strips(&page.out, summary, page.width, page.colour) < 0;
+    failed |= summary_append_strips(&page.out, summary, page.width, page.colour) < 0;
     append_findings(&page);
     append_tables(&page);
     append_small_print(&page, style->path != NULL);
@@ -232,6 +269,7 @@ int summary_print_text(FILE *out, const struct summary *summary, const struct su
     failed |= page.out.failed || page.scratch.failed;
     if (!failed)
         print_trimmed(out, buffer_text(&page.out));
+    opening_free(&page.opening);
     buffer_free(&page.out);
     buffer_free(&page.scratch);
     return failed ? error_no_memory(err) : 0;
