@@ -83,7 +83,7 @@ static void serial_names_the_script_behind_many_short_processes(void **state UNU
 {
     struct sketch sketch = sketch_begin(20);
     uint32_t top = sketch_process(&sketch, NO_ID, "sh build.sh", 0, 20, 0);
-    uint32_t script = sketch_process(&sketch, top, "sh configure", 0, 10, 0);
+    uint32_t script = sketch_process(&sketch, top, "sh probe.sh", 0, 10, 0);
 
     for (int i = 0; i < 10; i++)
         sketch_process(&sketch, script, "cc1 conftest.c", i, i + 1, 1);
@@ -91,7 +91,7 @@ static void serial_names_the_script_behind_many_short_processes(void **state UNU
     CORES(&sketch, {1, 5}, {2, 5.2}, {1, 10}, {8, 20});
     expect(
         &sketch, FINDING_SERIAL, 0, 10, script,
-        "10.0 s (50% of the run) on one of 8 cores, in 10 processes under `sh configure`, led by "
+        "10.0 s (50% of the run) on one of 8 cores, in 10 processes under `sh probe.sh`, led by "
         "`cc1 conftest.c`.");
 }
 

@@ -8,7 +8,8 @@
 /* Where a part's sum stands. */
 struct progress {
     uint32_t step;
-    int64_t step_ns, longest_ns;
+    int64_t step_ns;
+    int64_t by_cause_ns[CAUSE_COUNT];
 };
 
 struct adding {
@@ -92,10 +93,10 @@ static bool add_segment(struct adding *adding, const struct path_segment *segmen
     struct path_part *part = &adding->parts->items[*index];
     part->duration_ns += length_ns;
     part->end_ns = segment->start_ns + length_ns;
-    if (length_ns > adding->progress.items[*index].longest_ns) {
-        adding->progress.items[*index].longest_ns = length_ns;
+    int64_t *by_cause_ns = adding->progress.items[*index].by_cause_ns;
+    by_cause_ns[segment->cause] += length_ns;
+    if (by_cause_ns[segment->cause] > by_cause_ns[part->cause])
         part->cause = segment->cause;
-    }
     return (step == NO_ID || add_step(adding, *index, step, length_ns)) &&
            (!wait || add_object(adding, *index, wait, length_ns));
 }
@@ -145,10 +146,11 @@ static bool key_of_listed(const struct path_segment *segment, const void *contex
     const struct thread_wait *wait = path_wait(listing->path, segment);
     bool is_alone = stands_alone(listing->path->run, segment->task);
     uint32_t step = is_alone ? segment->task : steps_like(listing->steps, segment->task);
+    bool is_named_wait = segment->cause > CAUSE_CPU_WAIT && segment->cause != CAUSE_UNKNOWN;
 
-    *key = hash_number(map_pair_key(step, segment->cause * 2u + is_alone));
+    *key = hash_number(map_pair_key(step, (is_named_wait ? segment->cause * 2u : 0) + is_alone));
     /* The files that one program reads or syncs are many, and one part. */
-    if (wait && segment->cause != CAUSE_DISK)
+    if (is_named_wait && wait && segment->cause != CAUSE_DISK)
         *key += object_key(wait);
     return true;
 }

@@ -10,7 +10,7 @@ struct path_part {
     int64_t start_ns, end_ns; /* of its first segment and its last */
     int64_t step_count;
     struct top_tasks tasks;         /* the steps' leaders, by their time in it */
-    enum cause cause;               /* of its longest segment */
+    enum cause cause;               /* of most of it */
     const struct thread_wait *wait; /* one for the object that took most of it; or NULL */
     int64_t wait_ns;                /* the time of that object */
     int64_t object_count;
@@ -25,7 +25,7 @@ typedef bool path_key(const struct path_segment *segment, const void *context, u
 int path_add_up(const struct path *path, const struct steps *steps, path_key *key_of,
                 const void *context, path_part_array *out);
 
-/* The TOP_COUNT largest parts by like step, cause and object. */
+/* The TOP_COUNT largest parts by like step, with each thing that they waited for apart. */
 int path_waited_for(const struct path *path, const struct steps *steps, path_part_array *out);
 
 #endif

@@ -17,13 +17,13 @@ void summary_fill_waited_for(struct table *table, const struct summary *summary,
     struct buffer object = {0};
 
     /* The first lines have said all that one part could. */
-    if (parts->count < 2 || parts->items[1].duration_ns < summary->totals.duration_ns / 50)
+    if (parts->count < 2 || parts->items[1].duration_ns < summary->totals.duration_ns / 10)
         return;
     memcpy(table->titles, titles, sizeof(titles));
     for (size_t i = 0; i < MIN(rows, parts->count); i++) {
         const struct path_part *part = &parts->items[i];
         double share = (double)part->duration_ns / (double)summary->totals.duration_ns;
-        if (share < 0.02)
+        if (share < 0.03)
             break;
         say_part_name(&table->cells, summary, part);
         table_cell(table, "");
