@@ -1,6 +1,5 @@
 /* `parallel-flag` and `configure`: a known program used one core where it could use more. */
 #include "analyze/findings/rules.h"
-#include "base/text.h"
 
 enum {
     LEAST_JOBS = 2,
@@ -86,8 +85,7 @@ static bool is_told_elsewhere(const struct evidence *evidence, uint32_t id)
     const char *flags = run_fact(run, NO_ID, FACT_SETTING_PREFIX "MAKEFLAGS");
     const struct program *program = steps_program(evidence->steps, id);
 
-    if (program == program_named("make") && flags && strstr(flags, "-j") &&
-        !strstr(flags, "-j1 ") && !text_ends_with(flags, "-j1"))
+    if (program == program_named("make") && flags && strcmp(flags, "-j1") != 0)
         return true;
     for (int level = 0; level < 16 && (id = run->tasks.items[id].parent) != NO_ID; level++)
         if (steps_program(evidence->steps, id)->role == ROLE_JOB_RUNNER &&

@@ -10,7 +10,7 @@
 /* docs/environment.md lists them too. */
 /* clang-format off */
 const char *const environment_settings[] = {
-    "MAKEFLAGS", "CMAKE_BUILD_PARALLEL_LEVEL", "CARGO_BUILD_JOBS", "BB_NUMBER_THREADS", "PARALLEL_MAKE",
+    "CMAKE_BUILD_PARALLEL_LEVEL", "CARGO_BUILD_JOBS", "BB_NUMBER_THREADS", "PARALLEL_MAKE",
     "OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY", "MKL_NUM_THREADS",
     "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS", "RAYON_NUM_THREADS", "GOMAXPROCS",
     "TOKENIZERS_PARALLELISM",
@@ -88,8 +88,19 @@ void environment_read(const char *proc_root, const char *sys_root, struct enviro
     read_value(proc_root, "/sys/kernel/random/boot_id", "", out->boot_id, sizeof(out->boot_id));
 }
 
+/* The rest of MAKEFLAGS is the user's variables, which may hold secrets. */
+static void write_make_jobs(struct session *session)
+{
+    const char *flags = getenv("MAKEFLAGS"), *jobs = flags ? strstr(flags, "-j") : NULL;
+
+    if (jobs)
+        writer_fact(session->out, NO_ID, FACT_SETTING_PREFIX "MAKEFLAGS", "%.*s",
+                    2 + (int)strspn(jobs + 2, "0123456789"), jobs);
+}
+
 static void write_settings(struct session *session)
 {
+    write_make_jobs(session);
     for (const char *const *name = environment_settings; *name; name++) {
         const char *value = getenv(*name);
         char key[64];
