@@ -85,9 +85,9 @@ static void serial_names_the_script_behind_many_short_processes(void **state UNU
     uint32_t top = sketch_process(&sketch, NO_ID, "sh build.sh", 0, 20, 0);
     uint32_t script = sketch_process(&sketch, top, "sh probe.sh", 0, 10, 0);
 
-    sketch_process(&sketch, script, "cc1 conftest.c", 0, 1, 1);
-    for (int i = 1; i < 10; i++)
+    for (int i = 0; i < 9; i++)
         sketch_process(&sketch, script, (char[]){(char)('a' + i), '\0'}, i, i + 1, 1);
+    sketch_process(&sketch, script, "cc1 conftest.c", 9, 10, 1);
     /* A brief use of a second core does not cut the stretch in two. */
     CORES(&sketch, {1, 5}, {2, 5.2}, {1, 10}, {8, 20});
     expect(
