@@ -5,6 +5,7 @@
 #include "base/array.h"
 
 enum {
+    FIRST_SLOTS = 24,
     FIRST_BLOCK_BYTES = 4096,
     LARGEST_BLOCK_BYTES = 1 << 20
 };
@@ -38,29 +39,81 @@ static const char *store(struct pool *pool, const void *bytes, uint32_t size)
     return copy;
 }
 
+static uint32_t stored_size(const char *copy)
+{
+    uint32_t size;
+
+    memcpy(&size, copy - sizeof(size), sizeof(size));
+    return size;
+}
+
+static unsigned char tag_of(uint64_t hash)
+{
+    return (unsigned char)MAX(hash & 0xff, 1);
+}
+
+static size_t first_slot(const struct pool *pool, uint64_t hash)
+{
+    return (size_t)((hash >> 32) * pool->capacity >> 32);
+}
+
+static size_t next_slot(const struct pool *pool, size_t slot)
+{
+    return slot + 1 < pool->capacity ? slot + 1 : 0;
+}
+
+static void enter(struct pool *pool, const char *copy, uint64_t hash)
+{
+    size_t slot = first_slot(pool, hash);
+
+    while (pool->tags[slot])
+        slot = next_slot(pool, slot);
+    pool->tags[slot] = tag_of(hash);
+    pool->slots[slot] = copy;
+}
+
+/* The table is made again from the texts, so the old one need not last beside the new. */
+static bool grow(struct pool *pool)
+{
+    size_t capacity = MAX(pool->capacity * 2, FIRST_SLOTS);
+    const char **slots =
+        capacity <= UINT32_MAX ? calloc(capacity, sizeof(*slots) + sizeof(*pool->tags)) : NULL;
+
+    if (!slots)
+        return false;
+    free((void *)pool->slots);
+    pool->slots = slots;
+    pool->tags = (unsigned char *)(slots + capacity);
+    pool->capacity = capacity;
+    for (const struct pool_block *block = pool->block; block; block = block->previous) {
+        for (size_t at = 0; at < block->used;) {
+            const char *copy = block->bytes + at + sizeof(uint32_t);
+
+            enter(pool, copy, hash_bytes(copy, stored_size(copy)));
+            at += sizeof(uint32_t) + stored_size(copy) + 1;
+        }
+    }
+    return true;
+}
+
 const char *pool_add(struct pool *pool, const void *bytes, size_t size)
 {
-    if (size > INT32_MAX)
+    if (size > INT32_MAX || (pool->count >= pool->capacity / 4 * 3 && !grow(pool)))
         return NULL;
     if (size == 0)
         bytes = "";
 
-    /* Different texts with one hash take the keys that follow it. */
-    for (uint64_t key = hash_bytes(bytes, size);; key++) {
-        uint64_t *slot = map_ensure(&pool->by_hash, key, 0);
-        if (!slot)
-            return NULL;
-        const char *copy = (const char *)(uintptr_t)*slot;
-        if (!copy) {
-            copy = store(pool, bytes, (uint32_t)size);
-            *slot = map_pointer_key(copy);
-            return copy;
-        }
-        uint32_t stored_size;
-        memcpy(&stored_size, copy - sizeof(stored_size), sizeof(stored_size));
-        if (stored_size == size && memcmp(copy, bytes, size) == 0)
-            return copy;
+    uint64_t hash = hash_bytes(bytes, size);
+    for (size_t slot = first_slot(pool, hash); pool->tags[slot]; slot = next_slot(pool, slot))
+        if (pool->tags[slot] == tag_of(hash) && stored_size(pool->slots[slot]) == size &&
+            memcmp(pool->slots[slot], bytes, size) == 0)
+            return pool->slots[slot];
+    const char *copy = store(pool, bytes, (uint32_t)size);
+    if (copy) {
+        enter(pool, copy, hash);
+        pool->count++;
     }
+    return copy;
 }
 
 const char *pool_add_text(struct pool *pool, const char *text)
@@ -75,5 +128,6 @@ void pool_free(struct pool *pool)
         free(pool->block);
         pool->block = previous;
     }
-    map_free(&pool->by_hash);
+    free((void *)pool->slots);
+    *pool = (struct pool){0};
 }

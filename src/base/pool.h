@@ -10,7 +10,10 @@
 #include "base/map.h"
 
 struct pool {
-    struct map by_hash;
+    /* A hash table. A slot's tag is 0 if it is free, and otherwise a part of its text's hash. */
+    const char **slots;
+    unsigned char *tags;
+    size_t count, capacity;
     struct pool_block *block;
 };
 

@@ -72,8 +72,14 @@ static int finish(struct imported *sources, const struct load_options *options, 
 int load_run(char *const *paths, size_t count, const struct load_options *options, struct run **out,
              struct error *err)
 {
+    struct store_window window = {options->from_ns, options->to_ns};
+    struct load_options reading = *options;
     struct imported sources = {0};
-    int rc = read_sources(paths, count, options, &sources, err);
+
+    /* Joining several would move their times. */
+    if (count == 1 && (known(window.from_ns) || known(window.to_ns)))
+        reading.import.window = &window;
+    int rc = read_sources(paths, count, &reading, &sources, err);
 
     *out = NULL;
     rc = rc < 0 ? rc : join_sources(&sources, out, err);

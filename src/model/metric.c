@@ -23,7 +23,7 @@ const struct metric_info *metric_info(enum metric metric)
 bool metric_find(const char *name, enum metric *metric)
 {
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        if (strcmp(metrics[i].name, name) == 0) {
+        if (*metrics[i].name == *name && strcmp(metrics[i].name, name) == 0) {
             *metric = (enum metric)i;
             return true;
         }

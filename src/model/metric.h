@@ -4,17 +4,20 @@
 
 #include <stdbool.h>
 
+/* A run can have millions of series, each with one of these enums. */
+#define ONE_BYTE __attribute__((packed))
+
 /*
  * A gauge's reading holds until the next. A counter is a running total that rises evenly between
  * readings; only its differences mean anything, except on a process, where it counts from the
  * process's start. NaN in either means unknown until the next reading.
  */
-enum metric_kind {
+enum ONE_BYTE metric_kind {
     METRIC_GAUGE,
     METRIC_COUNTER
 };
 
-enum unit {
+enum ONE_BYTE unit {
     UNIT_NONE,
     UNIT_COUNT,
     UNIT_NANOSECONDS,
@@ -92,7 +95,7 @@ enum unit {
 /* clang-format on */
 
 #define METRIC_CONSTANT(constant, ...) METRIC_##constant,
-enum metric {
+enum ONE_BYTE metric {
     METRIC_TABLE(METRIC_CONSTANT) METRIC_COUNT
 };
 #undef METRIC_CONSTANT

@@ -1,81 +1,248 @@
 #include "model/readings.h"
 
-#include "model/codec.h"
+enum {
+    LOOSE_POINTS = 64,   /* that are gathered into a block when they come one by one */
+    FEWEST_POINTS = 16,  /* that are worth a further block */
+    SIGNPOST_BLOCKS = 8, /* from one signpost to the next */
+    FIRST_CHUNK_BYTES = 2 * PACKED_MOST_BYTES,
+    CHUNK_DOUBLINGS = 7,
+};
 
-/*
- * Ticks are regular, so a time is stored as the change of the step. A change of zero is followed by
- * one byte that counts the further points with that step, and those store no time at all.
- */
-static void put_time(struct readings *readings, int64_t change_ns)
+/* Where a block lies, so that a time can be found without a walk. */
+struct signpost {
+    int64_t after_origin_ns; /* the time of its first point */
+    size_t offset;
+};
+
+struct long_readings {
+    int64_t origin_ns; /* of the blocks */
+    int64_t last_ns;
+    struct buffer packed;
+    point_array loose;
+    ARRAY(struct signpost) signposts;
+    uint32_t block_count;
+    bool unsorted;
+};
+
+/* Before each block stands the time from the origin to its first point. */
+static bool add_block(struct long_readings *blocks, const struct packed_points *points)
 {
-    struct buffer *packed = &readings->packed;
+    struct buffer *packed = &blocks->packed;
+    struct signpost signpost = {(int64_t)((uint64_t)points->first_ns - (uint64_t)blocks->origin_ns),
+                                packed->size};
 
-    if (change_ns == 0 && readings->repeats_back > 0) {
-        unsigned char *repeats =
-            (unsigned char *)packed->data + packed->size - readings->repeats_back;
-
-        if (*repeats < UINT8_MAX) {
-            ++*repeats;
-            return;
-        }
-    }
-    codec_put_time(packed, change_ns);
-    if (change_ns == 0)
-        buffer_putc(packed, 0);
-    readings->repeats_back = change_ns == 0 && !packed->failed;
+    if (++blocks->block_count % SIGNPOST_BLOCKS == 0 && !ARRAY_PUSH(&blocks->signposts, signpost))
+        return false;
+    varint_put(packed, zigzag_encode(signpost.after_origin_ns));
+    buffer_append(packed, points->bytes, points->size);
+    return buffer_reserve(packed, PACKED_SLACK_BYTES) && !packed->failed;
 }
 
-static int64_t get_time(struct readings_cursor *cursor)
+static const unsigned char *open_block(struct packed_reader *reader, const unsigned char *at,
+                                       int64_t origin_ns)
 {
-    if (cursor->repeats_left > 0) {
-        cursor->repeats_left--;
-        return 0;
-    }
-    int64_t change_ns = codec_get_time(&cursor->in);
-    if (change_ns == 0 && cursor->in.at != cursor->in.end)
-        cursor->repeats_left = *cursor->in.at++;
-    return change_ns;
+    struct byte_reader in = {at, NULL};
+    uint64_t first_ns = (uint64_t)origin_ns + (uint64_t)zigzag_decode(varint_get(&in));
+
+    return packed_open(reader, in.at, (int64_t)first_ns);
+}
+
+static bool add_points(struct long_readings *blocks, const struct point *points, size_t count)
+{
+    unsigned char bytes[PACKED_MOST_BYTES];
+    struct packed_points packed = packed_write(bytes, points, count);
+
+    return add_block(blocks, &packed);
+}
+
+static bool pack_loose(struct long_readings *blocks)
+{
+    size_t count = blocks->loose.count;
+
+    blocks->loose.count = 0;
+    return count == 0 || add_points(blocks, blocks->loose.items, count);
+}
+
+static bool make_long(struct readings *readings)
+{
+    if (readings->form == READINGS_LONG)
+        return true;
+    struct long_readings *blocks = calloc(1, sizeof(*blocks));
+    struct readings_cursor cursor = readings_begin(readings);
+    struct point points[PACKED_POINTS];
+    size_t count = readings_next_block(&cursor, points);
+
+    if (!blocks)
+        return false;
+    readings->form = READINGS_LONG;
+    readings->blocks = blocks;
+    blocks->origin_ns = readings->first_ns;
+    blocks->last_ns = count > 0 ? points[count - 1].time_ns : readings->first_ns;
+    return count == 0 ||
+           (count == 1 ? ARRAY_PUSH(&blocks->loose, points[0]) : add_points(blocks, points, count));
+}
+
+static void note_time(struct readings *readings, int64_t time_ns)
+{
+    struct long_readings *blocks = readings->blocks;
+
+    blocks->unsorted |= time_ns < blocks->last_ns;
+    blocks->last_ns = MAX(blocks->last_ns, time_ns);
+    readings->first_ns = MIN(readings->first_ns, time_ns);
 }
 
 bool readings_append(struct readings *readings, struct point point)
 {
-    struct readings_state *tail = &readings->tail;
-    int64_t packed_ns = codec_subtract(point.time_ns, readings->shift_ns);
-    int64_t step_ns = codec_subtract(packed_ns, tail->time_ns);
+    if (readings->count == 0 && readings->form == READINGS_ONE) {
+        *readings = (struct readings){point.time_ns, {point.value}, 1, READINGS_ONE};
+        return true;
+    }
+    if (readings->count == UINT32_MAX || !make_long(readings) ||
+        !ARRAY_PUSH(&readings->blocks->loose, point))
+        return false;
+    note_time(readings, point.time_ns);
+    readings->count++;
+    return readings->blocks->loose.count < LOOSE_POINTS || pack_loose(readings->blocks);
+}
 
-    put_time(readings, codec_subtract(step_ns, tail->step_ns));
-    size_t value_at = readings->packed.size;
-    codec_put_value(&readings->packed, &tail->base, point.value);
-    if (readings->repeats_back > 0)
-        readings->repeats_back += readings->packed.size - value_at;
-    tail->time_ns = packed_ns;
-    tail->step_ns = step_ns;
+static bool make_short(struct readings *readings, const struct packed_points *points,
+                       struct readings_space *space)
+{
+    if (space->free_bytes < (size_t)points->size + PACKED_SLACK_BYTES) {
+        size_t size = (size_t)FIRST_CHUNK_BYTES << MIN(space->chunks.count, CHUNK_DOUBLINGS);
+        unsigned char *chunk = malloc(size);
 
-    if (readings->count++ == 0)
-        readings->first_ns = readings->last_ns = point.time_ns;
-    readings->unsorted |= point.time_ns < readings->last_ns;
-    readings->first_ns = MIN(readings->first_ns, point.time_ns);
-    readings->last_ns = MAX(readings->last_ns, point.time_ns);
-    return !readings->packed.failed;
+        if (!chunk || !ARRAY_PUSH(&space->chunks, chunk)) {
+            free(chunk);
+            return false;
+        }
+        space->free = chunk;
+        space->free_bytes = size;
+    }
+    memcpy(space->free, points->bytes, points->size);
+    *readings =
+        (struct readings){points->first_ns, {.block = space->free}, points->count, READINGS_SHORT};
+    space->free += points->size;
+    space->free_bytes -= points->size;
+    return true;
+}
+
+static bool append_each(struct readings *readings, const struct packed_points *points)
+{
+    struct packed_reader reader;
+    bool fits = true;
+
+    packed_open(&reader, points->bytes, points->first_ns);
+    while (fits && reader.left > 0)
+        fits = readings_append(readings, packed_take(&reader));
+    return fits;
+}
+
+bool readings_append_packed(struct readings *readings, const struct packed_points *points,
+                            struct readings_space *space)
+{
+    if (points->count < (readings->count > 0 ? FEWEST_POINTS : 2))
+        return append_each(readings, points);
+    if (readings->count == 0 && points->count < PACKED_POINTS)
+        return make_short(readings, points, space);
+    if (readings->count == 0)
+        readings->first_ns = points->first_ns;
+    if (points->count > UINT32_MAX - readings->count || !make_long(readings) ||
+        !pack_loose(readings->blocks) || !add_block(readings->blocks, points))
+        return false;
+    note_time(readings, points->first_ns);
+    note_time(readings, points->last_ns);
+    readings->count += points->count;
+    return true;
 }
 
 struct readings_cursor readings_begin(const struct readings *readings)
 {
-    return (struct readings_cursor){byte_reader_of(readings->packed.data, readings->packed.size),
-                                    {.time_ns = readings->shift_ns}};
+    struct readings_cursor cursor = {0};
+
+    if (readings->form == READINGS_LONG) {
+        const struct long_readings *blocks = readings->blocks;
+
+        cursor.origin_ns = blocks->origin_ns;
+        cursor.next_block = cursor.blocks_end = (const unsigned char *)blocks->packed.data;
+        cursor.loose = cursor.loose_end = blocks->loose.items;
+        if (blocks->packed.size > 0)
+            cursor.blocks_end += blocks->packed.size;
+        if (blocks->loose.count > 0)
+            cursor.loose_end += blocks->loose.count;
+    } else if (readings->form == READINGS_SHORT) {
+        packed_open(&cursor.block, readings->block, readings->first_ns);
+    } else if (readings->count > 0) {
+        packed_open_point(&cursor.block, (struct point){readings->first_ns, readings->value});
+    }
+    return cursor;
 }
 
-bool readings_next(struct readings_cursor *cursor, struct point *point)
+struct readings_cursor readings_begin_before(const struct readings *readings, int64_t time_ns,
+                                             bool *skipped)
 {
-    struct readings_state *state = &cursor->state;
+    struct readings_cursor cursor = readings_begin(readings);
+    const unsigned char *start = cursor.next_block;
+    size_t low = 0, high = readings->form == READINGS_LONG ? readings->blocks->signposts.count : 0;
 
-    if (cursor->in.at == cursor->in.end)
-        return false;
-    state->step_ns = codec_add(state->step_ns, get_time(cursor));
-    state->time_ns = codec_add(state->time_ns, state->step_ns);
-    point->time_ns = state->time_ns;
-    point->value = codec_get_value(&cursor->in, &state->base);
-    return true;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct signpost *signpost = &readings->blocks->signposts.items[middle];
+
+        if (cursor.origin_ns + signpost->after_origin_ns < time_ns) {
+            cursor.next_block = start + signpost->offset;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    for (const unsigned char *at = cursor.next_block; at != cursor.blocks_end;) {
+        struct packed_reader block;
+        const unsigned char *end = open_block(&block, at, cursor.origin_ns);
+
+        if ((int64_t)block.times.number >= time_ns)
+            break;
+        cursor.next_block = at;
+        at = end;
+    }
+    if (skipped)
+        *skipped = cursor.next_block != start;
+    return cursor;
+}
+
+bool readings_open_next(struct readings_cursor *cursor)
+{
+    if (cursor->next_block != cursor->blocks_end)
+        cursor->next_block = open_block(&cursor->block, cursor->next_block, cursor->origin_ns);
+    else if (cursor->loose != cursor->loose_end)
+        packed_open_point(&cursor->block, *cursor->loose++);
+    return cursor->block.left > 0;
+}
+
+size_t readings_next_block(struct readings_cursor *cursor, struct point *points)
+{
+    if (cursor->block.left == 0 && !readings_open_next(cursor))
+        return 0;
+    /* A copy can stay in registers. */
+    struct packed_reader block = cursor->block;
+    size_t count = block.left;
+
+    for (size_t i = 0; i < count; i++)
+        points[i] = packed_take(&block);
+    cursor->block.left = 0;
+    return count;
+}
+
+int64_t readings_last_ns(const struct readings *readings)
+{
+    struct packed_reader block;
+
+    if (readings->form != READINGS_SHORT)
+        return readings->form == READINGS_LONG ? readings->blocks->last_ns : readings->first_ns;
+    packed_open(&block, readings->block, readings->first_ns);
+    while (--block.left > 0)
+        packed_column_take(&block.times);
+    return (int64_t)block.times.number;
 }
 
 int readings_unpack(const struct readings *readings, point_array *out)
@@ -85,8 +252,8 @@ int readings_unpack(const struct readings *readings, point_array *out)
     out->count = 0;
     if (!ARRAY_RESERVE(out, readings->count))
         return -ENOMEM;
-    while (out->count < readings->count && readings_next(&cursor, &out->items[out->count]))
-        out->count++;
+    while (out->count < readings->count)
+        out->count += readings_next_block(&cursor, &out->items[out->count]);
     return 0;
 }
 
@@ -95,32 +262,63 @@ static int by_time(const void *a, const void *b, void *context UNUSED)
     return COMPARE(((const struct point *)a)->time_ns, ((const struct point *)b)->time_ns);
 }
 
-int readings_sort(struct readings *readings)
+static int repack(struct readings *readings, struct readings_space *space)
 {
     point_array points = {0};
-
-    if (!readings->unsorted)
-        return 0;
     int rc = readings_unpack(readings, &points);
-    if (rc == 0)
+
+    if (rc == 0 && readings->blocks->unsorted)
         rc = array_sort_stable(points.items, points.count, sizeof(struct point), by_time, NULL);
     if (rc == 0)
         readings_free(readings);
-    for (size_t i = 0; rc == 0 && i < points.count; i++)
-        rc = readings_append(readings, points.items[i]) ? 0 : -ENOMEM;
+    for (size_t at = 0; rc == 0 && at < points.count; at += PACKED_POINTS) {
+        unsigned char bytes[PACKED_MOST_BYTES];
+        struct packed_points packed =
+            packed_write(bytes, points.items + at, MIN(points.count - at, PACKED_POINTS));
+
+        rc = readings_append_packed(readings, &packed, space) ? 0 : -ENOMEM;
+    }
     ARRAY_FREE(&points);
     return rc;
 }
 
+int readings_finish(struct readings *readings, struct readings_space *space)
+{
+    if (readings->form != READINGS_LONG)
+        return 0;
+    if (readings->blocks->unsorted || readings->count < PACKED_POINTS)
+        return repack(readings, space);
+    bool fits = pack_loose(readings->blocks);
+    ARRAY_FREE(&readings->blocks->loose);
+    return fits ? 0 : -ENOMEM;
+}
+
 void readings_shift(struct readings *readings, int64_t by_ns)
 {
-    readings->shift_ns += by_ns;
     readings->first_ns += by_ns;
-    readings->last_ns += by_ns;
+    if (readings->form != READINGS_LONG)
+        return;
+    readings->blocks->origin_ns += by_ns;
+    readings->blocks->last_ns += by_ns;
+    ARRAY_EACH(point, &readings->blocks->loose)
+        point->time_ns += by_ns;
 }
 
 void readings_free(struct readings *readings)
 {
-    buffer_free(&readings->packed);
+    if (readings->form == READINGS_LONG) {
+        buffer_free(&readings->blocks->packed);
+        free(readings->blocks->loose.items);
+        free(readings->blocks->signposts.items);
+        free(readings->blocks);
+    }
     *readings = (struct readings){0};
+}
+
+void readings_space_free(struct readings_space *space)
+{
+    ARRAY_EACH(chunk, &space->chunks)
+        free(*chunk);
+    free(space->chunks.items);
+    *space = (struct readings_space){0};
 }

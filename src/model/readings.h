@@ -3,41 +3,83 @@
 #define RUNCHART_MODEL_READINGS_H
 
 #include "base/array.h"
-#include "base/varint.h"
-#include "model/records.h"
+#include "model/packed.h"
 
-struct readings_state {
-    int64_t time_ns, step_ns, base;
+/* A run can have millions of series of a few points each, so those are kept small. */
+enum readings_form {
+    READINGS_ONE,   /* no point, or one */
+    READINGS_SHORT, /* one block in time order, in a readings_space */
+    READINGS_LONG,
 };
 
+/* A zeroed one is empty. */
 struct readings {
-    struct buffer packed;
-    size_t count;
-    int64_t first_ns, last_ns; /* the earliest and latest time, if there are points */
-    int64_t shift_ns;          /* added to the packed times */
-    struct readings_state tail;
-    bool unsorted;
-    uint16_t repeats_back; /* how far before the end the open count of repeats lies, or 0 */
+    int64_t first_ns; /* the earliest time, if there are points */
+    union {
+        double value;
+        const unsigned char *block;
+        struct long_readings *blocks;
+    };
+    uint32_t count;
+    uint8_t form; /* enum readings_form */
 };
 
-struct readings_cursor {
-    struct byte_reader in;
-    struct readings_state state;
-    unsigned repeats_left;
+/* Memory that short series share, and that must outlast them. A zeroed one is empty. */
+struct readings_space {
+    ARRAY(unsigned char *) chunks;
+    unsigned char *free;
+    size_t free_bytes;
 };
 
 typedef ARRAY(struct point) point_array;
 
-/* False if memory ran out. */
+/* These are false if memory ran out. Packed points must be in time order. */
 bool readings_append(struct readings *readings, struct point point);
+bool readings_append_packed(struct readings *readings, const struct packed_points *points,
+                            struct readings_space *space);
 
-/* Orders by time, keeping the order of equal times. Zero or -ENOMEM. */
-int readings_sort(struct readings *readings);
+/*
+ * Orders the points by time, keeping the order of equal times, and gives back spare memory. More
+ * can still be appended. Zero or -ENOMEM.
+ */
+int readings_finish(struct readings *readings, struct readings_space *space);
 void readings_shift(struct readings *readings, int64_t by_ns);
 void readings_free(struct readings *readings);
+void readings_space_free(struct readings_space *space);
+
+/* The latest time, if there are points. */
+int64_t readings_last_ns(const struct readings *readings);
+
+/* A zeroed one has no points. */
+struct readings_cursor {
+    struct packed_reader block;
+    const unsigned char *next_block, *blocks_end;
+    const struct point *loose, *loose_end; /* the points after the blocks */
+    int64_t origin_ns;
+};
 
 struct readings_cursor readings_begin(const struct readings *readings);
-bool readings_next(struct readings_cursor *cursor, struct point *point);
+
+/*
+ * In finished readings, starts at the last point before the time or up to a block earlier, without
+ * a walk from the beginning. Sets *skipped, unless it is NULL, if that leaves out any points.
+ */
+struct readings_cursor readings_begin_before(const struct readings *readings, int64_t time_ns,
+                                             bool *skipped);
+
+/* Part of readings_next: false if no point is left. */
+bool readings_open_next(struct readings_cursor *cursor);
+
+static inline bool readings_next(struct readings_cursor *cursor, struct point *point)
+{
+    if (cursor->block.left == 0 && !readings_open_next(cursor))
+        return false;
+    *point = packed_take(&cursor->block);
+    return true;
+}
+
+/* Takes up to PACKED_POINTS points at once, and returns how many; 0 at the end. */
+size_t readings_next_block(struct readings_cursor *cursor, struct point *points);
 
 /* Replaces the array's contents. Zero or -ENOMEM. A week's series takes 100 MB: free it soon. */
 int readings_unpack(const struct readings *readings, point_array *out);

@@ -93,11 +93,11 @@ enum series_flag {
 struct series {
     uint32_t track;
     enum metric metric;
-    unsigned flags;
+    uint8_t flags; /* enum series_flag */
     /* Given for METRIC_CUSTOM. For the others the writer fills them in from the table. */
-    const char *name;
     enum unit unit;
     enum metric_kind kind;
+    const char *name;
 };
 
 struct point {

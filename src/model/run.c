@@ -26,7 +26,7 @@ static struct extent data_extent(const struct run *run)
         if (series->readings.count == 0 || (series->about.flags & SERIES_UNTIMED))
             continue;
         extend(&extent, series->readings.first_ns);
-        extend(&extent, series->readings.last_ns);
+        extend(&extent, readings_last_ns(&series->readings));
     }
     ARRAY_EACH(sample, &run->stack_samples)
         extend(&extent, sample->time_ns);
@@ -75,46 +75,26 @@ static int by_python_task_and_start(const void *left, const void *right, void *c
     return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->start_ns, b->start_ns);
 }
 
-static int finish_python_samples(struct run *run, int64_t by_ns)
+static void shift_times(struct run *run, int64_t by_ns)
 {
-    ARRAY_EACH(sample, &run->python_samples) {
-        shift(&sample->start_ns, by_ns);
-        shift(&sample->end_ns, by_ns);
-    }
-    return array_sort_stable(run->python_samples.items, run->python_samples.count,
-                             sizeof(struct python_sample), by_python_task_and_start, NULL);
-}
-
-int run_finish(struct run *run, struct error *err)
-{
-    int rc = writer_status(&run->writer, err);
-
-    if (rc < 0)
-        return rc;
-    complete_span(&run->outcome, data_extent(run));
-    struct extent span = {run->outcome.start_ns, run->outcome.end_ns};
-    int64_t by_ns = -span.first_ns;
-
     shift_outcome(&run->outcome, by_ns);
-    ARRAY_EACH(outcome, &run->tree_outcomes) {
-        complete_span(outcome, span);
+    ARRAY_EACH(outcome, &run->tree_outcomes)
         shift_outcome(outcome, by_ns);
-    }
     ARRAY_EACH(task, &run->tasks) {
-        int64_t start_ns = known_or(task->start_ns, span.first_ns);
-        task->end_ns = MAX(start_ns, known_or(task->end_ns, span.last_ns)) + by_ns;
-        task->start_ns = start_ns + by_ns;
+        task->start_ns += by_ns;
+        task->end_ns += by_ns;
     }
-    ARRAY_EACH(series, &run->series) {
-        if (readings_sort(&series->readings) < 0)
-            return error_no_memory(err);
+    ARRAY_EACH(series, &run->series)
         readings_shift(&series->readings, by_ns);
-    }
     ARRAY_EACH(sample, &run->stack_samples)
         shift(&sample->time_ns, by_ns);
     ARRAY_EACH(wait, &run->waits) {
         shift(&wait->start_ns, by_ns);
         shift(&wait->end_ns, by_ns);
+    }
+    ARRAY_EACH(sample, &run->python_samples) {
+        shift(&sample->start_ns, by_ns);
+        shift(&sample->end_ns, by_ns);
     }
     ARRAY_EACH(mark, &run->marks)
         shift(&mark->time_ns, by_ns);
@@ -122,13 +102,72 @@ int run_finish(struct run *run, struct error *err)
         shift(&gap->start_ns, by_ns);
         shift(&gap->end_ns, by_ns);
     }
-    if (array_sort_stable(run->marks.items, run->marks.count, sizeof(struct mark), by_mark_time,
-                          NULL) < 0 ||
-        array_sort_stable(run->waits.items, run->waits.count, sizeof(struct thread_wait),
-                          by_task_and_start, NULL) < 0 ||
-        finish_python_samples(run, by_ns) < 0)
+}
+
+/* A task without a start or an end takes the run's. False if memory ran out. */
+static bool complete_tasks(struct run *run, struct extent span)
+{
+    struct run_origin *origin = &run->origin;
+    bool fits = true;
+
+    origin->without_start.count = origin->without_end.count = 0;
+    for (uint32_t id = 0; id < run->tasks.count; id++) {
+        struct task *task = &run->tasks.items[id];
+
+        if (!known(task->start_ns))
+            fits &= ARRAY_PUSH(&origin->without_start, id);
+        if (!known(task->end_ns))
+            fits &= ARRAY_PUSH(&origin->without_end, id);
+        task->start_ns = known_or(task->start_ns, span.first_ns);
+        task->end_ns = MAX(task->start_ns, known_or(task->end_ns, span.last_ns));
+    }
+    return fits;
+}
+
+static bool sort_by_time(struct run *run)
+{
+    ARRAY_EACH(series, &run->series)
+        if (readings_finish(&series->readings, &run->short_readings) < 0)
+            return false;
+    return array_sort_stable(run->marks.items, run->marks.count, sizeof(struct mark), by_mark_time,
+                             NULL) == 0 &&
+           array_sort_stable(run->waits.items, run->waits.count, sizeof(struct thread_wait),
+                             by_task_and_start, NULL) == 0 &&
+           array_sort_stable(run->python_samples.items, run->python_samples.count,
+                             sizeof(struct python_sample), by_python_task_and_start, NULL) == 0;
+}
+
+int run_finish(struct run *run, struct error *err)
+{
+    struct outcome *outcome = &run->outcome;
+    int rc = writer_status(&run->writer, err);
+
+    if (rc < 0)
+        return rc;
+    run->origin.outcome = *outcome;
+    bool has_span = known(outcome->start_ns) && known(outcome->end_ns);
+    complete_span(outcome, has_span ? (struct extent){UNKNOWN, UNKNOWN} : data_extent(run));
+    struct extent span = {outcome->start_ns, outcome->end_ns};
+
+    run->origin.start_ns = span.first_ns;
+    ARRAY_EACH(tree, &run->tree_outcomes)
+        complete_span(tree, span);
+    if (!complete_tasks(run, span) || !sort_by_time(run))
         return error_no_memory(err);
+    if (span.first_ns != 0)
+        shift_times(run, -span.first_ns);
     return 0;
+}
+
+void run_reopen(struct run *run)
+{
+    if (run->origin.start_ns != 0)
+        shift_times(run, run->origin.start_ns);
+    run->outcome = run->origin.outcome;
+    ARRAY_EACH(id, &run->origin.without_start)
+        run->tasks.items[*id].start_ns = UNKNOWN;
+    ARRAY_EACH(id, &run->origin.without_end)
+        run->tasks.items[*id].end_ns = UNKNOWN;
 }
 
 void run_free(struct run *run)
@@ -155,24 +194,29 @@ void run_free(struct run *run)
     free(run->facts.items);
     free(run->warnings.items);
     pool_free(&run->texts);
-    map_free(&run->series_by_metric);
-    map_free(&run->track_by_task);
+    readings_space_free(&run->short_readings);
+    free(run->track_by_task.items);
+    free(run->first_series_by_track.items);
+    free(run->origin.without_start.items);
+    free(run->origin.without_end.items);
+    map_free(&run->stray_series);
+    map_free(&run->outcome_by_track);
     map_free(&run->fact_by_key);
     map_free(&run->warned);
     writer_release(&run->writer);
     free(run);
 }
 
-const struct run_series *run_series(const struct run *run, uint32_t track, enum metric metric)
-{
-    const uint64_t *id = map_find(&run->series_by_metric, map_pair_key(track, metric));
-
-    return id ? &run->series.items[*id] : NULL;
-}
-
 uint32_t run_task_track(const struct run *run, uint32_t task)
 {
-    return (uint32_t)map_get(&run->track_by_task, task, NO_ID);
+    return task < run->track_by_task.count ? run->track_by_task.items[task] : NO_ID;
+}
+
+const struct outcome *run_track_outcome(const struct run *run, uint32_t track)
+{
+    const uint64_t *index = map_find(&run->outcome_by_track, track);
+
+    return index ? &run->tree_outcomes.items[*index] : &run->outcome;
 }
 
 static size_t first_wait_from(const struct run *run, uint64_t task)

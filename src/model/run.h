@@ -20,6 +20,13 @@ struct run_series {
     struct readings readings;
 };
 
+/* What run_finish changed, so that run_reopen can change it back. */
+struct run_origin {
+    int64_t start_ns;
+    struct outcome outcome;
+    id_array without_start, without_end; /* tasks */
+};
+
 struct run {
     struct run_writer writer;
     struct outcome outcome; /* views show outcome.start_ns to end_ns: 0 on, unless cropped */
@@ -42,7 +49,13 @@ struct run {
     ARRAY(const char *) warnings;
 
     struct pool texts;
-    struct map series_by_metric, track_by_task, fact_by_key, warned;
+    struct readings_space short_readings;
+    id_array track_by_task;                 /* up to the last task that has one */
+    id_array first_series_by_track;         /* likewise; most tracks have their series in one row */
+    struct map stray_series;                /* by track and metric: those outside that row */
+    const char *metric_names[METRIC_COUNT]; /* interned */
+    struct map outcome_by_track, fact_by_key, warned;
+    struct run_origin origin;
 };
 
 /* An empty run, or NULL if memory ran out. */
@@ -50,6 +63,9 @@ struct run *run_new(void);
 
 /* Fills in the span, moves its start to time 0, and sorts. Fails if the writer dropped anything. */
 int run_finish(struct run *run, struct error *err);
+
+/* Lets more be written to a finished run, on the writer's own clock. Finish it again afterwards. */
+void run_reopen(struct run *run);
 void run_free(struct run *run);
 
 /* The track's first series of the metric, or NULL. NO_ID is accepted. */
@@ -57,6 +73,12 @@ const struct run_series *run_series(const struct run *run, uint32_t track, enum 
 
 /* The track that holds a task's series, or NO_ID. */
 uint32_t run_task_track(const struct run *run, uint32_t task);
+
+/* For code that renumbers tasks: notes anew which track is whose. False if memory ran out. */
+bool run_index_task_tracks(struct run *run);
+
+/* The outcome of a merged run's tree, or else the run's. */
+const struct outcome *run_track_outcome(const struct run *run, uint32_t track);
 
 /* The waits of a task's threads, by start. */
 const struct thread_wait *run_task_waits(const struct run *run, uint32_t task, size_t *count);

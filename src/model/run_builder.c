@@ -8,6 +8,10 @@
     ((array)->count < NO_ID && ARRAY_PUSH((array), __VA_ARGS__) ? (uint32_t)(array)->count - 1 \
                                                                 : NO_ID)
 
+enum {
+    SERIES_IN_A_ROW = 16
+};
+
 static struct run *run_of(struct run_writer *writer)
 {
     return (struct run *)((char *)writer - offsetof(struct run, writer));
@@ -37,6 +41,28 @@ static uint32_t below(uint32_t id, size_t count)
     return id < count ? id : NO_ID;
 }
 
+/* Sets the id at an index, unless it has one. The array grows to reach it. */
+static bool note_first(id_array *ids, uint32_t index, uint32_t id)
+{
+    if (!ARRAY_RESERVE(ids, (size_t)index + 1))
+        return false;
+    while (ids->count <= index)
+        ids->items[ids->count++] = NO_ID;
+    ids->items[index] = MIN(ids->items[index], id);
+    return true;
+}
+
+bool run_index_task_tracks(struct run *run)
+{
+    bool fits = true;
+
+    run->track_by_task.count = 0;
+    for (uint32_t id = 0; fits && id < run->tracks.count; id++)
+        if (run->tracks.items[id].task != NO_ID)
+            fits = note_first(&run->track_by_task, run->tracks.items[id].task, id);
+    return fits;
+}
+
 static uint32_t add_track(struct run_writer *writer, const struct track *track)
 {
     struct run *run = run_of(writer);
@@ -47,7 +73,7 @@ static uint32_t add_track(struct run_writer *writer, const struct track *track)
     copy.task = below(copy.task, run->tasks.count);
     uint32_t id = ADD(&run->tracks, copy);
     if (id != NO_ID && copy.task != NO_ID)
-        require(run, map_ensure(&run->track_by_task, copy.task, id));
+        require(run, note_first(&run->track_by_task, copy.task, id));
     return id;
 }
 
@@ -75,6 +101,29 @@ static uint32_t put_task(struct run_writer *writer, uint32_t id, const struct ta
     return id;
 }
 
+/* Whether the series is in the row that begins with its track's first, where run_series looks. */
+static bool is_in_row(const struct run *run, uint32_t id)
+{
+    uint32_t track = run->series.items[id].about.track;
+    uint32_t first = run->first_series_by_track.items[track];
+    bool in_row = id - first < SERIES_IN_A_ROW;
+
+    for (uint32_t other = first; in_row && other < id; other++)
+        in_row = run->series.items[other].about.track == track;
+    return in_row;
+}
+
+static const char *intern_series_name(struct run *run, const struct series *series)
+{
+    const char **usual = &run->metric_names[series->metric];
+
+    if (series->name != metric_info(series->metric)->name)
+        return intern(run, series->name);
+    if (!*usual)
+        *usual = intern(run, series->name);
+    return *usual;
+}
+
 static uint32_t add_series(struct run_writer *writer, const struct series *series)
 {
     struct run *run = run_of(writer);
@@ -82,12 +131,28 @@ static uint32_t add_series(struct run_writer *writer, const struct series *serie
 
     if (series->track >= run->tracks.count)
         return NO_ID;
-    copy.about.name = intern(run, series->name);
+    copy.about.name = intern_series_name(run, series);
     uint32_t id = ADD(&run->series, copy);
     if (id != NO_ID)
-        require(run, map_ensure(&run->series_by_metric, map_pair_key(series->track, series->metric),
-                                id));
+        require(run, note_first(&run->first_series_by_track, series->track, id) &&
+                         (is_in_row(run, id) ||
+                          map_ensure(&run->stray_series,
+                                     map_pair_key(series->track, series->metric), id)));
     return id;
+}
+
+const struct run_series *run_series(const struct run *run, uint32_t track, enum metric metric)
+{
+    if (track >= run->first_series_by_track.count)
+        return NULL;
+    size_t first = run->first_series_by_track.items[track];
+    size_t end = MIN(first + SERIES_IN_A_ROW, run->series.count);
+
+    for (size_t id = first; id < end && run->series.items[id].about.track == track; id++)
+        if (run->series.items[id].about.metric == metric)
+            return &run->series.items[id];
+    const uint64_t *id = map_find(&run->stray_series, map_pair_key(track, metric));
+    return id && *id < run->series.count ? &run->series.items[*id] : NULL;
 }
 
 static void add_sample(struct run_writer *writer, uint32_t series, struct point point)
@@ -96,6 +161,16 @@ static void add_sample(struct run_writer *writer, uint32_t series, struct point 
 
     if (series < run->series.count)
         require(run, readings_append(&run->series.items[series].readings, point));
+}
+
+static void add_packed_samples(struct run_writer *writer, uint32_t series,
+                               const struct packed_points *points)
+{
+    struct run *run = run_of(writer);
+
+    if (series < run->series.count)
+        require(run, readings_append_packed(&run->series.items[series].readings, points,
+                                            &run->short_readings));
 }
 
 static uint32_t add_frame(struct run_writer *writer, const struct frame *frame)
@@ -254,13 +329,13 @@ static void put_outcome(struct run_writer *writer, const struct outcome *outcome
         run->outcome = *outcome;
     if (outcome->track >= run->tracks.count)
         return;
-    ARRAY_EACH(earlier, &run->tree_outcomes) {
-        if (earlier->track == outcome->track) {
-            *earlier = *outcome;
-            return;
-        }
-    }
-    require(run, ARRAY_PUSH(&run->tree_outcomes, *outcome));
+    const uint64_t *index = map_find(&run->outcome_by_track, outcome->track);
+    if (index)
+        run->tree_outcomes.items[*index] = *outcome;
+    else
+        require(run,
+                ARRAY_PUSH(&run->tree_outcomes, *outcome) &&
+                    map_put(&run->outcome_by_track, outcome->track, run->tree_outcomes.count - 1));
 }
 
 struct run *run_new(void)
@@ -270,6 +345,7 @@ struct run *run_new(void)
         .task = put_task,
         .series = add_series,
         .sample = add_sample,
+        .packed_samples = add_packed_samples,
         .frame = add_frame,
         .stack = add_stack,
         .event = add_event,

@@ -93,6 +93,22 @@ void writer_sample(struct run_writer *writer, uint32_t series, int64_t time_ns, 
                             (struct point){bounded(time_ns), isfinite(value) ? value : NAN});
 }
 
+void writer_packed_samples(struct run_writer *writer, uint32_t series,
+                           const struct packed_points *points)
+{
+    struct packed_reader reader;
+
+    if (series == NO_ID || points->count == 0)
+        return;
+    if (writer->ops->packed_samples) {
+        writer->ops->packed_samples(writer, series, points);
+        return;
+    }
+    packed_open(&reader, points->bytes, points->first_ns);
+    while (reader.left > 0)
+        writer->ops->sample(writer, series, packed_take(&reader));
+}
+
 /* The id kept for a pair of texts, which is NO_ID if it is new. NULL if memory ran out. */
 static uint64_t *pair_slot(struct run_writer *writer, struct map *ids, const char *first,
                            const char *second)

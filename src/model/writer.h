@@ -14,7 +14,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/pool.h"
-#include "model/records.h"
+#include "model/packed.h"
 
 struct run_writer;
 
@@ -38,6 +38,9 @@ struct run_writer_ops {
     uint32_t (*python_line)(struct run_writer *writer, const struct python_line *line);
     uint32_t (*python_stack)(struct run_writer *writer, const struct stack *stack);
     void (*python_sample)(struct run_writer *writer, const struct python_sample *sample);
+    /* Optional: what `sample` does, for many points at once. */
+    void (*packed_samples)(struct run_writer *writer, uint32_t series,
+                           const struct packed_points *points);
 };
 
 struct run_writer {
@@ -66,6 +69,10 @@ uint32_t writer_series(struct run_writer *writer, uint32_t track, enum metric me
 
 /* NaN or an infinity begins an unknown stretch. */
 void writer_sample(struct run_writer *writer, uint32_t series, int64_t time_ns, double value);
+
+/* The same for what packed_from_samples gave. */
+void writer_packed_samples(struct run_writer *writer, uint32_t series,
+                           const struct packed_points *points);
 
 /* These three return the existing id for an equal one. One thread at a time may call them. */
 uint32_t writer_frame(struct run_writer *writer, const char *function, const char *module);

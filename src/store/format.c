@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "model/codec.h"
+#include "store/codec.h"
 
 struct coder {
     struct buffer *out; /* NULL when reading */
@@ -135,7 +135,7 @@ static void code_series(struct coder *coder, struct series *series)
     const char *metric = metric_info(series->metric)->name, *unit = unit_name(series->unit);
 
     code_id(coder, &series->track, RECORD_TRACK);
-    series->flags = (unsigned)code_unsigned(coder, series->flags);
+    series->flags = (uint8_t)code_unsigned(coder, series->flags);
     series->kind = code_kind(coder, series->kind, METRIC_COUNTER + 1);
     code_required_text(coder, &metric);
     code_required_text(coder, &unit);
@@ -323,14 +323,31 @@ void record_encode(struct record *record, struct record_context *context, struct
     code_record(&(struct coder){out, &nothing, context}, record);
 }
 
-bool record_decode(struct record *record, struct record_context *context, struct byte_reader *in)
+/* With every call inlined, nothing is left of the half that writes. */
+__attribute__((flatten)) bool record_decode(struct record *record, struct record_context *context,
+                                            struct byte_reader fields)
 {
+    static const struct record blank;
     enum record_type type = record->type;
 
-    memset(record, 0, sizeof(*record));
+    *record = blank;
     record->type = type;
-    code_record(&(struct coder){NULL, in, context}, record);
-    return !in->failed;
+    code_record(&(struct coder){NULL, &fields, context}, record);
+    return !fields.failed;
+}
+
+bool record_is_local(const struct record *record, int64_t *start_ns, int64_t *end_ns)
+{
+    *start_ns = *end_ns = UNKNOWN;
+    if (record->type == RECORD_STACK_SAMPLE) {
+        *start_ns = *end_ns = record->stack_sample.time_ns;
+    } else if (record->type == RECORD_MARK && record->mark.kind == MARK_INSTANT) {
+        *start_ns = *end_ns = record->mark.time_ns;
+    } else if (record->type == RECORD_PYTHON_SAMPLE) {
+        *start_ns = record->python_sample.start_ns;
+        *end_ns = record->python_sample.end_ns;
+    }
+    return known(*start_ns);
 }
 
 uint32_t frame_checksum(const unsigned char *frame, size_t payload_size)

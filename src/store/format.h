@@ -31,7 +31,9 @@ enum {
 enum frame_type {
     FRAME_SEGMENT = 1,
     FRAME_MORE = 2,
-    FRAME_END = 3
+    FRAME_END = 3,
+    FRAME_DIGEST = 4,
+    FRAME_INDEX = 5,
 };
 enum section_type {
     SECTION_RECORDS = 1,
@@ -95,7 +97,11 @@ struct record_context {
 void record_encode(struct record *record, struct record_context *context, struct buffer *out);
 
 /* Reads the fields of a record of record->type. Texts point into the input. False if malformed. */
-bool record_decode(struct record *record, struct record_context *context, struct byte_reader *in);
+bool record_decode(struct record *record, struct record_context *context,
+                   struct byte_reader fields);
+
+/* Whether cropping drops the record unless its window touches these times. */
+bool record_is_local(const struct record *record, int64_t *start_ns, int64_t *end_ns);
 
 /* Of everything in a frame after the checksum itself. */
 uint32_t frame_checksum(const unsigned char *frame, size_t payload_size);

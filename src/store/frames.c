@@ -20,7 +20,8 @@ static int write_header(int fd)
 
 int frame_writer_open(struct frame_writer *writer, int fd)
 {
-    *writer = (struct frame_writer){.fd = fd, .spare_fd = -1, .zstd = ZSTD_createCCtx()};
+    *writer = (struct frame_writer){
+        .fd = fd, .spare_fd = -1, .offset = FILE_HEADER_BYTES, .zstd = ZSTD_createCCtx()};
     if (!writer->zstd)
         return -ENOMEM;
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
@@ -75,9 +76,13 @@ int frame_write(struct frame_writer *writer, enum frame_type type, const void *d
 
     buffer_clear(frame);
     buffer_append(frame, blank_header, sizeof(blank_header));
-    if (type == FRAME_SEGMENT)
+    if (type == FRAME_SEGMENT || type == FRAME_DIGEST)
         ZSTD_CCtx_reset(writer->zstd, ZSTD_reset_session_only);
-    if (frame->failed || (size > 0 && compress_into(frame, writer->zstd, data, size) < 0))
+    if (type == FRAME_INDEX || type == FRAME_END)
+        buffer_append(frame, data, size);
+    else if (compress_into(frame, writer->zstd, data, size) < 0)
+        return -ENOMEM;
+    if (frame->failed)
         return -ENOMEM;
 
     unsigned char *header = (unsigned char *)frame->data;
@@ -86,6 +91,7 @@ int frame_write(struct frame_writer *writer, enum frame_type type, const void *d
     little_endian_put(header + FRAME_TYPE_AT, 2, type);
     little_endian_put(header + FRAME_SEQUENCE_AT, 2, writer->sequence++);
     little_endian_put(header + FRAME_CHECKSUM_AT, 4, frame_checksum(header, payload_size));
+    writer->offset += (int64_t)frame->size;
     return write_bytes(writer, frame->data, frame->size);
 }
 
@@ -128,15 +134,12 @@ static const unsigned char *unused_bytes(const struct frame_reader *reader)
     return (const unsigned char *)reader->window.data + reader->used;
 }
 
-int frame_reader_open(struct frame_reader *reader, struct byte_source source, struct error *err)
+/* Returns 1 once it is read, 0 if it is yet to be written, or a negative errno. */
+static int read_header(struct frame_reader *reader, struct error *err)
 {
-    *reader = (struct frame_reader){.source = source, .zstd = ZSTD_createDCtx()};
-    if (!reader->zstd)
-        return error_no_memory(err);
-    ZSTD_DCtx_setParameter(reader->zstd, ZSTD_d_windowLogMax, WINDOW_LOG_MAX);
-
     int rc = fill(reader, FILE_HEADER_BYTES, err);
-    if (rc < 0)
+
+    if (rc < 0 || (rc == 0 && reader->may_grow))
         return rc;
     if (!store_recognizes(reader->window.data, reader->window.size))
         return error_set(err, -EINVAL, "not a runchart recording");
@@ -151,87 +154,112 @@ int frame_reader_open(struct frame_reader *reader, struct byte_source source, st
                          "it needs a newer runchart",
                          version, FORMAT_VERSION);
     reader->used = FILE_HEADER_BYTES;
-    return 0;
+    reader->has_header = true;
+    return 1;
 }
 
-/* Whether a whole frame with a right checksum comes next: 1, 0 or a negative errno. */
-static int at_intact_frame(struct frame_reader *reader, struct error *err)
+bool frame_is(const unsigned char *frame, enum frame_type type, size_t payload_size)
 {
-    uint32_t size = little_endian_get(unused_bytes(reader) + FRAME_SIZE_AT, 4);
-
-    if (memcmp(unused_bytes(reader), FRAME_SYNC, FRAME_SYNC_BYTES) != 0 || size > FRAME_MAX_BYTES)
-        return 0;
-    int rc = fill(reader, FRAME_HEADER_BYTES + size, err);
-    if (rc <= 0)
-        return rc;
-    const unsigned char *frame = unused_bytes(reader);
-    return little_endian_get(frame + FRAME_CHECKSUM_AT, 4) == frame_checksum(frame, size);
+    return memcmp(frame, FRAME_SYNC, FRAME_SYNC_BYTES) == 0 &&
+           little_endian_get(frame + FRAME_TYPE_AT, 2) == type &&
+           little_endian_get(frame + FRAME_SIZE_AT, 4) == payload_size &&
+           little_endian_get(frame + FRAME_CHECKSUM_AT, 4) == frame_checksum(frame, payload_size);
 }
 
-static bool unpack(struct frame_reader *reader, const void *payload, size_t size)
+/* Once the end frame is there, a frame that reaches past it has a damaged size. */
+static bool awaits_more(const struct frame_reader *reader)
 {
-    ZSTD_inBuffer in = {payload, size, 0};
-    struct buffer *data = &reader->data;
+    const unsigned char *end = (const unsigned char *)reader->window.data + reader->window.size;
 
-    while (data->size <= FRAME_MAX_BYTES && buffer_reserve(data, READ_BYTES)) {
-        ZSTD_outBuffer out = {data->data, data->capacity - 1, data->size};
-        if (ZSTD_isError(ZSTD_decompressStream(reader->zstd, &out, &in)))
-            return false;
-        data->size = out.pos;
-        if (in.pos == in.size && out.pos < out.size)
-            return true;
+    return reader->may_grow && !frame_is(end - FRAME_HEADER_BYTES, FRAME_END, 0);
+}
+
+/* Moves to the next whole frame with a right checksum. Returns 1, 0 if there is none, or an errno.
+ */
+static int find_intact_frame(struct frame_reader *reader, struct error *err)
+{
+    int rc = reader->has_header ? 1 : read_header(reader, err);
+
+    while (rc > 0 && (rc = fill(reader, FRAME_HEADER_BYTES, err)) > 0) {
+        uint32_t size = little_endian_get(unused_bytes(reader) + FRAME_SIZE_AT, 4);
+
+        if (memcmp(unused_bytes(reader), FRAME_SYNC, FRAME_SYNC_BYTES) == 0 &&
+            size <= FRAME_MAX_BYTES) {
+            int is_whole = fill(reader, FRAME_HEADER_BYTES + size, err);
+            const unsigned char *frame = unused_bytes(reader);
+
+            if (is_whole < 0 || (!is_whole && awaits_more(reader)))
+                return is_whole;
+            if (is_whole &&
+                little_endian_get(frame + FRAME_CHECKSUM_AT, 4) == frame_checksum(frame, size))
+                return 1;
+        }
+        /* Only damage if a frame follows; otherwise the file was cut here. */
+        reader->has_skipped = true;
+        reader->used++;
     }
-    return false;
+    return rc;
 }
 
 int frame_read(struct frame_reader *reader, struct error *err)
 {
-    for (bool skipped = false;;) {
-        int rc = fill(reader, FRAME_HEADER_BYTES, err);
+    reader->at_end &= !reader->may_grow;
+    for (;;) {
+        int rc = find_intact_frame(reader, err);
         if (rc <= 0)
             return rc;
-        rc = at_intact_frame(reader, err);
-        if (rc < 0)
-            return rc;
-        if (rc == 0) {
-            /* Only damage if a frame follows; otherwise the file was cut here. */
-            skipped = true;
-            reader->used++;
-            continue;
-        }
 
         const unsigned char *frame = unused_bytes(reader);
         uint32_t size = little_endian_get(frame + FRAME_SIZE_AT, 4);
         uint32_t type = little_endian_get(frame + FRAME_TYPE_AT, 2);
         uint16_t sequence = (uint16_t)little_endian_get(frame + FRAME_SEQUENCE_AT, 2);
-        if (skipped || sequence != reader->sequence) {
+        if (reader->has_skipped || (sequence != reader->sequence && !reader->has_jumped)) {
             reader->lost = true;
-            reader->in_segment = skipped = false;
+            reader->in_segment = false;
         }
+        reader->has_skipped = reader->has_jumped = false;
         reader->sequence = (uint16_t)(sequence + 1);
         reader->used += FRAME_HEADER_BYTES + size;
-        buffer_clear(&reader->data);
+        reader->payload = byte_reader_of(frame + FRAME_HEADER_BYTES, size);
 
-        if (type == FRAME_END)
-            return FRAME_END;
-        if (type == FRAME_SEGMENT) {
-            ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
+        if (type == FRAME_SEGMENT || (type == FRAME_DIGEST && reader->reads_digests)) {
             reader->in_segment = true;
-        } else if (type != FRAME_MORE) {
-            continue;
+            return FRAME_SEGMENT;
         }
-        if (reader->in_segment && unpack(reader, frame + FRAME_HEADER_BYTES, size))
+        if (type == FRAME_END || (type == FRAME_MORE && reader->in_segment))
             return (int)type;
-        if (reader->data.failed)
-            return error_no_memory(err);
-        reader->lost = true;
-        reader->in_segment = false;
+        reader->lost |= type == FRAME_MORE;
     }
+}
+
+void frame_reader_jump(struct frame_reader *reader, bool to_digest)
+{
+    reader->used = reader->window.size;
+    reader->at_end = reader->in_segment = false;
+    reader->has_jumped = true;
+    reader->reads_digests = to_digest;
 }
 
 void frame_reader_close(struct frame_reader *reader)
 {
-    ZSTD_freeDCtx(reader->zstd);
     buffer_free(&reader->window);
-    buffer_free(&reader->data);
+}
+
+static ssize_t read_range(void *context, void *bytes, size_t size, struct error *err)
+{
+    struct file_range *range = context;
+    ssize_t got;
+
+    size = (size_t)MIN((int64_t)size, range->end - range->offset);
+    while ((got = pread(range->fd, bytes, size, range->offset)) < 0 && errno == EINTR)
+        continue;
+    if (got < 0)
+        return error_system(err, "cannot read");
+    range->offset += got;
+    return got;
+}
+
+struct byte_source file_range_as_source(struct file_range *range)
+{
+    return (struct byte_source){read_range, range};
 }

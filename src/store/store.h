@@ -40,6 +40,8 @@ int store_close(struct store *store, struct error *err);
 struct byte_source {
     ssize_t (*read)(void *context, void *bytes, size_t size, struct error *err);
     void *context;
+    /* Optional. Few bytes can unpack to a lot, so this may stop a reader between two reads. */
+    int (*check)(void *context, struct error *err);
 };
 
 bool store_recognizes(const void *head, size_t size);
@@ -50,8 +52,44 @@ bool store_recognizes(const void *head, size_t size);
  */
 int store_read(struct byte_source source, struct run_writer *out, struct error *err);
 
+/* Times into the run. Either may be UNKNOWN. */
+struct store_window {
+    int64_t from_ns, to_ns;
+};
+
+enum {
+    STORE_NO_INDEX = 1
+};
+
+/*
+ * As store_read, but through the file's index it leaves out much that lies outside the window. The
+ * run is only good for cropping to that window, which then gives what cropping the whole would.
+ * Of `checker`, only `check` is used. Returns STORE_NO_INDEX, having written nothing and left fd's
+ * offset alone, if there is no index.
+ */
+int store_read_window(int fd, struct store_window window, struct byte_source checker,
+                      struct run_writer *out, struct error *err);
+
 /* The finished run of a file, for the caller to run_free. Errors name the file. */
 struct run;
 int store_load(const char *path, struct run **out, struct error *err);
+
+/* Reads a file while it is being written. It may still be empty. Errors name the file. */
+struct store_follower;
+int store_follow(const char *path, struct store_follower **out, struct error *err);
+
+/*
+ * Takes up what was appended since the last call; half a frame waits for its rest. After an error
+ * the follower can only be closed.
+ */
+int store_follower_update(struct store_follower *follower, struct error *err);
+
+/*
+ * The finished run so far, or NULL before the first data. It is incomplete until the file has its
+ * end. An update keeps its ids and texts, but moves its arrays.
+ */
+const struct run *store_follower_run(const struct store_follower *follower);
+bool store_follower_has_ended(const struct store_follower *follower);
+void store_follower_close(struct store_follower *follower);
 
 #endif

@@ -6,8 +6,8 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "model/codec.h"
-#include "store/frames.h"
+#include "store/content.h"
+#include "store/index.h"
 
 #define FIRST_FLUSH_NS (50 * NS_PER_MS)
 #define FLUSH_NS (700 * NS_PER_MS)
@@ -31,16 +31,14 @@ struct store {
     struct run_writer writer;
     enum store_mode mode;
     char *name;
-    struct frame_writer frames; /* the thread's alone while it runs */
+    struct frame_writer frames; /* like the index, the thread's alone while it runs */
+    struct index_writer *index;
     pthread_t thread;
 
     pthread_mutex_t lock; /* over all that follows */
     pthread_cond_t changed;
-    struct buffer sections[SECTION_LIMIT], scratch;
-    struct record_context contexts[SECTION_LIMIT];
-    uint32_t next_id[RECORD_LIMIT], last_series;
-    int64_t last_time_ns;
-    struct map bases; /* by series, within this segment */
+    struct content_writer content;
+    uint32_t next_id[RECORD_LIMIT];
     struct outcome outcome;
     bool has_outcome; /* the run's outcome changes each tick; only a frame's last is written */
     size_t segment_frames, segment_bytes;
@@ -56,57 +54,21 @@ static struct store *store_of(struct run_writer *writer)
     return (struct store *)((char *)writer - offsetof(struct store, writer));
 }
 
-static enum section_type section_of(enum record_type type)
-{
-    if (type >= RECORD_PYTHON_LINE)
-        return SECTION_PYTHON;
-    return type >= RECORD_WAIT ? SECTION_WAITS : SECTION_RECORDS;
-}
-
-static void encode(struct store *store, struct record *record)
-{
-    enum section_type type = section_of(record->type);
-    struct buffer *section = &store->sections[type];
-
-    buffer_clear(&store->scratch);
-    record_encode(record, &store->contexts[type], &store->scratch);
-    varint_put(section, record->type);
-    varint_put(section, store->scratch.size);
-    buffer_append(section, store->scratch.data, store->scratch.size);
-}
-
-static size_t pending_bytes(const struct store *store)
-{
-    size_t total = 0;
-
-    for (int type = SECTION_RECORDS; type < SECTION_LIMIT; type++)
-        total += store->sections[type].size;
-    return total;
-}
-
 /* Moves what is pending to the queue. */
 static void seal(struct store *store)
 {
     if (store->has_outcome)
-        encode(store, &(struct record){RECORD_OUTCOME, .outcome = store->outcome});
+        content_add_record(&store->content,
+                           &(struct record){RECORD_OUTCOME, .outcome = store->outcome});
     if (store->dropped.lost_count > 0)
-        encode(store, &(struct record){RECORD_GAP, .gap = store->dropped});
+        content_add_record(&store->content, &(struct record){RECORD_GAP, .gap = store->dropped});
     store->has_outcome = false;
     store->dropped.lost_count = 0;
-    if (pending_bytes(store) == 0)
+    if (content_size(&store->content) == 0)
         return;
 
-    struct buffer bytes = {0};
-    bool failed = store->scratch.failed || !buffer_reserve(&bytes, pending_bytes(store) + 64);
-    for (int type = SECTION_RECORDS; type < SECTION_LIMIT; type++) {
-        struct buffer *section = &store->sections[type];
-        varint_put(&bytes, (uint64_t)type);
-        varint_put(&bytes, section->size);
-        buffer_append(&bytes, section->data, section->size);
-        failed |= section->failed;
-        buffer_clear(section);
-    }
-    struct batch *batch = failed || store->failure ? NULL : malloc(sizeof(*batch));
+    struct buffer bytes = content_take(&store->content);
+    struct batch *batch = bytes.failed || store->failure ? NULL : malloc(sizeof(*batch));
     if (!batch) {
         store->failure = store->failure ? store->failure : -ENOMEM;
         buffer_free(&bytes);
@@ -117,19 +79,16 @@ static void seal(struct store *store)
     store->queue_end = &batch->next;
     store->queued_bytes += bytes.size;
     store->segment_bytes += bytes.size;
-    memset(store->contexts, 0, sizeof(store->contexts));
-    store->last_series = 0;
     if (store->segment_frames >= SEGMENT_FRAMES || store->segment_bytes >= SEGMENT_BYTES) {
         store->segment_frames = store->segment_bytes = 0;
-        store->last_time_ns = 0;
-        map_clear(&store->bases);
+        content_begin_segment(&store->content);
     }
     pthread_cond_broadcast(&store->changed);
 }
 
 static void unlock_after_writing(struct store *store)
 {
-    if (pending_bytes(store) >= BATCH_BYTES) {
+    if (content_size(&store->content) >= BATCH_BYTES) {
         seal(store);
         while (store->mode == STORE_BATCH && store->queued_bytes > QUEUE_WAIT_BYTES)
             pthread_cond_wait(&store->changed, &store->lock);
@@ -143,7 +102,8 @@ static bool must_drop(struct store *store, int64_t time_ns)
     if (store->queued_bytes <= QUEUE_DROP_BYTES)
         return false;
     if (store->dropped.lost_count++ == 0)
-        store->dropped.start_ns = store->dropped.end_ns = known_or(time_ns, store->last_time_ns);
+        store->dropped.start_ns = store->dropped.end_ns =
+            known_or(time_ns, store->content.last_time_ns);
     store->dropped.end_ns = MAX(store->dropped.end_ns, time_ns);
     return true;
 }
@@ -162,7 +122,7 @@ static uint32_t put(struct run_writer *writer, struct record *record)
          must_drop(store, record->python_sample.start_ns)) ||
         (record->type == RECORD_STACK_SAMPLE && must_drop(store, record->stack_sample.time_ns));
     if (!dropped)
-        encode(store, record);
+        content_add_record(&store->content, record);
     unlock_after_writing(store);
     return record->id;
 }
@@ -170,21 +130,10 @@ static uint32_t put(struct run_writer *writer, struct record *record)
 static void put_sample(struct run_writer *writer, uint32_t series, struct point point)
 {
     struct store *store = store_of(writer);
-    struct buffer *keys = &store->sections[SECTION_SAMPLE_KEYS];
 
     pthread_mutex_lock(&store->lock);
-    uint64_t *base = map_ensure(&store->bases, series, 0);
-    if (!base) {
-        writer->out_of_memory = true;
-    } else if (!must_drop(store, point.time_ns)) {
-        bool moved = point.time_ns != store->last_time_ns;
-        varint_put(keys, codec_tagged((int64_t)series - store->last_series, 1, moved));
-        if (moved)
-            codec_put_time(keys, point.time_ns - store->last_time_ns);
-        codec_put_value(&store->sections[SECTION_SAMPLE_VALUES], (int64_t *)base, point.value);
-        store->last_series = series;
-        store->last_time_ns = point.time_ns;
-    }
+    if (!must_drop(store, point.time_ns))
+        content_add_reading(&store->content, series, point);
     unlock_after_writing(store);
 }
 
@@ -291,9 +240,7 @@ static void write_queue(struct store *store)
         if (!store->queue)
             store->queue_end = &store->queue;
         pthread_mutex_unlock(&store->lock);
-        int rc = store->failure ? 0
-                                : frame_write(&store->frames, batch->type, batch->bytes.data,
-                                              batch->bytes.size);
+        int rc = store->failure ? 0 : index_write_frame(store->index, batch->type, &batch->bytes);
         pthread_mutex_lock(&store->lock);
         if (rc < 0)
             store->failure = rc;
@@ -336,17 +283,15 @@ static void *serve(void *context)
     seal(store);
     write_queue(store);
     if (!store->failure && !store->writer.out_of_memory)
-        store->failure = frame_write(&store->frames, FRAME_END, NULL, 0);
+        store->failure = index_write_end(store->index);
     pthread_mutex_unlock(&store->lock);
     return NULL;
 }
 
 static void destroy(struct store *store)
 {
-    for (int type = SECTION_RECORDS; type < SECTION_LIMIT; type++)
-        buffer_free(&store->sections[type]);
-    buffer_free(&store->scratch);
-    map_free(&store->bases);
+    content_writer_release(&store->content);
+    index_writer_free(store->index);
     frame_writer_close(&store->frames);
     writer_release(&store->writer);
     pthread_cond_destroy(&store->changed);
@@ -401,8 +346,10 @@ int store_create(int fd, const char *name, enum store_mode mode, struct store **
     pthread_condattr_destroy(&attributes);
 
     int rc = store->name ? frame_writer_open(&store->frames, fd) : -ENOMEM;
-    if (rc == 0)
-        rc = start_thread(store);
+    if (rc == 0) {
+        store->index = index_writer_new(&store->frames);
+        rc = store->index ? start_thread(store) : -ENOMEM;
+    }
     if (rc < 0) {
         destroy(store);
         return error_set(err, rc, "cannot write %s: %s", name, strerror(-rc));

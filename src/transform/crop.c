@@ -80,13 +80,13 @@ static int crop_series(const struct crop *crop, struct run_series *series)
     uint32_t owner = crop->run->tracks.items[series->about.track].task;
     const struct task *task = owner == NO_ID ? NULL : &crop->run->tasks.items[owner];
     bool is_counter = series->about.kind == METRIC_COUNTER, ok = true;
-    struct readings_cursor cursor = readings_begin(&series->readings);
+    struct readings_cursor cursor = readings_begin_before(&series->readings, crop->from_ns, NULL);
     struct point last = {task && is_counter ? task->start_ns : UNKNOWN, 0}, point;
     struct readings kept = {0};
     double base = 0; /* a task's counter counts from its start, which is now the window's */
 
     if (task && !overlaps(crop, task->start_ns, task->end_ns))
-        cursor.in.at = cursor.in.end;
+        cursor = (struct readings_cursor){0};
     for (; last.time_ns <= crop->to_ns && readings_next(&cursor, &point); last = point) {
         if (known(last.time_ns) && last.time_ns < crop->from_ns && point.time_ns >= crop->from_ns) {
             struct point edge = point_between(last, point, crop->from_ns, is_counter);
@@ -102,7 +102,7 @@ static int crop_series(const struct crop *crop, struct run_series *series)
     }
     /* A task's series is written only when it changes, so an earlier reading still holds. */
     if (task && task->end_ns > crop->from_ns && series->readings.count > 0 &&
-        series->readings.last_ns < crop->from_ns)
+        readings_last_ns(&series->readings) < crop->from_ns)
         ok &= readings_append(&kept, (struct point){crop->from_ns, is_counter ? 0 : last.value});
     readings_free(&series->readings);
     series->readings = kept;
@@ -140,14 +140,11 @@ static int renumber_tracks(const struct crop *crop)
 {
     struct run *run = crop->run;
 
-    map_clear(&run->track_by_task);
     for (uint32_t id = 0; id < run->tracks.count; id++) {
         uint32_t *task = &run->tracks.items[id].task;
         *task = *task == NO_ID ? NO_ID : crop->new_ids[*task];
-        if (*task != NO_ID && !map_ensure(&run->track_by_task, *task, id))
-            return -ENOMEM;
     }
-    return 0;
+    return run_index_task_tracks(run) ? 0 : -ENOMEM;
 }
 
 static void crop_stack_samples(const struct crop *crop)

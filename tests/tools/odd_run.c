@@ -63,7 +63,8 @@ static void extremes(struct run_writer *out)
 
     for (size_t i = 0; i < 2 * COUNT_OF(values); i++) {
         char name[] = {(char)('a' + i), '\0'};
-        struct series about = {tree, METRIC_CUSTOM, 0, name, i % 2 ? UNIT_BYTES : UNIT_NANOSECONDS};
+        struct series about = {tree, METRIC_CUSTOM, 0, i % 2 ? UNIT_BYTES : UNIT_NANOSECONDS,
+                               .name = name};
         uint32_t series = writer_add_series(out, &about);
         writer_sample(out, series, 0, values[i / 2]);
         writer_sample(out, series, TIME_LIMIT_NS / 2, -values[i / 2]);
@@ -106,7 +107,8 @@ static void hostile(struct run_writer *out)
 {
     static const char *const formulas[] = {"=1+1", "+1", "-1", "@SUM(A1)", "  =1", "\t=1", "a;=1"};
     uint32_t tree = add_tree(out), root = add_process(out, tree, NO_ID, HOSTILE, 0, 10);
-    uint32_t series = writer_add_series(out, &(struct series){tree, METRIC_CUSTOM, 0, HOSTILE});
+    uint32_t series =
+        writer_add_series(out, &(struct series){tree, METRIC_CUSTOM, .name = HOSTILE});
     uint32_t stack = writer_stack(out, NO_ID, writer_frame(out, HOSTILE, HOSTILE));
 
     for (size_t i = 0; i < COUNT_OF(formulas); i++)

@@ -57,12 +57,9 @@ static void add_task(struct run *run, struct dice *dice)
 static void add_series(struct run *run, struct dice *dice)
 {
     static const double values[] = {0, 1, 'D', -5, 1e-300, 1e18, 1e300, NAN};
-    struct series about = {roll(dice, run->tracks.count),
-                           roll(dice, METRIC_COUNT),
-                           roll(dice, 4),
-                           roll_name(dice),
-                           roll(dice, UNIT_CODE + 1),
-                           roll(dice, 2)};
+    struct series about = {
+        roll(dice, run->tracks.count), roll(dice, METRIC_COUNT),          roll(dice, 4),
+        .name = roll_name(dice),       .unit = roll(dice, UNIT_CODE + 1), .kind = roll(dice, 2)};
     uint32_t series = writer_add_series(&run->writer, &about);
 
     for (uint32_t left = roll(dice, 6); left > 0; left--)

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "model/run.h"
+#include "same_runs.h"
 #include "store/format.h"
 #include "store/store.h"
 
@@ -95,12 +95,9 @@ static void write_anything(struct run_writer *out, uint64_t seed, int steps)
         } else if (choice == 4) {
             writer_update_task(out, task_id, &task);
         } else if (choice == 5 && track != NO_ID) {
-            struct series about = {track,
-                                   step % 2 ? METRIC_CUSTOM : step % METRIC_COUNT,
-                                   step % 4,
-                                   text,
-                                   step % UNIT_CODE,
-                                   step % 3 == 0};
+            struct series about = {track,         step % 2 ? METRIC_CUSTOM : step % METRIC_COUNT,
+                                   step % 4,      step % UNIT_CODE,
+                                   step % 3 == 0, text};
             series = writer_add_series(out, &about) + 1;
         } else if (choice == 6) {
             stack = writer_stack(out, step % 5 ? stack : NO_ID, writer_frame(out, text, other));
@@ -123,69 +120,6 @@ static void write_anything(struct run_writer *out, uint64_t seed, int steps)
         }
     }
     writer_fact(out, NO_ID, FACT_FORMAT, "runchart");
-}
-
-/* Every field of the run, as text. */
-static char *describe(const struct run *run)
-{
-    struct buffer out = {0};
-#define TEXT(text) buffer_printf(&out, "[%s]", (text) ? (text) : "null")
-#define NUMBERS(...)                                             \
-    do {                                                         \
-        int64_t numbers[] = {__VA_ARGS__};                       \
-        for (size_t i = 0; i < COUNT_OF(numbers); i++)           \
-            buffer_printf(&out, "%lld,", (long long)numbers[i]); \
-    } while (0)
-
-    for (size_t n = 0; n <= run->tree_outcomes.count; n++) {
-        const struct outcome *o = n ? &run->tree_outcomes.items[n - 1] : &run->outcome;
-        NUMBERS(o->track, o->flags, o->start_ns, o->end_ns, o->wall_clock_ns, o->exit_code,
-                o->signal, o->cpu_ns, o->read_bytes, o->write_bytes, o->peak_memory_bytes,
-                o->peak_memory_time_ns, o->recorder_cpu_ns);
-    }
-    ARRAY_EACH(t, &run->tracks) {
-        NUMBERS(t->kind, t->parent, t->task, t->number);
-        TEXT(t->name);
-    }
-    ARRAY_EACH(t, &run->tasks) {
-        NUMBERS(t->start_ns, t->end_ns, t->cpu_ns, t->peak_rss_bytes, t->read_bytes, t->write_bytes,
-                t->pid, t->parent, t->track, t->exit_code, t->signal, t->kind, t->flags);
-        TEXT(t->name), TEXT(t->group), TEXT(t->category);
-        for (size_t at = 0; at < t->argv_size; at += strlen(t->argv + at) + 1)
-            buffer_printf(&out, "<%s>", t->argv + at);
-    }
-    ARRAY_EACH(s, &run->series) {
-        struct readings_cursor cursor = readings_begin(&s->readings);
-        NUMBERS(s->about.track, s->about.metric, s->about.flags, s->about.unit, s->about.kind);
-        TEXT(s->about.name);
-        for (struct point point; readings_next(&cursor, &point);)
-            buffer_printf(&out, "%lld=%a,", (long long)point.time_ns, point.value);
-    }
-    ARRAY_EACH(f, &run->frames)
-        TEXT(f->function), TEXT(f->module);
-    ARRAY_EACH(s, &run->stacks)
-        NUMBERS(s->caller, s->frame);
-    ARRAY_EACH(e, &run->events)
-        TEXT(e->name), TEXT(e->unit);
-    ARRAY_EACH(s, &run->stack_samples) {
-        NUMBERS(s->time_ns, s->count, s->weight, s->stack, s->event, s->task);
-        TEXT(s->program);
-    }
-    ARRAY_EACH(m, &run->marks) {
-        NUMBERS(m->kind, m->time_ns, m->track);
-        TEXT(m->name);
-    }
-    ARRAY_EACH(g, &run->gaps) {
-        NUMBERS(g->track, g->start_ns, g->end_ns, g->lost_count);
-        TEXT(g->reason);
-    }
-    ARRAY_EACH(f, &run->facts) {
-        NUMBERS(f->track);
-        TEXT(f->key), TEXT(f->value);
-    }
-    ARRAY_EACH(w, &run->warnings)
-        TEXT(*w);
-    return buffer_take(&out);
 }
 
 static struct buffer stored(void (*write)(struct run_writer *, uint64_t, int), uint64_t seed,
@@ -231,10 +165,7 @@ static void assert_same_runs(struct run *a, struct run *b)
 {
     assert_non_null(a);
     assert_non_null(b);
-    char *first = describe(a), *second = describe(b);
-    assert_true(strcmp(first, second) == 0);
-    free(first);
-    free(second);
+    assert_same_content(a, b);
     run_free(a);
     run_free(b);
 }
@@ -264,7 +195,7 @@ static void readings_keep_every_value_and_time(void **state UNUSED)
     }
     struct readings_cursor cursor = readings_begin(&readings);
     for (int i = 0; i < 50000; i++) {
-        struct point point;
+        struct point point = {0};
         assert_true(readings_next(&cursor, &point));
         assert_true(point.time_ns == any_number(&again));
         double value = any_value(&again);

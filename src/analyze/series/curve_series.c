@@ -13,10 +13,13 @@ struct walk {
     bool is_counter;
 };
 
-static struct walk walk_begin(const struct run *run, const struct run_series *series)
+/* It begins before `from_ns`, but may leave out what is earlier still. */
+static struct walk walk_begin(const struct run *run, const struct run_series *series,
+                              int64_t from_ns)
 {
     uint32_t owner = run->tracks.items[series->about.track].task;
-    struct walk walk = {.cursor = readings_begin(&series->readings),
+    bool skipped;
+    struct walk walk = {.cursor = readings_begin_before(&series->readings, from_ns, &skipped),
                         .start_ns = UNKNOWN,
                         .end_ns = UNKNOWN,
                         .is_counter = series->about.kind == METRIC_COUNTER};
@@ -24,14 +27,14 @@ static struct walk walk_begin(const struct run *run, const struct run_series *se
     if (owner == NO_ID || series->readings.count == 0)
         return walk;
     const struct task *task = &run->tasks.items[owner];
-    if (walk.is_counter && task->start_ns < series->readings.first_ns)
+    if (walk.is_counter && !skipped && task->start_ns < series->readings.first_ns)
         walk.start_ns = task->start_ns;
-    if (task->end_ns > series->readings.last_ns)
+    if (task->end_ns > readings_last_ns(&series->readings))
         walk.end_ns = task->end_ns;
     return walk;
 }
 
-static bool walk_next(struct walk *walk, struct point *point)
+static inline bool walk_next(struct walk *walk, struct point *point)
 {
     if (known(walk->start_ns)) {
         *point = (struct point){walk->start_ns, 0};
@@ -56,14 +59,14 @@ struct steps {
 
 static struct steps steps_begin(const struct run *run, const struct run_series *series)
 {
-    struct steps steps = {walk_begin(run, series),
+    struct steps steps = {walk_begin(run, series, INT64_MIN),
                           .per_ns = series->about.unit == UNIT_NANOSECONDS ? 1 : 1e9};
 
     steps.has_ended = steps.walk.is_counter && !walk_next(&steps.walk, &steps.from);
     return steps;
 }
 
-static bool steps_next(struct steps *steps, struct point *step)
+static inline bool steps_next(struct steps *steps, struct point *step)
 {
     struct point to;
 
@@ -163,7 +166,7 @@ double counter_rise(const struct run *run, const struct run_series *series, int6
 
     if (!series)
         return NAN;
-    struct walk walk = walk_begin(run, series);
+    struct walk walk = walk_begin(run, series, from_ns);
     if (!walk_next(&walk, &from))
         return NAN;
     for (; from.time_ns <= to_ns && walk_next(&walk, &to); from = to) {

@@ -111,9 +111,14 @@ static ssize_t read_as_source(void *context, void *bytes, size_t size, struct er
     return input_read(context, bytes, size, err);
 }
 
+static int check_count(void *context, struct error *err)
+{
+    return job_count(((struct input *)context)->job, 0, err);
+}
+
 struct byte_source input_as_source(struct input *in)
 {
-    return (struct byte_source){read_as_source, in};
+    return (struct byte_source){read_as_source, in, check_count};
 }
 
 static ssize_t read_memory(void *context, void *bytes, size_t size, struct error *err UNUSED)

@@ -21,6 +21,7 @@ struct input {
     const char *name;    /* for messages: a path, then that of a member if it is in an archive */
     bool is_operand;     /* named by the user, not found in a folder or archive */
     struct file_id file; /* that holds it: itself, or its archive */
+    const int *fd;       /* of a file on disk whose own bytes these are; or NULL */
     struct import_job *job;
     int64_t offset; /* of the next byte, after decompression */
 

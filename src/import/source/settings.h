@@ -29,6 +29,9 @@ struct import_settings {
     bool fuchsia_2025;   /* see FUCHSIA_2025_VALUES */
     struct import_limits limits;
 
+    /* If not NULL, the run of a named file will be cropped to it, so the rest may be left out. */
+    const struct store_window *window;
+
     /* Called often while reading. `total_bytes` is UNKNOWN for a pipe or a folder. */
     void (*progress)(void *context, const char *name, int64_t done_bytes, int64_t total_bytes);
     void *progress_context;

@@ -113,6 +113,7 @@ static int walk_file(struct walk *walk, int fd, const char *name, bool is_operan
 
     if (fstat(fd, &about) == 0)
         in.file = (struct file_id){about.st_dev, about.st_ino};
+    in.fd = fd == STDIN_FILENO ? NULL : &fd;
     int rc = walk_input(walk, &in, err);
     input_release(&in);
     return rc;

@@ -287,7 +287,7 @@ static void set_span(const struct run *run, struct panels *out)
         if (!out->untimed || readings->count == 0)
             continue;
         out->start_ns = first ? readings->first_ns : MIN(out->start_ns, readings->first_ns);
-        out->end_ns = first ? readings->last_ns : MAX(out->end_ns, readings->last_ns);
+        out->end_ns = MAX(first ? INT64_MIN : out->end_ns, readings_last_ns(readings));
         first = false;
     }
 }

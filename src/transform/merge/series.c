@@ -103,7 +103,7 @@ static void join_pieces(struct run_writer *out, piece_array *pieces)
     ARRAY_EACH(piece, pieces) {
         if (piece != pieces->items && piece[-1].series != piece->series)
             written = (struct series_end){UNKNOWN, NAN};
-        if (merge_time(piece->part, piece->source->readings.last_ns) > written.time_ns)
+        if (merge_time(piece->part, readings_last_ns(&piece->source->readings)) > written.time_ns)
             append_piece(out, piece, &written);
     }
 }

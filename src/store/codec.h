@@ -1,9 +1,6 @@
-/*
- * Delta coding of readings, shared by runs in memory and by the file (docs/format.md).
- * A reading takes two or three bytes instead of sixteen, which is what lets a week fit in memory.
- */
-#ifndef RUNCHART_MODEL_CODEC_H
-#define RUNCHART_MODEL_CODEC_H
+/* Delta coding of the file's readings, as docs/format.md gives it. Private to the store. */
+#ifndef RUNCHART_STORE_CODEC_H
+#define RUNCHART_STORE_CODEC_H
 
 #include <math.h>
 #include <string.h>
@@ -106,10 +103,28 @@ static inline void codec_put_value(struct buffer *out, int64_t *base, double val
     }
 }
 
+/* As varint_get, but with no branch on the length of a long code, which is hard to predict. */
+static inline uint64_t codec_get_code(struct byte_reader *in)
+{
+    if (in->end - in->at < 8)
+        return varint_get(in);
+    if (*in->at < 0x80)
+        return *in->at++;
+    uint64_t word = little_endian_load(in->at), last_bytes = ~word & 0x8080808080808080;
+
+    if (last_bytes == 0)
+        return varint_get(in);
+    in->at += __builtin_ctzll(last_bytes) / 8 + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
 static inline double codec_get_value(struct byte_reader *in, int64_t *base)
 {
     static const uint64_t scales[] = CODEC_VALUE_SCALE_LIST;
-    uint64_t code = varint_get(in), tag = code & ((1 << CODEC_VALUE_TAG_BITS) - 1);
+    uint64_t code = codec_get_code(in), tag = code & ((1 << CODEC_VALUE_TAG_BITS) - 1);
     int64_t number = zigzag_decode(code >> CODEC_VALUE_TAG_BITS);
     double value = NAN;
 
@@ -122,6 +137,7 @@ static inline double codec_get_value(struct byte_reader *in, int64_t *base)
     } else if (tag == CODEC_VALUE_RAW) {
         uint64_t bits = varint_get(in);
         memcpy(&value, &bits, sizeof(value));
+        value = isfinite(value) ? value : NAN;
     }
     return value;
 }
