@@ -3,6 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analyze/tasks/programs.h"
+#include "base/text.h"
+
 enum {
     MAX_WORDS = 512,
     SHORT_SCRIPT = 48, /* bytes: `sh -c` with one this short is shown whole */
@@ -336,10 +339,34 @@ void labels_free(struct labels *labels)
     free(labels);
 }
 
+/* An assembler is given only a scratch file, so it takes the one source of its driver. */
+static bool append_driver_source(struct buffer *out, const struct task *task,
+                                 const struct task *driver)
+{
+    struct words words;
+    size_t source = 0, count = 0;
+
+    if (!has_arguments(driver) || program_named(task->name)->role != ROLE_ASSEMBLER ||
+        program_named(driver->name)->role != ROLE_COMPILER_DRIVER)
+        return false;
+    split(driver, &words);
+    for (size_t i = 0; i < words.count; i++)
+        if (worth_of(&words, i) == WORTH_SOURCE && count++ == 0)
+            source = i;
+    if (count == 1) {
+        buffer_puts(out, task->name);
+        append_word(out, &words, source, false);
+    }
+    return count == 1;
+}
+
 void labels_append(const struct labels *labels, struct buffer *out, uint32_t id)
 {
     const struct task *tasks = labels->run->tasks.items, *task = &tasks[id], *peer = NULL;
 
+    if (task->parent != NO_ID && text_ends_with(task->name, "as") &&
+        append_driver_source(out, task, &tasks[task->parent]))
+        return;
     if (has_arguments(task)) {
         struct buffer scratch = {0};
         uint64_t pair = map_get(&labels->peers, label_hash(&scratch, task), map_pair_key(id, id));
