@@ -1,21 +1,30 @@
+#include <getopt.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/parse.h"
 #include "cli/options/command.h"
 
-struct search {
-    const char *name; /* or NULL, to search by letter */
-    size_t length;
-    char letter;
-    const struct cli_option *found;
+enum {
+    FIRST_LONG_CODE = 256 /* getopt_long returns this plus an option's index, or else its letter */
+};
+
+struct entry {
+    const struct cli_option *option;
     size_t offset;
 };
 
+/* A command's table in the forms that getopt_long takes. */
 struct parser {
     const struct command *command;
     void *settings;
-    char **next; /* the first argument not yet read */
+    ARRAY(struct entry) entries;
+    ARRAY(struct option) names;
+    struct buffer letters;
+    bool failed;
 };
+
+static const struct cli_option help_option = {"help", 'h', OPTION_FLAG};
 
 static void each_from(const struct cli_option *option, size_t base,
                       void (*visit)(const struct cli_option *, size_t, void *), void *context)
@@ -35,17 +44,31 @@ void options_each(const struct cli_option *options,
     each_from(options, 0, visit, context);
 }
 
-static void match(const struct cli_option *option, size_t offset, void *context)
+static void declare(const struct cli_option *option, size_t offset, void *context)
 {
-    struct search *search = context;
-    bool matches = search->name ? strlen(option->name) == search->length &&
-                                      strncmp(option->name, search->name, search->length) == 0
-                                : option->letter == search->letter;
+    static const char *const colons[] = {
+        [no_argument] = "", [required_argument] = ":", [optional_argument] = "::"};
+    struct parser *parser = context;
+    int argument = option->type == OPTION_FLAG            ? no_argument
+                   : option->type == OPTION_OPTIONAL_TEXT ? optional_argument
+                                                          : required_argument;
+    struct option name = {option->name, argument, NULL,
+                          FIRST_LONG_CODE + (int)parser->entries.count};
 
-    if (matches && !search->found) {
-        search->found = option;
-        search->offset = offset;
-    }
+    if (option->letter)
+        buffer_printf(&parser->letters, "%c%s", option->letter, colons[argument]);
+    parser->failed |= !ARRAY_PUSH(&parser->names, name) ||
+                      !ARRAY_PUSH(&parser->entries, (struct entry){option, offset});
+}
+
+static const struct entry *option_of(const struct parser *parser, int code)
+{
+    if (code >= FIRST_LONG_CODE)
+        return &parser->entries.items[code - FIRST_LONG_CODE];
+    ARRAY_EACH(entry, &parser->entries)
+        if (code != 0 && entry->option->letter == code)
+            return entry;
+    return NULL;
 }
 
 static bool is_choice(const char *choices, const char *value)
@@ -83,22 +106,15 @@ static const char *store(const struct cli_option *option, void *field, const cha
     }
 }
 
-/* `value` is what was attached to the option, or NULL. */
-static int apply(struct parser *parser, const struct search *search, const char *value)
+static int apply(struct parser *parser, const struct entry *entry, const char *value)
 {
-    const struct cli_option *option = search->found;
-    void *field = (char *)parser->settings + search->offset;
+    const struct cli_option *option = entry->option;
+    void *field = (char *)parser->settings + entry->offset;
 
     if (option->type == OPTION_FLAG) {
         *(bool *)field = true;
-        return value ? cli_usage_error(parser->command, "--%s takes no value", option->name) : 0;
+        return 0;
     }
-    if (!value && option->type == OPTION_OPTIONAL_TEXT)
-        value = "";
-    if (!value && !*parser->next)
-        return cli_usage_error(parser->command, "--%s needs a value: %s", option->name,
-                               option->value);
-    value = value ? value : *parser->next++;
     const char *wanted = store(option, field, value);
     if (wanted)
         return cli_usage_error(parser->command, "--%s needs %s, not '%s'", option->name, wanted,
@@ -108,29 +124,32 @@ static int apply(struct parser *parser, const struct search *search, const char 
     return 0;
 }
 
-static int parse_long(struct parser *parser, const char *name)
+/* Reads one option. Returns false, with the exit status, after an error or the help. */
+static bool parse_option(struct parser *parser, int argc, char **argv, int *status)
 {
-    struct search search = {.name = name, .length = strcspn(name, "=")};
+    const struct command *command = parser->command;
+    const char *word = argv[optind];
+    int code = getopt_long(argc, argv, buffer_text(&parser->letters), parser->names.items, NULL);
+    const struct entry *entry = option_of(parser, code == '?' || code == ':' ? optopt : code);
+    size_t length = strcspn(word, "=");
 
-    options_each(parser->command->options, match, &search);
-    if (!search.found)
-        return cli_usage_error(parser->command, "unknown option --%.*s", (int)search.length, name);
-    return apply(parser, &search, name[search.length] ? name + search.length + 1 : NULL);
-}
-
-static int parse_letters(struct parser *parser, const char *letters)
-{
-    for (; *letters; letters++) {
-        struct search search = {.letter = *letters};
-
-        options_each(parser->command->options, match, &search);
-        if (!search.found)
-            return cli_usage_error(parser->command, "unknown option -%c", *letters);
-        if (search.found->type != OPTION_FLAG)
-            return apply(parser, &search, letters[1] ? letters + 1 : NULL);
-        apply(parser, &search, NULL);
+    /* A script's abbreviation would stop working when an option is added, so none is taken. */
+    if (word[1] == '-' && (!entry || strlen(entry->option->name) != length - 2))
+        *status = cli_usage_error(command, "unknown option %.*s", (int)length, word);
+    else if (!entry)
+        *status = cli_usage_error(command, "unknown option -%c", optopt);
+    else if (code == '?')
+        *status = cli_usage_error(command, "--%s takes no value", entry->option->name);
+    else if (code == ':')
+        *status = cli_usage_error(command, "--%s needs a value: %s", entry->option->name,
+                                  entry->option->value);
+    else if (entry->option != &help_option)
+        return (*status = apply(parser, entry, optarg ? optarg : "")) == STATUS_OK;
+    else {
+        help_print_command(stdout, command);
+        *status = cli_finish_output(STATUS_OK);
     }
-    return 0;
+    return false;
 }
 
 /*
@@ -143,32 +162,40 @@ static bool is_option(const char *argument)
            strncmp(argument, "-- ", 3) != 0;
 }
 
-int options_parse(const struct command *command, int argc, char **argv, void *settings, int *status)
+static int parse_arguments(struct parser *parser, int argc, char **argv, int *status)
 {
-    struct parser parser = {command, settings, argv + 1};
     bool options_over = false;
     int count = 0;
 
-    *status = STATUS_OK;
-    while (parser.next < argv + argc) {
-        char *argument = *parser.next++;
-
-        if (options_over || !is_option(argument)) {
-            argv[count++] = argument;
-            options_over |= command->takes_command;
-        } else if (strcmp(argument, "--") == 0) {
+    for (optind = 1; optind < argc;) {
+        if (options_over || !is_option(argv[optind])) {
+            argv[count++] = argv[optind++];
+            options_over |= parser->command->takes_command;
+        } else if (strcmp(argv[optind], "--") == 0) {
             options_over = true;
-        } else if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
-            help_print_command(stdout, command);
-            *status = cli_finish_output(STATUS_OK);
+            optind++;
+        } else if (!parse_option(parser, argc, argv, status)) {
             return -1;
-        } else {
-            *status = argument[1] == '-' ? parse_long(&parser, argument + 2)
-                                         : parse_letters(&parser, argument + 1);
-            if (*status != STATUS_OK)
-                return -1;
         }
     }
     argv[count] = NULL;
+    return count;
+}
+
+int options_parse(const struct command *command, int argc, char **argv, void *settings, int *status)
+{
+    struct parser parser = {command, settings};
+
+    /* Move no arguments, and print no messages. */
+    buffer_puts(&parser.letters, "+:");
+    declare(&help_option, 0, &parser);
+    options_each(command->options, declare, &parser);
+    parser.failed |= !ARRAY_PUSH(&parser.names, (struct option){0}) || parser.letters.failed;
+
+    *status = parser.failed ? cli_fail("out of memory") : STATUS_OK;
+    int count = parser.failed ? -1 : parse_arguments(&parser, argc, argv, status);
+    ARRAY_FREE(&parser.entries);
+    ARRAY_FREE(&parser.names);
+    buffer_free(&parser.letters);
     return count;
 }
