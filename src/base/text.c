@@ -2,12 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
-
-#include "base/array.h"
-
-struct range {
-    uint32_t first, last;
-};
+#include <utf8proc.h>
 
 /* One character, or the escape that stands for it. */
 struct glyph {
@@ -17,69 +12,25 @@ struct glyph {
     bool escaped;
 };
 
-static bool in_ranges(uint32_t character, const struct range *ranges, size_t count)
-{
-    for (size_t i = 0; i < count && character >= ranges[i].first; i++)
-        if (character <= ranges[i].last)
-            return true;
-    return false;
-}
-
 /* Controls, line separators, direction overrides, and the two characters that XML forbids. */
 static bool is_control(uint32_t character)
 {
-    static const struct range controls[] = {
-        {0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff},
-    };
-
-    return in_ranges(character, controls, COUNT_OF(controls));
-}
-
-/* The main blocks only: wcwidth would tie the layout to an installed UTF-8 locale. */
-static size_t character_width(uint32_t character)
-{
-    static const struct range combining[] = {
-        {0x300, 0x36f}, {0x200b, 0x200f}, {0x20d0, 0x20ff}, {0xfe00, 0xfe0f}};
-    static const struct range wide[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7a3},
-                                        {0xf900, 0xfaff}, {0xfe30, 0xfe6f},   {0xff00, 0xff60},
-                                        {0xffe0, 0xffe6}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
-
-    if (in_ranges(character, combining, COUNT_OF(combining)))
-        return 0;
-    return in_ranges(character, wide, COUNT_OF(wide)) ? 2 : 1;
+    return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069) || character == 0xfffe ||
+           character == 0xffff;
 }
 
 size_t utf8_decode(const char *bytes, size_t size, uint32_t *character)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    utf8proc_int32_t decoded;
+    utf8proc_ssize_t length =
+        utf8proc_iterate((const utf8proc_uint8_t *)bytes, (utf8proc_ssize_t)size, &decoded);
 
-    if (size == 0)
+    if (length <= 0)
         return 0;
-    uint32_t value = (unsigned char)bytes[0];
-    size_t length = value < 0x80 ? 1 : value < 0xc0 ? 0 : value < 0xe0 ? 2 : value < 0xf0 ? 3 : 4;
-    if (length == 0 || length > size || value > 0xf4)
-        return 0;
-    if (length > 1)
-        value &= 0x7fu >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return 0;
-    *character = value;
-    return length;
-}
-
-void utf8_append(struct buffer *out, uint32_t character)
-{
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-
-    buffer_putc(out, (char)(leads[more] | character >> 6 * more));
-    while (more-- > 0)
-        buffer_putc(out, (char)(0x80 | (character >> 6 * more & 0x3f)));
+    *character = (uint32_t)decoded;
+    return (size_t)length;
 }
 
 static struct glyph next_glyph(const char *text)
@@ -91,7 +42,7 @@ static struct glyph next_glyph(const char *text)
     glyph.consumed = utf8_decode(text, 4, &character);
     if (glyph.consumed > 0 && !is_control(character)) {
         memcpy(glyph.text, text, glyph.consumed);
-        glyph.width = character_width(character);
+        glyph.width = (size_t)utf8proc_charwidth((utf8proc_int32_t)character);
         return glyph;
     }
     if (*text == '\n' || *text == '\t')

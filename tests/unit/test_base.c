@@ -106,6 +106,8 @@ static void text_stays_text(void **state UNUSED)
 
 static void fitted_text_is_never_too_wide(void **state UNUSED)
 {
+    /* An emoji from outside the main block, a Thai vowel sign and a combining accent. */
+    assert_int_equal(text_width("\u2705\u0e01\u0e34e\u0301"), 4);
     for (size_t width = 0; width < 30; width++) {
         struct buffer out = {0};
         size_t written = text_append_fitted(&out, "cc1 日本語\x1b/path/é.c", width);
