@@ -1,5 +1,6 @@
 runchart_layer(import USES model store symbols LIBRARIES libarchive yajl zlib libzstd liblzma)
-target_link_libraries(runchart_import PRIVATE Threads::Threads)
+find_package(Iconv REQUIRED)
+target_link_libraries(runchart_import PRIVATE Iconv::Iconv Threads::Threads)
 runchart_folder(source)
 runchart_folder(text USES source)
 runchart_folder(formats USES text)

@@ -4,14 +4,15 @@
 
 #include "import/source/encoding.h"
 
-/* Zero if it does not fit, and otherwise the kind of file. */
+/* The kind of file, zero if it does not fit, or a negative errno. */
 static int fit(const struct importer *importer, const struct input *in, const char *raw,
-               size_t raw_size, struct buffer *text)
+               size_t raw_size, struct buffer *text, struct error *err)
 {
     if (importer->flags & IMPORTER_BINARY)
         return importer->recognizes(raw, raw_size);
-    if (!text->data)
-        encoding_text_head(raw, raw_size, text);
+    int rc = text->data ? 0 : encoding_text_head(raw, raw_size, text, err);
+    if (rc < 0)
+        return rc;
     return importer->set ? importer->set->classify(in->name, buffer_text(text))
                          : importer->recognizes(buffer_text(text), text->size);
 }
@@ -36,15 +37,14 @@ int recognize_input(struct input *in, const struct importer *const *candidates,
         if (named && in->is_operand && !(*candidates)->set)
             fallback = *candidates;
         if (named || !settings->format)
-            *found =
-                (struct recognition){*candidates, fit(*candidates, in, raw,
-                                                      MIN((size_t)size, IMPORT_HEAD_BYTES), &text)};
+            *found = (struct recognition){
+                *candidates,
+                fit(*candidates, in, raw, MIN((size_t)size, IMPORT_HEAD_BYTES), &text, err)};
     }
     if (!found->kind)
         found->importer = fallback;
-    int rc = text.failed ? error_no_memory(err) : 0;
     buffer_free(&text);
-    return rc;
+    return MIN(found->kind, 0);
 }
 
 int recognize_refuse(struct input *in, struct error *err)

@@ -93,6 +93,14 @@ def test_a_cut_file_gives_what_it_holds(form):
     assert "cut off" in result["warnings"][0]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_half_a_character_becomes_a_replacement(encoding):
+    text = LOG.replace("ö7😀", "ö7\ud83d") * 9
+    names = {task["name"] for task in read(text.encode(encoding, "surrogatepass"))["tasks"]}
+    assert len(names) == 400
+    assert {"ö7\ufffd.o", "ö8😀.o"} <= names
+
+
 def test_no_cut_crashes_or_invents_tasks():
     whole = gzip.compress(tar(DATA))
     for size in random.Random(1).sample(range(len(whole)), 25):

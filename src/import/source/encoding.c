@@ -2,11 +2,15 @@
 
 #include <string.h>
 
-#include "base/text.h"
-
 enum {
-    SNIFF_BYTES = 32,
-    REPLACEMENT_CHARACTER = 0xfffd
+    SNIFF_BYTES = 32
+};
+
+struct encoding {
+    const char *name; /* iconv's */
+    size_t unit_bytes;
+    const char *mark;
+    size_t mark_bytes;
 };
 
 /* Without a mark, UTF-16 shows in ASCII text as a NUL beside every character. */
@@ -19,57 +23,52 @@ static bool looks_like_utf16(const char *bytes, size_t size, bool big_endian)
     return size >= 4;
 }
 
-static struct encoding detect(const char *bytes, size_t size)
+static const struct encoding *encoding_of(const char *bytes, size_t size)
 {
-    static const struct {
-        const char *mark;
-        struct encoding encoding;
-    } marks[] = {
-        {"\xef\xbb\xbf", {1, false, 3}}, {"\xff\xfe\0\0", {4, false, 4}},
-        {"\0\0\xfe\xff", {4, true, 4}},  {"\xff\xfe", {2, false, 2}},
-        {"\xfe\xff", {2, true, 2}},
+    static const struct encoding marked[] = {
+        {"UTF-8", 1, "\xef\xbb\xbf", 3},    {"UTF-32LE", 4, "\xff\xfe\0\0", 4},
+        {"UTF-32BE", 4, "\0\0\xfe\xff", 4}, {"UTF-16LE", 2, "\xff\xfe", 2},
+        {"UTF-16BE", 2, "\xfe\xff", 2},
     };
+    static const struct encoding little = {"UTF-16LE", 2}, big = {"UTF-16BE", 2},
+                                 utf8 = {"UTF-8", 1};
 
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        size_t length = marks[i].encoding.mark_bytes;
-        if (size >= length && memcmp(bytes, marks[i].mark, length) == 0)
-            return marks[i].encoding;
-    }
-    if (looks_like_utf16(bytes, size, false) || looks_like_utf16(bytes, size, true))
-        return (struct encoding){2, bytes[0] == 0, 0};
-    return (struct encoding){1, false, 0};
+    for (const struct encoding *each = marked; each < marked + COUNT_OF(marked); each++)
+        if (size >= each->mark_bytes && memcmp(bytes, each->mark, each->mark_bytes) == 0)
+            return each;
+    if (looks_like_utf16(bytes, size, false))
+        return &little;
+    return looks_like_utf16(bytes, size, true) ? &big : &utf8;
 }
 
-static uint32_t unit_at(struct encoding encoding, const char *bytes)
+static int open_converter(const struct encoding *encoding, iconv_t *converter, struct error *err)
 {
-    uint32_t unit = 0;
-
-    for (size_t i = 0; i < encoding.unit_bytes; i++)
-        unit = unit << 8 | (uint8_t)bytes[encoding.big_endian ? i : encoding.unit_bytes - 1 - i];
-    return unit;
+    *converter = iconv_open("UTF-8", encoding->name);
+    if ((intptr_t)*converter == -1)
+        return error_system(err, "the C library cannot convert its %s", encoding->name);
+    return 0;
 }
 
 /* Appends the whole characters among the bytes, and returns how many bytes they took. */
-static size_t decode(struct encoding encoding, const char *bytes, size_t size, struct buffer *out)
+static size_t convert(iconv_t converter, size_t unit_bytes, const char *bytes, size_t size,
+                      struct buffer *out)
 {
-    size_t at = 0;
+    char *from = (char *)bytes;
+    size_t left = size;
 
-    for (; size - at >= encoding.unit_bytes; at += encoding.unit_bytes) {
-        uint32_t character = unit_at(encoding, bytes + at);
+    while (buffer_reserve(out, 2 * left)) {
+        char *to = out->data + out->size;
+        size_t room = 2 * left;
+        bool invalid = iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ;
 
-        if (encoding.unit_bytes == 2 && character >> 10 == 0xd800 >> 10) {
-            if (size - at < 4)
-                break;
-            uint32_t low = unit_at(encoding, bytes + at + 2);
-            if (low >> 10 == 0xdc00 >> 10) {
-                character = 0x10000 + ((character & 0x3ff) << 10 | (low & 0x3ff));
-                at += 2;
-            }
-        }
-        bool valid = character <= 0x10ffff && character >> 11 != 0xd800 >> 11;
-        utf8_append(out, valid ? character : REPLACEMENT_CHARACTER);
+        out->size = (size_t)(to - out->data);
+        if (!invalid)
+            break;
+        buffer_puts(out, "\uFFFD");
+        from += unit_bytes;
+        left -= unit_bytes;
     }
-    return at;
+    return size - left;
 }
 
 static ssize_t read_decoded(void *context, void *bytes, size_t size, struct error *err)
@@ -83,7 +82,8 @@ static ssize_t read_decoded(void *context, void *bytes, size_t size, struct erro
             return got;
         buffer_clear(&text->pending);
         text->pending_taken = 0;
-        input_skip(text->original, decode(text->encoding, raw, (size_t)got, &text->pending));
+        input_skip(text->original, convert(text->converter, text->encoding->unit_bytes, raw,
+                                           (size_t)got, &text->pending));
         if (text->pending.failed)
             return error_no_memory(err);
         if (text->pending.size == 0) {
@@ -107,17 +107,22 @@ int text_input_open(struct text_input *text, struct input *in, struct error *err
     *text = (struct text_input){.in = in, .original = in};
     if (size < 0)
         return (int)size;
-    text->encoding = detect(head, (size_t)size);
-    input_skip(in, text->encoding.mark_bytes);
-    if (text->encoding.unit_bytes > 1) {
+    text->encoding = encoding_of(head, (size_t)size);
+    input_skip(in, text->encoding->mark_bytes);
+    if (text->encoding->unit_bytes == 1)
+        return 0;
+    int rc = open_converter(text->encoding, &text->converter, err);
+    if (rc == 0) {
         text->decoded = input_through(in, (struct byte_source){read_decoded, text});
         text->in = &text->decoded;
     }
-    return 0;
+    return rc;
 }
 
 void text_input_release(struct text_input *text)
 {
+    if (text->in == &text->decoded)
+        iconv_close(text->converter);
     input_release(&text->decoded);
     buffer_free(&text->pending);
 }
@@ -140,19 +145,25 @@ size_t encoding_clean(char *text, size_t size)
     return kept;
 }
 
-void encoding_text_head(const char *bytes, size_t size, struct buffer *out)
+int encoding_text_head(const char *bytes, size_t size, struct buffer *out, struct error *err)
 {
-    struct encoding encoding = detect(bytes, size);
+    const struct encoding *encoding = encoding_of(bytes, size);
     size_t kept = 0;
     char previous = 0;
 
-    bytes += encoding.mark_bytes;
-    size -= encoding.mark_bytes;
-    if (encoding.unit_bytes == 1)
+    bytes += encoding->mark_bytes;
+    size -= encoding->mark_bytes;
+    if (encoding->unit_bytes == 1) {
         buffer_append(out, bytes, size);
-    else
-        decode(encoding, bytes, size, out);
+    } else {
+        iconv_t converter;
+        int rc = open_converter(encoding, &converter, err);
 
+        if (rc < 0)
+            return rc;
+        convert(converter, encoding->unit_bytes, bytes, size, out);
+        iconv_close(converter);
+    }
     for (size_t i = 0; i < out->size; i++) {
         char byte = out->data[i];
         bool ends_line = byte == '\r' || byte == '\n';
@@ -164,4 +175,5 @@ void encoding_text_head(const char *bytes, size_t size, struct buffer *out)
         previous = byte;
     }
     out->size = encoding_clean(out->data, kept);
+    return out->failed ? error_no_memory(err) : 0;
 }

@@ -2,16 +2,15 @@
 #ifndef RUNCHART_IMPORT_SOURCE_ENCODING_H
 #define RUNCHART_IMPORT_SOURCE_ENCODING_H
 
+#include <iconv.h>
+
 #include "import/source/input.h"
 
 struct text_input {
     struct input *in; /* what to read: the original, or `decoded` */
     struct input decoded, *original;
-    struct encoding {
-        size_t unit_bytes; /* 1, 2 or 4 */
-        bool big_endian;
-        size_t mark_bytes;
-    } encoding;
+    const struct encoding *encoding;
+    iconv_t converter; /* if `in` is `decoded` */
     struct buffer pending;
     size_t pending_taken;
 };
@@ -24,6 +23,6 @@ void text_input_release(struct text_input *text);
 size_t encoding_clean(char *text, size_t size);
 
 /* The first bytes of a file as recognizers of text get them: see struct importer. */
-void encoding_text_head(const char *bytes, size_t size, struct buffer *out);
+int encoding_text_head(const char *bytes, size_t size, struct buffer *out, struct error *err);
 
 #endif
