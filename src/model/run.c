@@ -91,6 +91,9 @@ static void shift_times(struct run *run, int64_t by_ns)
     ARRAY_EACH(wait, &run->waits) {
         shift(&wait->start_ns, by_ns);
         shift(&wait->end_ns, by_ns);
+        if (wait->flags & WAIT_OPEN)
+            wait->end_ns = MAX(wait->start_ns, run->tasks.items[wait->task].end_ns);
+        wait->flags &= (uint8_t)~WAIT_OPEN;
     }
     ARRAY_EACH(sample, &run->python_samples) {
         shift(&sample->start_ns, by_ns);
@@ -203,6 +206,7 @@ void run_free(struct run *run)
     map_free(&run->outcome_by_track);
     map_free(&run->fact_by_key);
     map_free(&run->warned);
+    map_free(&run->open_waits);
     writer_release(&run->writer);
     free(run);
 }

@@ -54,7 +54,7 @@ struct run {
     id_array first_series_by_track;         /* likewise; most tracks have their series in one row */
     struct map stray_series;                /* by track and metric: those outside that row */
     const char *metric_names[METRIC_COUNT]; /* interned */
-    struct map outcome_by_track, fact_by_key, warned;
+    struct map outcome_by_track, fact_by_key, warned, open_waits;
     struct run_origin origin;
 };
 

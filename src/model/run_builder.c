@@ -245,8 +245,25 @@ static void add_wait(struct run_writer *writer, const struct thread_wait *wait)
     copy.other_task = below(copy.other_task, run->tasks.count);
     copy.on = intern(run, copy.on);
     copy.outsider = intern(run, copy.outsider);
-    if (copy.task < run->tasks.count)
-        require(run, ARRAY_PUSH(&run->waits, copy));
+    if (copy.task >= run->tasks.count)
+        return;
+    uint64_t thread = map_pair_key(copy.task, (uint32_t)copy.tid);
+    size_t index = map_get(&run->open_waits, thread, run->waits.count);
+    /* If it begins later, the record that closed the open one was lost. */
+    if (index < run->waits.count && run->waits.items[index].start_ns != copy.start_ns) {
+        struct thread_wait *open = &run->waits.items[index];
+        open->flags &= (uint8_t)~WAIT_OPEN;
+        open->end_ns = CLAMP(copy.start_ns, open->start_ns, open->end_ns);
+        index = run->waits.count;
+    }
+    if (index < run->waits.count)
+        run->waits.items[index] = copy;
+    else if (!ARRAY_PUSH(&run->waits, copy))
+        require(run, false);
+    if ((copy.flags & WAIT_OPEN) && index < run->waits.count)
+        require(run, map_put(&run->open_waits, thread, index));
+    else
+        map_remove(&run->open_waits, thread);
 }
 
 static void add_edge(struct run_writer *writer, struct edge edge)

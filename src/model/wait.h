@@ -40,6 +40,8 @@ enum wait_flag {
     WAIT_OF_PROCESS = 1 << 0,
     /* An event loop watched several things, and this is the likeliest. */
     WAIT_GUESSED = 1 << 1,
+    /* Only to a writer: it lasts as long as its task, unless the thread's next wait replaces it. */
+    WAIT_OPEN = 1 << 2,
 };
 
 /*

@@ -1,10 +1,31 @@
-/* Prints a recording's facts and readings as tab-separated lines, for tests of the recorder. */
+/* Prints a recording's facts, readings and waits as tab-separated lines, for tests of the recorder. */
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/run.h"
 #include "store/store.h"
+
+static void print_text(struct buffer *scratch, const char *text)
+{
+    buffer_clear(scratch);
+    text_append_plain(scratch, text ? text : "");
+    printf("\t%s", buffer_text(scratch));
+}
+
+static void print_wait(const struct run *run, const struct thread_wait *wait, struct buffer *text)
+{
+    printf("wait\t%u", wait->task);
+    print_text(text, run->tasks.items[wait->task].name);
+    printf("\t%d\t%s\t%.6f\t%.6f\t%s%s", wait->tid, wait_kind_name(wait->kind),
+           clock_seconds(wait->start_ns), clock_seconds(wait->end_ns),
+           wait->flags & WAIT_OF_PROCESS ? "P" : "", wait->flags & WAIT_GUESSED ? "?" : "");
+    print_text(text, wait->on);
+    print_text(text, wait->other_task != NO_ID ? run->tasks.items[wait->other_task].name : NULL);
+    print_text(text, wait->outsider);
+    printf("\t%d\t%g\t%g\n", wait->outsider_pid, known_to_double(wait->timeout_ns) / 1e9,
+           known_to_double(wait->wakeups));
+}
 
 int main(int argc, char **argv)
 {
@@ -33,6 +54,8 @@ int main(int argc, char **argv)
             printf("point\t%s\t%s\t%s\t%.9f\t%.17g\n", kinds[track->kind], buffer_text(&text),
                    series->about.name, clock_seconds(point.time_ns), point.value);
     }
+    ARRAY_EACH(wait, &run->waits)
+        print_wait(run, wait, &text);
     buffer_free(&text);
     run_free(run);
     return 0;

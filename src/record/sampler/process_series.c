@@ -1,10 +1,13 @@
 #include "base/units.h"
 #include "record/sampler/sampler.h"
+#include "record/waits/waits.h"
 
 enum {
     CPU,
     READ,
     WRITE,
+    CPU_WAIT,
+    WAKEUPS,
     MEMORY,
     RSS,
     THREADS,
@@ -19,6 +22,8 @@ static const struct {
     [CPU] = {METRIC_CPU_TIME, 2 * NS_PER_MS},
     [READ] = {METRIC_READ_BYTES, 1},
     [WRITE] = {METRIC_WRITE_BYTES, 1},
+    [CPU_WAIT] = {METRIC_CPU_WAIT, 2 * NS_PER_MS},
+    [WAKEUPS] = {METRIC_WAKEUPS, 20},
     [MEMORY] = {METRIC_MEMORY, 64 * KIB},
     [RSS] = {METRIC_RSS, 64 * KIB},
     [THREADS] = {METRIC_THREADS, 1},
@@ -46,7 +51,7 @@ static void put_counter(struct tree *tree, struct process *process, int which, i
 
     if (!known(value) || value < trace->seen)
         return;
-    if (which == CPU && !trace->begun)
+    if ((which == CPU || which == CPU_WAIT) && !trace->begun)
         put(tree, process, which, MAX(process->start_ns, tree_session(tree)->start_ns), 0);
     if (value - trace->value >= step) {
         /* Without the end of the flat stretch, a sudden rise would be spread over all of it. */
@@ -74,12 +79,13 @@ static void put_counters(struct tree *tree, struct process *process, int64_t pre
 {
     struct usage own = account_own_usage(process);
     /* Whole microseconds take fewer bytes. The task keeps the exact total. */
-    int64_t values[] = {[CPU] = known(own.cpu_ns) ? own.cpu_ns - own.cpu_ns % NS_PER_US : UNKNOWN,
+    int64_t values[MEMORY] = {[CPU] = known(own.cpu_ns) ? own.cpu_ns - own.cpu_ns % NS_PER_US : UNKNOWN,
                         [READ] = own.read_bytes,
                         [WRITE] = own.write_bytes};
 
+    waits_scheduling(process, &values[CPU_WAIT], &values[WAKEUPS]);
     previous_ns = MAX(previous_ns, MAX(process->start_ns, tree_session(tree)->start_ns));
-    for (int which = CPU; which <= WRITE; which++)
+    for (int which = CPU; which < MEMORY; which++)
         put_counter(tree, process, which, previous_ns, now_ns, values[which],
                     last ? 1 : traced[which].step);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "record/tree/discovery.h"
+#include "record/waits/waits.h"
 
 /* An idle process is read this often, since reclaim and its relatives change its memory. */
 #define REFRESH_NS (20 * NS_PER_S)
@@ -37,6 +38,7 @@ struct sampler {
     struct tree *tree;
     struct discovery discovery;
     struct memory memory;
+    struct waits *waits;
     ARRAY(struct reading) read; /* in this tick */
     uint32_t series[TREE_SERIES];
     struct usage written;
@@ -109,6 +111,8 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
         stat.state = 'S';
     sampled->state = effective_state(&stat, used_ns, now_ns - previous_ns);
     sampled->threads = stat.threads;
+    if (!(stat.flags & PROC_FLAG_KERNEL_THREAD))
+        waits_note_reading(sampler->waits, process, clock_ns, sampled->state == 'T', previous_ns);
     sampled->clock_ns = clock_ns;
     sampled->own_cpu_ns += used_ns;
     sampler->memory.changed |= used_ns > 0;
@@ -205,6 +209,7 @@ static void sampler_tick(void *state, int64_t now_ns)
     }
     sampler->unclaimed_seen = false;
     sampler->discovery.previous_ns = began_ns;
+    waits_tick(sampler->waits);
 
     memory_sample(&sampler->memory, now_ns);
     ARRAY_EACH(reading, &sampler->read) {
@@ -220,6 +225,7 @@ static void sampler_process(void *state, enum process_event event, struct proces
     struct sampler *sampler = state;
 
     memory_follow(&sampler->memory, event, process);
+    waits_follow(sampler->waits, event, process);
     if (event != PROCESS_ENDED)
         return;
     sampler->unclaimed_seen |= !process->children_followed;
@@ -237,6 +243,7 @@ static void sampler_stop(void *state)
 {
     struct sampler *sampler = state;
 
+    waits_stop(sampler->waits);
     TREE_EACH(process, sampler->tree)
         if (sampled_of(process))
             traces_close(sampler->tree, process, sampler->session->end_ns);
@@ -248,6 +255,7 @@ static void sampler_close(void *state)
 
     tree_on_peak(sampler->tree, NULL, NULL);
     memory_free(&sampler->memory);
+    waits_close(sampler->waits);
     ARRAY_FREE(&sampler->discovery.pids);
     ARRAY_FREE(&sampler->read);
     free(sampler);
@@ -280,6 +288,7 @@ static int sampler_open(struct session *session, void **state, struct error *err
     for (int i = 0; i < TREE_SERIES; i++)
         sampler->series[i] = writer_series(session->out, session->tree_track, metrics[i]);
     discovery_init(&sampler->discovery, tree);
+    sampler->waits = waits_open(tree);
     memory_init(&sampler->memory, tree);
     tree_on_peak(tree, note_peak, &sampler->memory);
     if (tree_proc_is_real(tree) && faccessat(tree_proc(tree), "self/smaps_rollup", R_OK, 0) < 0) {
