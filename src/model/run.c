@@ -91,7 +91,7 @@ static void shift_times(struct run *run, int64_t by_ns)
     ARRAY_EACH(wait, &run->waits) {
         shift(&wait->start_ns, by_ns);
         shift(&wait->end_ns, by_ns);
-        if (wait->flags & WAIT_OPEN)
+        if ((wait->flags & WAIT_OPEN) && (run->outcome.flags & OUTCOME_INCOMPLETE))
             wait->end_ns = MAX(wait->start_ns, run->tasks.items[wait->task].end_ns);
         wait->flags &= (uint8_t)~WAIT_OPEN;
     }

@@ -40,7 +40,7 @@ enum wait_flag {
     WAIT_OF_PROCESS = 1 << 0,
     /* An event loop watched several things, and this is the likeliest. */
     WAIT_GUESSED = 1 << 1,
-    /* Only to a writer: it lasts as long as its task, unless the thread's next wait replaces it. */
+    /* Only to a writer: a later record replaces it, or else the run was cut off while it lasted. */
     WAIT_OPEN = 1 << 2,
 };
 

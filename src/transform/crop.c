@@ -186,6 +186,36 @@ static void crop_python_samples(const struct crop *crop)
     run->python_samples.count = count;
 }
 
+/* Clipping keeps the waits in order, since it moves no start past another. */
+static void crop_waits_and_edges(const struct crop *crop)
+{
+    struct run *run = crop->run;
+    size_t waits = 0, edges = 0;
+
+    ARRAY_EACH(original, &run->waits) {
+        struct thread_wait wait = *original;
+
+        wait.task = crop->new_ids[wait.task];
+        wait.other_task = wait.other_task == NO_ID ? NO_ID : crop->new_ids[wait.other_task];
+        wait.start_ns = MAX(wait.start_ns, crop->from_ns);
+        wait.end_ns = MIN(wait.end_ns, crop->to_ns);
+        if (wait.task == NO_ID || wait.start_ns >= wait.end_ns)
+            continue;
+        double share =
+            (double)(wait.end_ns - wait.start_ns) / (double)(original->end_ns - original->start_ns);
+        wait.wakeups = known_from_double(known_to_double(wait.wakeups) * share);
+        run->waits.items[waits++] = wait;
+    }
+    ARRAY_EACH(original, &run->edges) {
+        struct edge edge = {crop->new_ids[original->before], crop->new_ids[original->after]};
+
+        if (edge.before != NO_ID && edge.after != NO_ID)
+            run->edges.items[edges++] = edge;
+    }
+    run->waits.count = waits;
+    run->edges.count = edges;
+}
+
 /* A phase that is under way at the window's start now begins there. */
 static int crop_marks(const struct crop *crop)
 {
@@ -299,6 +329,7 @@ int run_crop(struct run *run, int64_t from_ns, int64_t to_ns, struct error *err)
     if (done) {
         crop_stack_samples(&crop);
         crop_python_samples(&crop);
+        crop_waits_and_edges(&crop);
     }
     free(crop.new_ids);
     return done ? writer_status(&run->writer, err) : error_no_memory(err);

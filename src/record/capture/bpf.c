@@ -214,6 +214,7 @@ static void close_tier(void *state)
 {
     struct bpf_tier *tier = state;
 
+    tier->session->catch_up = NULL;
     if (tier->probe)
         loop_unwatch(&tier->session->loop, probe_fd(tier->probe));
     probe_close(tier->probe);
@@ -231,6 +232,8 @@ static int begin(struct bpf_tier *tier, struct error *err)
         return rc;
     if (loop_watch(&session->loop, probe_fd(tier->probe), read_events, tier) < 0)
         return error_no_memory(err);
+    session->catch_up = read_events;
+    session->catch_up_context = tier;
     if (session->options->target != RECORD_COMMAND) {
         tier->taking_over = takeover_step(session->tree, take_over, tier);
         return 0;

@@ -47,6 +47,7 @@ struct waits {
     int timer;
     int64_t timer_ns; /* when it goes off, or INT64_MAX */
     int64_t previous_tick_ns;
+    int64_t started_ns; /* of the latest process */
     uint64_t draws;
 };
 
@@ -178,7 +179,8 @@ static void take_turns(struct waits *waits, struct budget *budget,
 {
     int64_t allowed_ns = MIN(budget_left_ns(budget), LONGEST_TURN_NS), spent_ns = 0;
     int64_t began_ns = budget_clock_ns(), now_ns = sample_time_ns(waits);
-    bool any = false, young = false;
+    /* Where processes keep starting, the next may come and go before a tick. */
+    bool young = now_ns - waits->started_ns < 2 * interval_ns(waits), any = young;
 
     for (size_t left = waits->active.count; left > 0 && spent_ns < allowed_ns; left--)
         if (serve(waits, waits->active.items[waits->next++ % waits->active.count], now_ns))
@@ -208,6 +210,8 @@ static void on_timer(void *context)
 
     if (read(waits->timer, &expirations, sizeof(expirations)) < 0)
         return;
+    if (waits->session->catch_up)
+        waits->session->catch_up(waits->session->catch_up_context);
     waits->timer_ns = INT64_MAX;
     take_turns(waits, &waits->between_ticks, serve_between_ticks);
 }
@@ -313,6 +317,7 @@ void waits_follow(struct waits *waits, enum process_event event, struct process 
     ARRAY_EACH(thread, &watched->waits.threads.list)
         thread->handle.refused = false;
     watched->intermittent = true;
+    waits->started_ns = MAX(waits->started_ns, process->start_ns);
     set_timer(waits, true);
     /* With a child, a wait for a signal means something else. */
     struct watched *parent = process->parent ? process_state(process->parent, &watched_state) : NULL;

@@ -207,6 +207,23 @@ static void copy_python(struct copier *copier)
     free(stacks);
 }
 
+static void copy_waits_and_edges(struct copier *copier)
+{
+    struct run_writer *out = copier->merger->out;
+
+    ARRAY_EACH(original, &copier->run->waits) {
+        struct thread_wait wait = *original;
+
+        wait.start_ns = merge_time(copier->part, wait.start_ns);
+        wait.end_ns = merge_time(copier->part, wait.end_ns);
+        wait.task = copier->tasks[wait.task];
+        wait.other_task = new_id(copier->tasks, wait.other_task, NO_ID);
+        writer_wait(out, &wait);
+    }
+    ARRAY_EACH(edge, &copier->run->edges)
+        writer_edge(out, (struct edge){copier->tasks[edge->before], copier->tasks[edge->after]});
+}
+
 static void copy_notes(struct copier *copier)
 {
     const struct merge_part *part = copier->part;
@@ -260,6 +277,7 @@ void merge_copy_part(struct merger *merger, struct merge_part *part)
         copy_tracks_and_tasks(&copier);
         copy_profile(&copier);
         copy_python(&copier);
+        copy_waits_and_edges(&copier);
         copy_notes(&copier);
         ARRAY_EACH(outcome, &run->tree_outcomes)
             add_tree(&copier, outcome->track, *outcome);
