@@ -3,8 +3,8 @@
  * and again after it lost events. A process's children stay the sampler's for one more tick, in
  * which it finds any that were born just before the tier began to listen.
  */
-#ifndef RUNCHART_RECORD_CAPTURE_TAKEOVER_H
-#define RUNCHART_RECORD_CAPTURE_TAKEOVER_H
+#ifndef RUNCHART_RECORD_CAPTURE_BPF_TAKEOVER_H
+#define RUNCHART_RECORD_CAPTURE_BPF_TAKEOVER_H
 
 #include "record/os/procfs.h"
 #include "record/tree/tree.h"

@@ -1,4 +1,4 @@
-#include "record/capture/passive_cpu.h"
+#include "record/capture/passive/unread_cpu.h"
 
 /* A running process's clock moves only at the scheduler's ticks, which are usually 4 ms apart. */
 #define CLOCK_LAG_NS (2 * NS_PER_MS)

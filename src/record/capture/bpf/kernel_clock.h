@@ -1,6 +1,6 @@
-/* BPF and perf stamp events with the kernel's own clock, from which a time namespace's differs. */
-#ifndef RUNCHART_RECORD_CAPTURE_KERNEL_CLOCK_H
-#define RUNCHART_RECORD_CAPTURE_KERNEL_CLOCK_H
+/* BPF stamps events with the kernel's own clock, from which a time namespace's differs. */
+#ifndef RUNCHART_RECORD_CAPTURE_BPF_KERNEL_CLOCK_H
+#define RUNCHART_RECORD_CAPTURE_BPF_KERNEL_CLOCK_H
 
 #include "base/clock.h"
 #include "base/file.h"

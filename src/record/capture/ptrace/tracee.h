@@ -1,6 +1,6 @@
 /* Undoes two things that being traced does to a process. Both need its registers: x86-64 only. */
-#ifndef RUNCHART_RECORD_CAPTURE_TRACEE_H
-#define RUNCHART_RECORD_CAPTURE_TRACEE_H
+#ifndef RUNCHART_RECORD_CAPTURE_PTRACE_TRACEE_H
+#define RUNCHART_RECORD_CAPTURE_PTRACE_TRACEE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -2,12 +2,12 @@
  * The processes that the passive tier watches. Nothing holds them still, so each detail is read in
  * a race with the process itself, and is left unknown if that is lost.
  */
-#ifndef RUNCHART_RECORD_CAPTURE_PASSIVE_PROCESS_H
-#define RUNCHART_RECORD_CAPTURE_PASSIVE_PROCESS_H
+#ifndef RUNCHART_RECORD_CAPTURE_PASSIVE_WATCHER_H
+#define RUNCHART_RECORD_CAPTURE_PASSIVE_WATCHER_H
 
-#include "record/capture/new_pids.h"
-#include "record/capture/passive_cpu.h"
-#include "record/capture/passive_pace.h"
+#include "record/capture/passive/new_pids.h"
+#include "record/capture/passive/pace.h"
+#include "record/capture/passive/unread_cpu.h"
 
 struct watcher {
     struct tree *tree;

@@ -1,11 +1,11 @@
 /* Tells which programs would not work as they should with a tracer attached. */
-#ifndef RUNCHART_RECORD_CAPTURE_UNTRACEABLE_H
-#define RUNCHART_RECORD_CAPTURE_UNTRACEABLE_H
+#ifndef RUNCHART_RECORD_CAPTURE_PTRACE_UNTRACEABLE_H
+#define RUNCHART_RECORD_CAPTURE_PTRACE_UNTRACEABLE_H
 
 #include <sys/types.h>
 
 #include "base/map.h"
-#include "record/capture/exec_stack.h"
+#include "record/capture/ptrace/exec_stack.h"
 
 enum untraceable_reason {
     UNTRACEABLE_NONE,

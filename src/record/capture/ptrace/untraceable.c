@@ -1,4 +1,4 @@
-#include "record/capture/untraceable.h"
+#include "record/capture/ptrace/untraceable.h"
 
 #include <gelf.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
  * It gives them out in order and publishes the last, so a look at which nothing started is one
  * read.
  */
-#ifndef RUNCHART_RECORD_CAPTURE_NEW_PIDS_H
-#define RUNCHART_RECORD_CAPTURE_NEW_PIDS_H
+#ifndef RUNCHART_RECORD_CAPTURE_PASSIVE_NEW_PIDS_H
+#define RUNCHART_RECORD_CAPTURE_PASSIVE_NEW_PIDS_H
 
 #include "base/error.h"
 #include "record/os/procfs.h"

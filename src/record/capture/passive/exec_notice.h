@@ -3,8 +3,8 @@
  * after each exec, which inotify reports to anybody. It says neither who it was nor how many, and
  * static programs give none, so it only tells when a look is worth while.
  */
-#ifndef RUNCHART_RECORD_CAPTURE_EXEC_NOTICE_H
-#define RUNCHART_RECORD_CAPTURE_EXEC_NOTICE_H
+#ifndef RUNCHART_RECORD_CAPTURE_PASSIVE_EXEC_NOTICE_H
+#define RUNCHART_RECORD_CAPTURE_PASSIVE_EXEC_NOTICE_H
 
 /* A descriptor that becomes readable, for the caller to close; or -1 if none is to be had. */
 int exec_notice_open(void);

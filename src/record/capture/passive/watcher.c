@@ -1,4 +1,4 @@
-#include "record/capture/passive_process.h"
+#include "record/capture/passive/watcher.h"
 
 #include <sys/epoll.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "record/capture/exec_notice.h"
+#include "record/capture/passive/exec_notice.h"
 
 #include <sys/inotify.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
  * What an exec left on a process's new stack. Copying that out takes one system call, where the
  * same from /proc takes three files, each of which the kernel must first make.
  */
-#ifndef RUNCHART_RECORD_CAPTURE_EXEC_STACK_H
-#define RUNCHART_RECORD_CAPTURE_EXEC_STACK_H
+#ifndef RUNCHART_RECORD_CAPTURE_PTRACE_EXEC_STACK_H
+#define RUNCHART_RECORD_CAPTURE_PTRACE_EXEC_STACK_H
 
 #include "base/buffer.h"
 #include "record/os/procfs.h"

@@ -1,4 +1,4 @@
-#include "record/capture/exec_stack.h"
+#include "record/capture/ptrace/exec_stack.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * A process's CPU clock vanishes when its parent reaps it, often before the recorder can read it a
  * last time. What it used since the reading before is then estimated.
  */
-#ifndef RUNCHART_RECORD_CAPTURE_PASSIVE_CPU_H
-#define RUNCHART_RECORD_CAPTURE_PASSIVE_CPU_H
+#ifndef RUNCHART_RECORD_CAPTURE_PASSIVE_UNREAD_CPU_H
+#define RUNCHART_RECORD_CAPTURE_PASSIVE_UNREAD_CPU_H
 
 #include "record/tree/tree.h"
 

@@ -3,10 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/capture/bpf_probe.h"
+#include "record/capture/bpf/kernel_clock.h"
+#include "record/capture/bpf/probe.h"
+#include "record/capture/bpf/takeover.h"
 #include "record/capture/capture.h"
-#include "record/capture/kernel_clock.h"
-#include "record/capture/takeover.h"
 
 /* How long to wait for the last context switch of a process that is known to have ended. */
 #define LAST_SWITCH_PATIENCE_NS (250 * NS_PER_MS)

@@ -5,8 +5,8 @@
 #include <linux/bpf.h>
 #include <stdbool.h>
 
-#include "bpf_events.h"
-#include "bpf_kernel.h"
+#include "events.h"
+#include "kernel.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>

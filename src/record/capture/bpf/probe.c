@@ -1,4 +1,4 @@
-#include "record/capture/bpf_probe.h"
+#include "record/capture/bpf/probe.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,4 +1,4 @@
-#include "record/capture/passive_pace.h"
+#include "record/capture/passive/pace.h"
 
 #include "base/array.h"
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-#include "record/capture/new_pids.h"
+#include "record/capture/passive/new_pids.h"
 
 #include <pthread.h>
 #include <string.h>

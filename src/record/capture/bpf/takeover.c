@@ -1,4 +1,4 @@
-#include "record/capture/takeover.h"
+#include "record/capture/bpf/takeover.h"
 
 bool takeover_step(struct tree *tree, takeover_function *take_over, void *tier)
 {

@@ -1,4 +1,4 @@
-#include "record/capture/tracee.h"
+#include "record/capture/ptrace/tracee.h"
 
 #include "base/error.h"
 

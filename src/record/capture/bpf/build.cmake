@@ -1,10 +1,9 @@
-runchart_linux_only(exec_notice.c exec_stack.c new_pids.c passive.c passive_cpu.c passive_pace.c
-                    passive_process.c ptrace.c takeover.c tracee.c untraceable.c)
+runchart_linux_only(takeover.c)
 
 # The bpf tier is built if libbpf and a clang that can target BPF are there.
 option(RUNCHART_BPF "Build the bpf capture tier, if libbpf and clang are installed" ON)
 set(here ${CMAKE_CURRENT_LIST_DIR})
-set_source_files_properties(${here}/bpf_program.bpf.c PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(${here}/program.bpf.c PROPERTIES HEADER_FILE_ONLY ON)
 
 if(RUNCHART_BPF AND NOT RUNCHART_POSIX)
   pkg_check_modules(BPF QUIET libbpf>=1.0)
@@ -20,7 +19,7 @@ if(RUNCHART_BPF AND NOT RUNCHART_POSIX)
   endif()
 endif()
 if(NOT with_bpf)
-  set_source_files_properties(${here}/bpf.c ${here}/bpf_probe.c PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(${here}/bpf.c ${here}/probe.c PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
 
@@ -33,10 +32,10 @@ add_custom_command(
   OUTPUT ${made}/bpf_program.inc
   COMMAND ${RUNCHART_BPF_CLANG} -target bpf -mcpu=v2 -O2 -g -Wall $<$<BOOL:${RUNCHART_WERROR}>:-Werror>
           -ffile-prefix-map=${here}=. -fdebug-compilation-dir=. ${folders}
-          -c ${here}/bpf_program.bpf.c -o ${made}/bpf_program.o
+          -c ${here}/program.bpf.c -o ${made}/bpf_program.o
   COMMAND ${CMAKE_COMMAND} -DINPUT=${made}/bpf_program.o -DOUTPUT=${made}/bpf_program.inc
           -P ${here}/embed.cmake
-  DEPENDS ${here}/bpf_program.bpf.c ${here}/bpf_events.h ${here}/bpf_kernel.h ${here}/embed.cmake
+  DEPENDS ${here}/program.bpf.c ${here}/events.h ${here}/kernel.h ${here}/embed.cmake
   COMMENT "Building the BPF program"
   COMMAND_EXPAND_LISTS VERBATIM)
 target_sources(runchart_record PRIVATE ${made}/bpf_program.inc)

@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "record/capture/capture.h"
-#include "record/capture/exec_notice.h"
-#include "record/capture/passive_process.h"
+#include "record/capture/passive/exec_notice.h"
+#include "record/capture/passive/watcher.h"
 
 /* The recorder drains before each child that it reaps, and a pass over the tree takes too long for
  * that. */

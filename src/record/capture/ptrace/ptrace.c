@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "record/capture/capture.h"
-#include "record/capture/tracee.h"
-#include "record/capture/untraceable.h"
+#include "record/capture/ptrace/tracee.h"
+#include "record/capture/ptrace/untraceable.h"
 #include "record/os/procfs.h"
 
 #define PROCESS_OPTIONS \

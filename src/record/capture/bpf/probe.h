@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "record/capture/bpf_events.h"
+#include "record/capture/bpf/events.h"
 
 struct probe;
 
