@@ -35,9 +35,12 @@ class Scale:
         return f"{count:,}" if count == expected else f"{count:,}, NOT {expected:,}"
 
     def short(self) -> None:
-        """With the usual pid_max of 32,768, pids wrap thirty times in a million processes."""
+        """With the usual pid_max of 32,768, pids wrap thirty times in a million processes.
+
+        They are too short for `passive`, which promises no exact count.
+        """
         rows = []
-        for tier in self.tiers:
+        for tier in (tier for tier in self.tiers if tier.name != "passive"):
             for count in (self.sized(100_000), self.sized(1_000_000)):
                 cost = measure(*tier.wrap(self.file, [program("stress"), "vforks", str(count)]))
                 sizes = [f"{size / MB:.1f}" for size in (cost.peak_bytes, self.file.stat().st_size)]

@@ -162,7 +162,7 @@ static const struct cli_option options[] = {
     {"report", 0, OPTION_TEXT, FIELD(report), "FILE",
      "also write a page or picture: .html, .svg, .png or .pdf"},
     {"capture", 0, OPTION_TEXT, FIELD(record.capture), "auto|bpf|ptrace|passive|poll",
-     "how to follow processes (default: auto, the best that works here)"},
+     "how to follow processes (default: auto, which is bpf, passive or poll)"},
     {"wait-all", 0, OPTION_FLAG, FIELD(record.wait_all), NULL,
      "also wait for the processes that outlive the command"},
     {"phase-pattern", 0, OPTION_TEXT, FIELD(record.phase_pattern), "REGEX",

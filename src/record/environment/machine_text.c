@@ -104,6 +104,10 @@ void machine_print_text(FILE *out, const struct machine *machine)
     for (const struct capture *const *tier = capture_tiers; *tier; tier++) {
         const char *obstacle = capture_probe(*tier, &err) < 0 ? err.message : NULL;
 
-        print_line(out, (*tier)->name, obstacle ? "unavailable: %s" : "available", obstacle);
+        print_line(out, (*tier)->name,
+                   obstacle            ? "unavailable: %s"
+                   : (*tier)->disturbs ? "available, only with --capture"
+                                       : "available",
+                   obstacle);
     }
 }

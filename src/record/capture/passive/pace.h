@@ -19,6 +19,7 @@ struct look_result {
     unsigned starts, execs, ends;
     bool on_notice;
     int64_t began_ns, ended_ns;
+    int64_t late_ns; /* how long after it was due it began, if the recorder was held up; or 0 */
 };
 void pace_note_look(struct pace *pace, const struct look_result *look);
 

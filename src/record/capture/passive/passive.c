@@ -12,9 +12,10 @@
 #include "record/capture/passive/exec_notice.h"
 #include "record/capture/passive/watcher.h"
 
-/* The recorder drains before each child that it reaps, and a pass over the tree takes too long for
- * that. */
+/* The recorder drains before it reaps any child, which is too often for a pass over the tree. */
 #define TREE_PASS_PAUSE_NS (50 * NS_PER_MS)
+
+#define HELD_UP_NS (2 * NS_PER_MS)
 
 enum {
     EVENTS_AT_ONCE = 64,
@@ -34,7 +35,7 @@ struct passive_tier {
     struct pace pace;
     int timer_fd, notice_fd;
     bool hears_notices;
-    int64_t tree_pass_due_ns;
+    int64_t look_due_ns, tree_pass_due_ns;
 };
 
 static int listen_to(struct passive_tier *tier, int operation, int fd, int data)
@@ -75,8 +76,9 @@ static void plan_next_look(struct passive_tier *tier, int64_t now_ns)
             0)
             tier->hears_notices = heeds;
     }
-    struct timespec pause = clock_to_timespec(pace_pause_ns(&tier->pace, now_ns, heeds));
-    timerfd_settime(tier->timer_fd, 0, &(struct itimerspec){.it_value = pause}, NULL);
+    tier->look_due_ns = now_ns + pace_pause_ns(&tier->pace, now_ns, heeds);
+    timerfd_settime(tier->timer_fd, TFD_TIMER_ABSTIME,
+                    &(struct itimerspec){.it_value = clock_to_timespec(tier->look_due_ns)}, NULL);
 }
 
 static void look(void *state)
@@ -85,6 +87,8 @@ static void look(void *state)
     struct watcher *watcher = &tier->watcher;
 
     watcher->look = (struct look_result){.began_ns = clock_now_ns()};
+    if (watcher->look.began_ns - tier->look_due_ns > HELD_UP_NS)
+        watcher->look.late_ns = watcher->look.began_ns - tier->look_due_ns;
     if (tier->tree_pass_due_ns == 0) {
         watcher_follow_sampler(watcher);
         tier->tree_pass_due_ns = watcher->look.began_ns;

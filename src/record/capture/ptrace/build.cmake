@@ -1,1 +1,1 @@
-runchart_linux_only(exec_stack.c ptrace.c tracee.c untraceable.c)
+runchart_linux_only(exec_stack.c ptrace.c stops.c tracee.c tracer.c untraceable.c)
