@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from harness import MIB, RUNCHART, record, run, summary
@@ -13,10 +14,14 @@ from recording import (
     TIERS,
     WORKLOAD,
     capture,
+    finished_summary,
+    recorder,
     series,
+    so_far,
     tasks_named,
     wait_until,
 )
+from tiers import holding, wait_for_sample
 
 every_tier = pytest.mark.parametrize("tier", TIERS)
 exact_tiers = pytest.mark.parametrize("tier", EXACT_TIERS)
@@ -103,9 +108,11 @@ def test_a_child_that_the_kernel_forgets_is_counted(tier):
 
 @every_tier
 def test_a_child_of_a_thread_appears(tier):
-    result = record(WORKLOAD, "thread-spawn", "sleep", "0.4", flags=[*capture(tier), "-i", "20ms"])
-    root, child = result["tasks"]
-    assert (child["argv"], child["parent_id"]) == (["sleep", "0.4"], root["id"])
+    with recorder(*capture(tier), "--", WORKLOAD, "thread-spawn", "cat") as process:
+        wait_until(lambda: tasks_named(so_far() or {"tasks": []}, "cat"))
+        process.stdin.close()
+        root, child = finished_summary(process)["tasks"]
+    assert (child["argv"], child["parent_id"]) == (["cat"], root["id"])
 
 
 @exact_tiers
@@ -236,10 +243,20 @@ def test_a_short_command_is_not_timed_as_an_interval(tier):
     assert result["tasks"][0]["argv"] == ["true"]
 
 
+def record_as(name, tier):
+    """Records a process that is sampled after it took the name, and returns what was printed."""
+    flags, started_s = ["-o", "run.runchart", *capture(tier), "-i", "20ms"], time.monotonic()
+    with holding(RUNCHART, "record", *flags, "--", WORKLOAD, "name", name) as process:
+        wait_for_sample(started_s)
+        process.stdin.close()
+        return process.stderr.read()
+
+
 @every_tier
 def test_a_name_that_looks_like_fields_shifts_none(tier):
     name = "a) R 1 (\n"
-    (task,) = record(WORKLOAD, "name", name, 300, flags=[*capture(tier), "-i", "20ms"])["tasks"]
+    record_as(name, tier)
+    (task,) = summary("run.runchart")["tasks"]
     assert (task["name"], task["exit_code"]) == (name, 0)
     assert {value for _, value in series("threads", "process")} == {1}
     assert {chr(int(value)) for _, value in series("state", "process")} <= set("RSDZ")
@@ -247,11 +264,9 @@ def test_a_name_that_looks_like_fields_shifts_none(tier):
 
 @every_tier
 def test_bytes_that_are_not_text_stay_harmless(tier):
-    odd = b"\xff\x1b[2Jx"
-    flags = ["-o", "run.runchart", *capture(tier), "-i", "20ms"]
-    done = run("record", *flags, "--", WORKLOAD, "name", odd, 200, text=False)
-    assert b"\x1b" not in done.stderr
-    assert "\\xff\\x1b[2Jx" in done.stderr.decode()
+    printed = record_as(os.fsdecode(b"\xff\x1b[2Jx"), tier)
+    assert b"\x1b" not in printed
+    assert "\\xff\\x1b[2Jx" in printed.decode()
     (task,) = summary("run.runchart")["tasks"]
     assert task["name"] == task["argv"][2] == "\\xff\x1b[2Jx"
 

@@ -1,6 +1,7 @@
 """For tests of the capture tiers: ways to hold a command still, and to set it apart."""
 
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -28,6 +29,12 @@ def holding(*argv):
 def wait_for_tasks(count):
     """Waits until the recording that is being written has that many tasks."""
     wait_until(lambda: (so_far() or {}).get("task_count", 0) >= count)
+
+
+def wait_for_sample(started_s):
+    """Waits for a sample from after now, of a recorder that began after that monotonic time."""
+    elapsed_s = time.monotonic() - started_s
+    wait_until(lambda: (so_far() or {}).get("duration_s", 0) > elapsed_s + 0.1)
 
 
 def until_tasks(count):

@@ -411,10 +411,14 @@ static int interrupted_forks(char **args)
 }
 
 /* Takes NAME, and lives MS. */
+/* Says that it is ready, and keeps the name until its input ends. */
 static int take_name(char **args)
 {
     prctl(PR_SET_NAME, args[0]);
-    pause_ms(number(args[1]));
+    puts("ready");
+    fflush(stdout);
+    while (getchar() != EOF)
+        continue;
     return 0;
 }
 

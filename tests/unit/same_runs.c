@@ -28,7 +28,8 @@ static char *describe(const struct run *run)
     }
     ARRAY_EACH(t, &run->tasks) {
         NUMBERS(t->start_ns, t->end_ns, t->cpu_ns, t->peak_rss_bytes, t->read_bytes, t->write_bytes,
-                t->pid, t->parent, t->track, t->exit_code, t->signal, t->kind, t->flags);
+                t->pid, t->parent, t->track, t->exit_code, t->signal, t->kind, t->flags,
+                task_short_children_cpu_ns(t));
         TEXT(t->name), TEXT(t->group), TEXT(t->category);
         for (size_t at = 0; at < t->argv_size; at += strlen(t->argv + at) + 1)
             buffer_printf(&out, "<%s>", t->argv + at);

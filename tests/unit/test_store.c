@@ -72,6 +72,7 @@ static struct task any_task(uint64_t *seed, uint32_t tasks, uint32_t tracks)
     task.exit_code = (int16_t)((int)random_below(seed, 257) - 1);
     task.signal = (uint8_t)random_below(seed, 65);
     task.flags = (uint16_t)random_next(seed);
+    task.short_children_cpu_ns = (float)any_number(seed);
     return task;
 }
 

@@ -1,1 +1,1 @@
-runchart_linux_only(discovery.c)
+runchart_linux_only(discovery.c discovery_exec.c)

@@ -67,6 +67,10 @@ struct tree {
 
 void process_drop_all_states(struct process *process);
 
+/* Gives a process that has just been found its name and arguments. */
+void discovery_read_program(struct tree *tree, struct process *process,
+                            const struct proc_stat *stat);
+
 /* Takes the final figures of a process into its account and the tree's totals. */
 void account_close(struct tree *tree, struct process *process, const struct process_end *end);
 

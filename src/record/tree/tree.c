@@ -312,19 +312,6 @@ void tree_exec(struct tree *tree, struct process *process, const struct process_
     announce(tree, PROCESS_EXECUTED, process);
 }
 
-bool tree_read_exec(struct tree *tree, struct process *process)
-{
-    struct buffer *arguments = &tree->raw_arguments;
-    char name[PROC_NAME_BYTES];
-
-    if (!procfs_arguments(tree->proc, process->pid, TREE_ARGV_BYTES + 1, arguments) ||
-        !procfs_name(tree->proc, process->pid, name))
-        return false;
-    tree_exec(tree, process,
-              &(struct process_exec){name, arguments->data, arguments->size, false, UNKNOWN});
-    return true;
-}
-
 static void forget(struct tree *tree, struct process *process)
 {
     while (process->first_child)
@@ -380,7 +367,8 @@ void tree_end(struct tree *tree, struct process *process, const struct process_e
     process->end_ns = MAX(end_ns, process->start_ns);
     process->wait_status = end->wait_status;
     process->flags |= TASK_FINISHED;
-    if (node_of(process)->may_exec_unseen && !process->children_followed)
+    if ((node_of(process)->may_exec_unseen || end->may_have_executed) &&
+        !process->children_followed)
         forget_program(tree, process);
     end_reaped_children(tree, process, known(end->inclusive.cpu_ns));
     tree_note_peak(tree, process, end->peak_rss_bytes, end->file_rss_bytes);

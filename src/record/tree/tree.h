@@ -35,6 +35,7 @@ struct process_end {
     int64_t file_rss_bytes; /* its resident file and shared memory pages at the end */
     bool estimated;         /* the time is that of a sample */
     int64_t unread_cpu_ns;  /* without `own`: an estimate of its use since its last reading */
+    bool may_have_executed; /* a fork, by signs that do not say which program */
 };
 
 #define PROCESS_END_UNKNOWN                                                                        \
@@ -80,9 +81,6 @@ struct process_exec {
     int64_t old_peak_rss_bytes;
 };
 void tree_exec(struct tree *tree, struct process *process, const struct process_exec *exec);
-
-/* The same, with name and arguments read from /proc now. False, changing nothing, if too late. */
-bool tree_read_exec(struct tree *tree, struct process *process);
 
 /*
  * Writes the task and frees the process. Where `own` is unknown it is taken from `inclusive`, or

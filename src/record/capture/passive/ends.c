@@ -5,6 +5,8 @@
 #include "record/os/pidfd.h"
 #include "record/tree/account.h"
 
+#define REAL_WORK_NS (10 * NS_PER_MS)
+
 /* An estimate above this is checked against the parent's counters, which are about as coarse. */
 #define LARGE_ESTIMATE_NS (20 * NS_PER_MS)
 
@@ -62,7 +64,8 @@ void watched_end(struct watcher *watcher, struct process *process, const struct 
     end.wait_status = zombie ? zombie->wait_status : UNKNOWN;
     if (!known(end.wait_status))
         end.wait_status = pidfd_wait_status(watched->pidfd);
-    if (zombie && !process->threaded)
+    /* The files of a zombie belong to root. */
+    if (zombie && !process->threaded && geteuid() == 0)
         procfs_io(proc, process->pid, true, &end.own);
     if (zombie)
         account_note_reaped_cpu(watcher->tree, process, zombie->reaped_cpu_ns);
@@ -77,6 +80,9 @@ void watched_end(struct watcher *watcher, struct process *process, const struct 
     } else {
         end.unread_cpu_ns = estimate_unread_cpu_ns(watcher, process, end_ns);
     }
+    /* A subshell may end in an exec. A fork that has done real work keeps its name regardless. */
+    end.may_have_executed = !zombie && (process->flags & TASK_FORKED) && watcher->look.on_notice &&
+                            account_cpu_clock_ns(process) < REAL_WORK_NS;
     end.estimated =
         watched->pidfd < 0 || known(process->peak_rss_bytes) || watcher->look.late_ns > 0;
     tree_end(watcher->tree, process, &end);

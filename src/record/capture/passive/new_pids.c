@@ -89,9 +89,9 @@ void new_pids_look(struct new_pids *pids, new_pid_visitor *visit, void *context)
         if (file_read_int(pids->proc, "sys/kernel/pid_max", &pid_limit))
             visit_range(pids, window, first, (pid_t)CLAMP(pid_limit - 1, 0, INT32_MAX - 1), visit,
                         context);
-        first = MAX(last - MOST_AT_ONCE, 1);
+        first = 1;
     }
-    visit_range(pids, window, first, last, visit, context);
+    visit_range(pids, window, MAX(first, last - MOST_AT_ONCE), last, visit, context);
     pids->last = last;
     pids->looked_ns = now_ns;
 }

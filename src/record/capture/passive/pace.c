@@ -3,8 +3,8 @@
 #include "base/array.h"
 #include "base/clock.h"
 
-/* A subshell lives for little longer than this. */
-#define SHORTEST_PAUSE_NS (200 * NS_PER_US)
+/* A subshell lives for about twice as long. */
+#define SHORTEST_PAUSE_NS (150 * NS_PER_US)
 #define LONGEST_PAUSE_NS (20 * NS_PER_MS)
 #define LONGEST_PAUSE_WITH_NOTICES_NS (50 * NS_PER_MS)
 

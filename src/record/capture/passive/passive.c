@@ -54,13 +54,13 @@ static void take_events(struct passive_tier *tier)
     for (int count = EVENTS_AT_ONCE; count == EVENTS_AT_ONCE;) {
         count = epoll_wait(tier->watcher.epoll_fd, events, EVENTS_AT_ONCE, 0);
         /* Before anything else, since their parents are about to reap them. */
-        for (int i = 0; i < count; i++)
-            clocks_ns[i] = events[i].data.fd > 0 ? process_cpu_ns(events[i].data.fd) : UNKNOWN;
         for (int i = 0; i < count; i++) {
-            if (events[i].data.fd > 0)
-                watcher_end(&tier->watcher, events[i].data.fd, clocks_ns[i]);
+            clocks_ns[i] = events[i].data.fd > 0 ? process_cpu_ns(events[i].data.fd) : UNKNOWN;
             tier->watcher.look.on_notice |= events[i].data.fd == NOTICE_EVENT;
         }
+        for (int i = 0; i < count; i++)
+            if (events[i].data.fd > 0)
+                watcher_end(&tier->watcher, events[i].data.fd, clocks_ns[i]);
     }
     if (tier->watcher.look.on_notice)
         exec_notice_clear(tier->notice_fd);
