@@ -155,11 +155,14 @@ def test_a_reused_pid_is_a_new_process():
 
 
 def test_processes_are_found_between_samples_also_across_a_wrap_of_the_pids():
-    wrap = "echo $(($(cat /proc/sys/kernel/pid_max) - 4)) >/proc/sys/kernel/ns_last_pid"
-    Path("job").write_text(f"{wrap}; sleep 0.3; for i in 1 2 3 4; do sleep 0.5 & done; wait")
-    in_namespace(f"{' '.join(RECORD)} -i 1h -- sh job")
-    pids = [task["pid"] for task in tasks_named(summary("run.runchart"), "sleep")]
-    assert len(pids) == 5 and max(pids) - min(pids) > 1000
+    Path("job").write_text("""
+        for i in $(seq 60); do sleep 600 & echo $! >>pids; done
+        until grep -qs "^Pid:.$!$" /proc/$PPID/fdinfo/*; do :; done""")
+    near_the_end = "echo $(($(cat /proc/sys/kernel/pid_max) - 40)) >/proc/sys/kernel/ns_last_pid"
+    in_namespace(f"{near_the_end}; {' '.join(RECORD)} -i 1h -- sh job")
+    pids = [int(pid) for pid in Path("pids").read_text().split()]
+    assert pids[-1] < pids[0]
+    assert set(pids) <= {task["pid"] for task in summary("run.runchart")["tasks"]}
 
 
 def test_the_command_keeps_its_limit_on_descriptors():

@@ -104,7 +104,7 @@ static void looks_become_rare_while_nothing_starts_and_frequent_again_after(void
 
     for (; now_ns < 10 * NS_PER_S; now_ns += pace_pause_ns(&pace, now_ns, true), looks++)
         pace_note_look(&pace, &(struct look_result){.began_ns = now_ns, .ended_ns = now_ns});
-    assert_in_range(looks, 200, 250);
+    assert_in_range(looks, 80, 120);
     pace_note_look(&pace, &(struct look_result){.ends = 1, .began_ns = now_ns, .ended_ns = now_ns});
     assert_in_range(pace_pause_ns(&pace, now_ns, true), 1, 200 * NS_PER_US);
 }
@@ -125,7 +125,7 @@ static int count_heeded(unsigned starts_each)
 
 static void the_programs_of_strangers_seldom_wake_the_recorder(void **state UNUSED)
 {
-    assert_in_range(count_heeded(0), 100, 300);
+    assert_in_range(count_heeded(0), 50, 150);
     assert_int_equal(count_heeded(1), 10000);
 }
 

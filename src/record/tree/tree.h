@@ -38,9 +38,8 @@ struct process_end {
     bool may_have_executed; /* a fork, by signs that do not say which program */
 };
 
-#define PROCESS_END_UNKNOWN                                                                        \
-    ((struct process_end){UNKNOWN, UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN, UNKNOWN, UNKNOWN, false, \
-                          0})
+#define PROCESS_END_UNKNOWN \
+    ((struct process_end){UNKNOWN, UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN, UNKNOWN, UNKNOWN})
 
 /* Whether it is known to have reaped no child: a fork costs more CPU time than this. */
 static inline bool process_end_is_childless(const struct process_end *end)

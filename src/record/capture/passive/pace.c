@@ -5,17 +5,19 @@
 
 /* A subshell lives for about twice as long. */
 #define SHORTEST_PAUSE_NS (150 * NS_PER_US)
-#define LONGEST_PAUSE_NS (20 * NS_PER_MS)
-#define LONGEST_PAUSE_WITH_NOTICES_NS (50 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (55 * NS_PER_MS)
+
+/* Each tick brings a look, so at the usual interval this one takes no wake-up of its own. */
+#define LONGEST_PAUSE_WITH_NOTICES_NS (125 * NS_PER_MS)
 
 /* A pause is this part of the time for which nothing has happened. */
 #define QUIET_TIME_DIVISOR 4
 
 /* Strangers' notices may take 0.05% of a core, and more while the run starts processes itself. */
 #define CREDIT_DIVISOR 2000
-#define CREDIT_PER_START_NS (200 * NS_PER_US)
-#define MOST_CREDIT_NS (2 * NS_PER_MS)
-#define WAKE_UP_NS (30 * NS_PER_US)
+#define CREDIT_PER_START_NS (400 * NS_PER_US)
+#define MOST_CREDIT_NS (4 * NS_PER_MS)
+#define WAKE_UP_NS (80 * NS_PER_US)
 
 struct pace pace_start(int64_t now_ns)
 {

@@ -14,6 +14,7 @@
 
 /* The recorder drains before it reaps any child, which is too often for a pass over the tree. */
 #define TREE_PASS_PAUSE_NS (50 * NS_PER_MS)
+#define TREE_PASS_PAUSE_EACH_NS NS_PER_MS
 
 #define HELD_UP_NS (2 * NS_PER_MS)
 
@@ -76,7 +77,7 @@ static void plan_next_look(struct passive_tier *tier, int64_t now_ns)
             0)
             tier->hears_notices = heeds;
     }
-    tier->look_due_ns = now_ns + pace_pause_ns(&tier->pace, now_ns, heeds);
+    tier->look_due_ns = now_ns + pace_pause_ns(&tier->pace, now_ns, tier->notice_fd >= 0);
     timerfd_settime(tier->timer_fd, TFD_TIMER_ABSTIME,
                     &(struct itimerspec){.it_value = clock_to_timespec(tier->look_due_ns)}, NULL);
 }
@@ -111,7 +112,8 @@ static void drain(void *state)
     if (tier->watcher.look.ended_ns < tier->tree_pass_due_ns)
         return;
     watcher_follow_sampler(&tier->watcher);
-    tier->tree_pass_due_ns = clock_now_ns() + TREE_PASS_PAUSE_NS;
+    tier->tree_pass_due_ns = clock_now_ns() + TREE_PASS_PAUSE_NS +
+                             (int64_t)tree_count(tier->watcher.tree) * TREE_PASS_PAUSE_EACH_NS;
 }
 
 static void close_tier(void *state)
@@ -146,6 +148,7 @@ static int begin(struct passive_tier *tier, struct error *err)
 
     if (rc < 0)
         return rc;
+    watcher->first_session = tier->session->pid > 0 ? getsid(tier->session->pid) : -1;
     watcher->pidfd_limit = make_room_for_pidfds();
     watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (watcher->epoll_fd < 0)

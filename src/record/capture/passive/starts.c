@@ -20,6 +20,16 @@ static void take_from_sampler(struct watcher *watcher, struct process *process)
         watched->cpu.running = true;
 }
 
+/* Most strangers are in a session that a stranger leads, which is cheaper to learn than a parent.
+ */
+static bool is_in_foreign_session(const struct watcher *watcher, pid_t pid)
+{
+    pid_t leader = watcher->first_session >= 0 ? getsid(pid) : -1;
+
+    return leader > 0 && leader != pid && leader != watcher->first_session &&
+           !tree_find(watcher->tree, leader) && known(process_cpu_ns(leader));
+}
+
 static bool belongs_to_run(const struct watcher *watcher, pid_t pid, const struct proc_stat *stat)
 {
     const struct process *parent = tree_find(watcher->tree, stat->parent);
@@ -47,6 +57,8 @@ bool watcher_meet(void *context, const struct new_pid *pid)
     int64_t clock_ns = process_cpu_ns(pid->pid); /* which a thread does not have */
     struct proc_stat stat;
 
+    if (known(clock_ns) && is_in_foreign_session(watcher, pid->pid))
+        return true;
     if (!known(clock_ns) || !procfs_stat(tree_proc(tree), pid->pid, &stat))
         return false;
     struct process *holder = tree_find(tree, pid->pid);

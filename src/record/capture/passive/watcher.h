@@ -11,7 +11,8 @@
 
 struct watcher {
     struct tree *tree;
-    int epoll_fd; /* has each pidfd, with the pid as its data */
+    int epoll_fd;        /* has each pidfd, with the pid as its data */
+    pid_t first_session; /* that the run began in; -1 for the whole machine */
     size_t pidfd_count, pidfd_limit;
     pid_array active; /* young or busy, and so read again from time to time */
     struct cpu_calibration calibration;
