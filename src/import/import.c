@@ -145,6 +145,15 @@ static int visit(void *context, struct input *in, struct error *err)
     return rc;
 }
 
+static bool would_read(void *context, struct input *in)
+{
+    const struct session *session = context;
+    struct recognition found;
+    struct error err;
+
+    return recognize_input(in, session->candidates, &found, &err) == 0 && found.importer;
+}
+
 static void flag_if_cut(struct session *session, size_t first_run)
 {
     for (size_t i = first_run; session->job.cut && i < session->out->runs.count; i++)
@@ -226,7 +235,8 @@ static int open_session(struct session *session, const struct import_settings *s
     *out = (struct imported){0};
     *session = (struct session){.candidates = importers, .out = out};
     job_init(&session->job, settings);
-    session->walk = (struct walk){.job = &session->job, .visit = visit, .context = session};
+    session->walk = (struct walk){
+        .job = &session->job, .visit = visit, .would_read = would_read, .context = session};
 
     const char *format = session->job.settings.format;
     for (const struct importer *const *at = importers; format && *at; at++)

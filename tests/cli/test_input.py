@@ -202,6 +202,47 @@ def test_an_archive_of_zeros_is_refused_by_its_ratio():
     assert "--max-ratio" in refusal(bomb)
 
 
+STEPS = b"0\t1\t0\ta\t1\n" * 2**17
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("form", ["xz", "zstd", "tar.bz2"])
+def test_the_ratio_is_found_before_the_items_are_parsed(form, piped):
+    pack = FORMS[form.replace("tar.bz2", "bzip2")]
+    member = tarfile.TarInfo("log")
+    member.size = 2**30
+    head = member.tobuf() if "tar" in form else b""
+    Path("input").write_bytes(pack(head + DATA) + pack(STEPS) * 200)
+    options = {"input": Path("input").read_bytes()} if piped else {}
+    words = ["-" if piped else "input", "--max-items", 10**6]
+    assert b"--max-ratio" in run("summary", *words, status=2, text=False, **options).stderr
+
+
+def test_a_size_that_is_known_is_refused_before_the_items_are_parsed():
+    Path("log").write_bytes(DATA + STEPS * 9)
+    os.truncate("log", 9 * 2**30)
+    assert "--max-size" in run("summary", "log", "--max-items", 10**6, status=2).stderr
+    member = tarfile.TarInfo("log")
+    member.size = 9 * 2**30
+    assert "--max-size" in refusal(member.tobuf() + DATA)
+
+
+def test_a_file_that_only_seems_to_pass_the_ratio_is_read_whole():
+    comments = zstd((b"#" * 999 + b"\n") * 9000)
+    noise = zstd(b"".join(b"#%x\n" % random.Random(n).getrandbits(8000) for n in range(3000)))
+    packed = zstd(DATA[:999].rpartition(b"\n")[0] + b"\n") + comments + noise + zstd(DATA)
+    result = read(packed)
+    assert (result["task_count"], result["complete"]) == (400, True)
+    assert summary("-", input=packed, text=False) == result
+
+
+def test_a_file_that_is_passed_over_does_not_count():
+    Path("folder").mkdir()
+    Path("folder/a").write_bytes(zstd(DATA + (b"#" * 999 + b"\n") * 9000))
+    Path("folder/b").write_bytes(zstd(bytes(2**20)) * 500)
+    assert summary("folder")["task_count"] == 400
+
+
 def test_progress_shows_on_a_terminal_and_an_interrupt_stops_it():
     terminal, child_end = pty.openpty()
     with subprocess.Popen(

@@ -55,6 +55,8 @@ static la_ssize_t supply(struct archive *archive UNUSED, void *context, const vo
         unpacker->status = (int)size;
         return ARCHIVE_FATAL;
     }
+    /* Small pieces let the look-ahead see how little has been used. */
+    size = MIN(size, 4096);
     input_skip(unpacker->in, (size_t)size);
     unpacker->reached_end = size == 0;
     *block = bytes;
@@ -138,6 +140,8 @@ static int visit_entries(struct walk *walk, struct unpacker *unpacker, struct er
            ((result = archive_read_next_header(unpacker->archive, &entry)) == ARCHIVE_OK ||
             result == ARCHIVE_WARN)) {
         rc = job_count(walk->job, 1, err);
+        if (rc == 0 && archive_entry_sparse_count(entry) == 0)
+            rc = job_check_stated_size(walk->job, archive_entry_size(entry), err);
         rc = rc < 0 ? rc : visit_entry(walk, unpacker, entry, err);
         rc = rc < 0 ? rc : drain(walk, unpacker, err);
         if (archive_format(unpacker->archive) == ARCHIVE_FORMAT_RAW)

@@ -33,6 +33,8 @@ static ssize_t pull(struct input *in, void *bytes, size_t size, struct error *er
     int rc = job_check_size(in->job, in->pulled_bytes, err);
     if (rc == 0)
         rc = job_count(in->job, 0, err);
+    if (rc == 0 && in->job->on_bytes)
+        rc = in->job->on_bytes(in->job->on_bytes_context, bytes, (size_t)got, err);
     return rc < 0 ? rc : got;
 }
 

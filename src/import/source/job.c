@@ -74,19 +74,26 @@ int job_count(struct import_job *job, int64_t more_items, struct error *err)
                      units_count(limit).text);
 }
 
-int job_check_size(const struct import_job *job, int64_t size_bytes, struct error *err)
+int job_check_stated_size(const struct import_job *job, int64_t size_bytes, struct error *err)
 {
-    int64_t limit = job->settings.limits.size_bytes, ratio = job->settings.limits.ratio;
+    int64_t limit = job->settings.limits.size_bytes;
 
-    /* This stops a decompression bomb in seconds, where the limit on size would take minutes. */
-    if (size_bytes > 128 * MIB && job->stored_bytes > 0 && size_bytes / job->stored_bytes > ratio)
-        return error_set(
-            err, -EFBIG,
-            "it unpacks to over %" PRId64 " times its size; --max-ratio raises the limit", ratio);
     if (size_bytes <= limit)
         return 0;
     return error_set(err, -EFBIG, "more than %s of data; --max-size raises the limit",
                      units_bytes((double)limit).text);
+}
+
+int job_check_size(const struct import_job *job, int64_t size_bytes, struct error *err)
+{
+    int64_t ratio = job->settings.limits.ratio;
+
+    /* This stops a decompression bomb long before the limit on size would. */
+    if (size_bytes > 128 * MIB && job->stored_bytes > 0 && size_bytes / job->stored_bytes > ratio)
+        return error_set(
+            err, -EFBIG,
+            "it unpacks to over %" PRId64 " times its size; --max-ratio raises the limit", ratio);
+    return job_check_stated_size(job, size_bytes, err);
 }
 
 int job_check_line(const struct import_job *job, size_t size, struct error *err)

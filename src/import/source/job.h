@@ -13,6 +13,10 @@ struct import_job {
     size_t choice_count;             /* of the runs that settings.run chose from, or 0 */
     ARRAY(char *) warnings;
     size_t warnings_left_out;
+
+    /* Optional. Hears of the bytes that come out of any file, archive or compression. */
+    int (*on_bytes)(void *context, const void *bytes, size_t size, struct error *err);
+    void *on_bytes_context;
 };
 
 void job_init(struct import_job *job, const struct import_settings *settings);
@@ -28,6 +32,7 @@ int64_t job_items_of(const struct run *run);
 
 /* Each returns -EFBIG, with a message that names the option, if the value is past its limit. */
 int job_check_size(const struct import_job *job, int64_t size_bytes, struct error *err);
+int job_check_stated_size(const struct import_job *job, int64_t size_bytes, struct error *err);
 int job_check_line(const struct import_job *job, size_t size, struct error *err);
 int job_check_depth(const struct import_job *job, size_t depth, struct error *err);
 

@@ -13,11 +13,12 @@
 struct open_file {
     struct walk *walk;
     int fd;
+    int64_t offset;
 };
 
 static int name_error(struct walk *walk, const char *name, int rc, struct error *err)
 {
-    if (rc < 0 && !walk->error_named)
+    if (rc < 0 && !walk->error_named && !walk->only_counts)
         error_prepend(err, "%s", name);
     walk->error_named = rc < 0;
     return rc;
@@ -86,16 +87,18 @@ bool walk_ignores(const char *name)
 
 static ssize_t read_file(void *context, void *bytes, size_t size, struct error *err)
 {
-    const struct open_file *file = context;
+    struct open_file *file = context;
     struct walk *walk = file->walk;
     const struct import_settings *settings = &walk->job->settings;
     ssize_t got;
 
     do
-        got = read(file->fd, bytes, size);
+        got = walk->ahead.pipe ? look_ahead_read_pipe(&walk->ahead, file->offset, bytes, size)
+                               : read(file->fd, bytes, size);
     while (got < 0 && errno == EINTR);
     if (got < 0)
         return error_system(err, "cannot read it");
+    file->offset += got;
     walk->job->stored_bytes += got;
     if (settings->progress)
         settings->progress(settings->progress_context, walk->operand, walk->job->stored_bytes,
@@ -109,12 +112,17 @@ static int walk_file(struct walk *walk, int fd, const char *name, bool is_operan
     struct open_file file = {walk, fd};
     struct input in = {
         .name = name, .is_operand = is_operand, .job = walk->job, .source = {read_file, &file}};
-    struct stat about;
+    struct stat about = {0};
 
     if (fstat(fd, &about) == 0)
         in.file = (struct file_id){about.st_dev, about.st_ino};
     in.fd = fd == STDIN_FILENO ? NULL : &fd;
+    walk->ahead.pipe = fd == STDIN_FILENO || !S_ISREG(about.st_mode) ? &fd : NULL;
+    walk->file = &in;
+    walk->file_bytes = S_ISREG(about.st_mode) ? about.st_size : 0;
     int rc = walk_input(walk, &in, err);
+    walk->file = NULL;
+    walk->ahead.pipe = NULL;
     input_release(&in);
     return rc;
 }
@@ -201,6 +209,9 @@ int walk_path(struct walk *walk, const char *path, struct error *err)
     walk->job->stored_bytes = walk->contents_bytes = 0;
     walk->total_bytes = UNKNOWN;
     walk->error_named = walk->operand_is_folder = false;
+    look_ahead_release(&walk->ahead);
+    walk->job->on_bytes = walk->only_counts ? NULL : look_ahead_on_bytes;
+    walk->job->on_bytes_context = walk;
     return is_stdin ? walk_file(walk, STDIN_FILENO, walk->operand, true, err)
                     : walk_entry(walk, path, 0, err);
 }
@@ -208,4 +219,5 @@ int walk_path(struct walk *walk, const char *path, struct error *err)
 void walk_release(struct walk *walk)
 {
     map_free(&walk->seen);
+    look_ahead_release(&walk->ahead);
 }

@@ -2,21 +2,27 @@
 #ifndef RUNCHART_IMPORT_SOURCE_WALK_H
 #define RUNCHART_IMPORT_SOURCE_WALK_H
 
-#include "import/source/input.h"
+#include "import/source/look_ahead.h"
 
 struct walk {
     struct import_job *job;
     /* Gets each file, decompressed. Its errors need not name the file. */
     int (*visit)(void *context, struct input *in, struct error *err);
+    /* Whether `visit` would read the file or pass over it. Takes nothing from the input. */
+    bool (*would_read)(void *context, struct input *in);
     void *context;
+    bool only_counts; /* it is another walk's look-ahead, which names the errors */
 
     struct map seen; /* files and folders, so that links lead to none twice */
     int64_t nesting;
     bool error_named; /* the error on its way out already begins with a name */
     const char *operand;
     bool operand_is_folder;
-    int64_t total_bytes;    /* of the operand, as it is stored */
-    int64_t contents_bytes; /* of the files in it that have been visited */
+    int64_t total_bytes;      /* of the operand, as it is stored */
+    int64_t contents_bytes;   /* of the files in it that have been visited */
+    const struct input *file; /* on disk, that is being read; or NULL */
+    int64_t file_bytes;       /* its size; 0 for a pipe */
+    struct look_ahead ahead;
 };
 
 /* Errors name the file. One in a member becomes a warning, unless it is a limit. */
