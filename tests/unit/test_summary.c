@@ -221,7 +221,7 @@ static void add_odd_task(struct run_writer *writer, uint64_t *seed)
     task.track = (uint32_t)random_below(seed, 10);
     task.signal = (uint8_t)(random_below(seed, 4) ? 0 : random_next(seed));
     task.flags = (uint16_t)random_next(seed);
-    task.short_children_cpu_ns = (float)any_number(seed);
+    task.short_children_cpu_ns = (float)odd_number(seed);
     writer_add_task(writer, &task);
 }
 
