@@ -13,7 +13,7 @@
 /* In a crowd, a process that has long been idle is looked at only on every few ticks. */
 enum {
     CROWD = 256,
-    CROWD_STRIDE = 4
+    CROWD_STRIDE = 8
 };
 #define LONG_IDLE_NS NS_PER_S
 
