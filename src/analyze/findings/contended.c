@@ -9,8 +9,22 @@ enum {
 
 struct cells {
     double cores[CELLS], running[CELLS], busy_pct[CELLS], steal_pct[CELLS];
+    double queued[CELLS]; /* threads that waited for a core */
     double host_cpus;
 };
+
+/* Only a run whose path waited for cores is worth reading every process's series for. */
+static int read_queue(const struct evidence *evidence, double *queued)
+{
+    struct curve sum = {0};
+    int rc = worth_naming(evidence, evidence->path->by_cause_ns[CAUSE_CPU_WAIT])
+                 ? curve_from_tracks(evidence->run, TRACK_PROCESS, METRIC_CPU_WAIT, &sum)
+                 : 0;
+
+    cell_means(evidence->run, &sum, queued, CELLS);
+    curve_free(&sum);
+    return rc;
+}
 
 /* False if the rules do not apply. In a merged run, the other programs may be the other ranks. */
 static bool read_cells(const struct evidence *evidence, struct cells *cells, int *rc)
@@ -23,23 +37,27 @@ static bool read_cells(const struct evidence *evidence, struct cells *cells, int
         return false;
     cells->host_cpus = run_fact_number(run, host, FACT_CPUS);
     cell_means(run, &evidence->timeline->cores, cells->cores, CELLS);
-    if (series_cell_means(run, tree, METRIC_RUNNING, cells->running, CELLS) < 0 ||
+    if (read_queue(evidence, cells->queued) < 0 || series_cell_means(run, tree, METRIC_RUNNING, cells->running, CELLS) < 0 ||
         series_cell_means(run, host, METRIC_HOST_CPU_BUSY, cells->busy_pct, CELLS) < 0 ||
         series_cell_means(run, host, METRIC_HOST_CPU_STEAL, cells->steal_pct, CELLS) < 0)
         *rc = -ENOMEM;
     return *rc == 0;
 }
 
-/* How many threads were ready for each one that ran, by the path's time in a cell; or NaN. */
-static double crowding(const struct evidence *evidence, size_t cell, double *waiting_share)
+/* The threads that ran or were ready to. A process too short for a series is still counted. */
+static double ready_threads(const struct cells *cells, size_t i)
+{
+    return fmax(cells->cores[i] + fmax(cells->queued[i], 0), cells->running[i]);
+}
+
+/* The share of a cell in which the path waited for a core. */
+static double waiting_share_of(const struct evidence *evidence, size_t cell)
 {
     int64_t from_ns = cell_start_ns(evidence->run, cell, CELLS);
     int64_t to_ns = cell_start_ns(evidence->run, cell + 1, CELLS), by_cause_ns[CAUSE_COUNT];
 
     path_causes_between(evidence->path, from_ns, to_ns, by_cause_ns);
-    *waiting_share = (double)by_cause_ns[CAUSE_CPU_WAIT] / (double)MAX(to_ns - from_ns, 1);
-    return (double)(by_cause_ns[CAUSE_CPU] + by_cause_ns[CAUSE_CPU_WAIT]) /
-           (double)MAX(by_cause_ns[CAUSE_CPU], (to_ns - from_ns) / 1000 + 1);
+    return (double)by_cause_ns[CAUSE_CPU_WAIT] / (double)MAX(to_ns - from_ns, 1);
 }
 
 static void add_cell(const struct evidence *evidence, const struct cells *cells, size_t i,
@@ -79,7 +97,7 @@ static bool has_quota_finding(const finding_array *findings)
 
 int find_contention(const struct evidence *evidence, finding_array *out)
 {
-    double limit = evidence->timeline->core_limit, waiting_share;
+    double limit = evidence->timeline->core_limit;
     struct finding finding = {FINDING_CONTENDED, UNKNOWN};
     struct cells cells;
     int rc = 0;
@@ -87,13 +105,13 @@ int find_contention(const struct evidence *evidence, finding_array *out)
     if (has_quota_finding(out) || !read_cells(evidence, &cells, &rc))
         return rc;
     for (size_t i = 0; i < CELLS; i++) {
-        double cores = cells.cores[i], ready = cores * crowding(evidence, i, &waiting_share);
+        double cores = cells.cores[i], waiting_share = waiting_share_of(evidence, i);
         double taken = cells.busy_pct[i] / 100 * cells.host_cpus - cores;
         double wanted = fmin(cells.running[i], limit);
         bool is_starved = cells.busy_pct[i] >= 90 && cells.running[i] >= 0.5 &&
                           cores < wanted / 2 && taken >= cells.host_cpus / 2;
         if (!is_starved)
-            wanted = fmin(ready, limit);
+            wanted = fmin(fmax(ready_threads(&cells, i), cores + waiting_share), limit);
         if (!is_starved && !(waiting_share >= 0.25 && cores < 0.75 * wanted))
             continue;
         add_cell(evidence, &cells, i, wanted, &finding);
@@ -108,7 +126,7 @@ int find_contention(const struct evidence *evidence, finding_array *out)
 
 int find_oversubscription(const struct evidence *evidence, finding_array *out)
 {
-    double limit = evidence->timeline->core_limit, waiting_share;
+    double limit = evidence->timeline->core_limit;
     struct finding finding = {FINDING_OVERSUBSCRIBED, UNKNOWN};
     struct cells cells;
     int rc = 0;
@@ -116,7 +134,7 @@ int find_oversubscription(const struct evidence *evidence, finding_array *out)
     if (!read_cells(evidence, &cells, &rc))
         return rc;
     for (size_t i = 0; i < CELLS; i++) {
-        double ready = cells.cores[i] * crowding(evidence, i, &waiting_share);
+        double ready = ready_threads(&cells, i), waiting_share = waiting_share_of(evidence, i);
         if (!(cells.cores[i] >= FULL_USE * limit && ready >= 3 * limit && ready >= limit + 4))
             continue;
         add_cell(evidence, &cells, i, ready, &finding);
