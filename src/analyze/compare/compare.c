@@ -45,7 +45,7 @@ double contributor_size(const struct contributor *cause)
 const char *contributor_kind_name(enum contributor_kind kind)
 {
     static const char *const names[CONTRIBUTOR_KIND_COUNT] = {
-        "program", "task", "recipe", "category", "phase", "function", "kernel", "gpu"};
+        "program", "task", "recipe", "category", "phase", "function", "kernel", "gpu", "cause"};
 
     return names[kind];
 }
@@ -167,6 +167,23 @@ static void add_gpus(struct comparison *comparison, const struct summary *summar
     buffer_free(&name);
 }
 
+static void add_path_causes(struct comparison *comparison, const struct path *path)
+{
+    /* A build log's path is unknown throughout, which would only repeat the total. */
+    if (path->by_cause_ns[CAUSE_UNKNOWN] == run_duration_ns(path->run))
+        return;
+    for (enum cause cause = 0; path->segments.count > 0 && cause < CAUSE_COUNT; cause++) {
+        const char *name = cause_name(cause);
+        struct amounts own = amounts_unknown();
+        bool is_new;
+
+        own.of[MEASURE_WALL] = (double)path->by_cause_ns[cause];
+        uint32_t item = costs_item(comparison, CONTRIBUTOR_CAUSE, name, strlen(name), &is_new);
+        costs_describe(comparison, item, name, NULL, NO_ID);
+        costs_add(comparison, item, &own);
+    }
+}
+
 enum {
     MAX_RUN_WARNINGS = 5
 };
@@ -210,6 +227,8 @@ int comparison_add(struct comparison *comparison, enum side side, const char *na
     amounts.of[MEASURE_TASKS] = totals->task_count > 0 ? (double)totals->task_count : NAN;
     costs_begin_run(comparison, side);
     add_gpus(comparison, summary, &amounts);
+    add_path_causes(comparison, &summary->path);
+    comparison->failed |= !wall_side_add(&comparison->walls[side], summary);
     amounts.of[MEASURE_SAMPLES] = causes_collect(comparison, summary);
     conditions_collect(comparison, side, summary);
     pass_on_warnings(comparison, side, name, summary);
@@ -238,6 +257,7 @@ int comparison_finish(struct comparison *comparison, size_t top, struct error *e
             return error_set(err, -EINVAL, "%s has no runs", side_name(side));
     }
     conditions_warn(comparison);
+    comparison->failed |= !wall_change_explain(comparison->walls, &comparison->wall);
     costs_find_causes(comparison, top);
     return comparison->failed ? error_no_memory(err) : 0;
 }
@@ -253,6 +273,9 @@ void comparison_free(struct comparison *comparison)
             ARRAY_FREE(&comparison->causes[measure][kind]);
     }
     ARRAY_FREE(&comparison->warnings);
+    wall_side_free(&comparison->walls[SIDE_BASE]);
+    wall_side_free(&comparison->walls[SIDE_NEW]);
+    wall_change_free(&comparison->wall);
     pool_free(&comparison->texts);
     costs_free(comparison->costs);
     conditions_free(comparison->conditions);

@@ -3,6 +3,7 @@
 #define RUNCHART_ANALYZE_COMPARE_COMPARE_H
 
 #include "analyze/compare/noise.h"
+#include "analyze/compare/wall.h"
 #include "model/run.h"
 
 enum side {
@@ -70,6 +71,7 @@ enum contributor_kind {
     CONTRIBUTOR_FUNCTION,
     CONTRIBUTOR_KERNEL,
     CONTRIBUTOR_GPU,
+    CONTRIBUTOR_CAUSE, /* of the critical path */
     CONTRIBUTOR_KIND_COUNT,
 };
 
@@ -100,9 +102,11 @@ struct comparison {
     size_t run_counts[SIDE_COUNT];
     ARRAY(double) values[MEASURE_COUNT][SIDE_COUNT]; /* one a run; NaN where it lacks the measure */
     ARRAY(const char *) warnings;
+    struct wall_side walls[SIDE_COUNT];
 
     /* Set by comparison_finish. */
     struct change totals[MEASURE_COUNT];
+    struct wall_change wall;
     contributor_array causes[MEASURE_COUNT][CONTRIBUTOR_KIND_COUNT]; /* largest change first */
 
     struct pool texts;

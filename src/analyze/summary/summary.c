@@ -219,6 +219,7 @@ static int explain(struct summary *summary)
                   scaling_predict(&sources, &summary->path, &subtrees, &summary->scaling) < 0 ||
                   findings_compute(&evidence, &summary->findings) < 0;
 
+    summary->work_ns = subtrees.work_ns ? subtrees.all_work_ns : UNKNOWN;
     summary->failure = failed ? NO_ID : failure_find(&family, &summary->steps);
     subtrees_free(&subtrees);
     family_free(&family);

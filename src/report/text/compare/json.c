@@ -1,5 +1,6 @@
 #include "base/json_writer.h"
 #include "report/text/compare/compare.h"
+#include "report/wording/wall_change.h"
 
 /* Times are in seconds, as in all of the program's JSON. */
 static double scaled(enum measure measure, double value)
@@ -62,6 +63,30 @@ static void write_measure(struct json_writer *json, const struct comparison *com
     json_end_object(json);
 }
 
+static void write_wall_change(struct json_writer *json, const struct comparison *comparison)
+{
+    const struct wall_change *wall = &comparison->wall;
+    struct buffer text = {0};
+    double waiting_ns = 0;
+
+    if (!wall->is_known) {
+        json_null(json, "wall_change");
+        return;
+    }
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        waiting_ns += wall->waiting_ns[cause];
+    say_wall_change(&text, comparison);
+    json_begin_object(json, "wall_change");
+    json_string(json, "text", text.size > 0 ? buffer_text(&text) : NULL);
+    json_double(json, "waiting_s", waiting_ns / 1e9);
+    json_double(json, "work_s", wall->work_ns / 1e9);
+    json_double(json, "parallelism_s", wall->parallelism_ns / 1e9);
+    json_double(json, "base_cores", wall->at_once[SIDE_BASE]);
+    json_double(json, "new_cores", wall->at_once[SIDE_NEW]);
+    json_end_object(json);
+    buffer_free(&text);
+}
+
 void compare_write_json(FILE *out, const struct compare_view *view)
 {
     const struct comparison *comparison = view->comparison;
@@ -90,6 +115,7 @@ void compare_write_json(FILE *out, const struct compare_view *view)
     ARRAY_EACH(warning, &comparison->warnings)
         json_string(&json, NULL, *warning);
     json_end_array(&json);
+    write_wall_change(&json, comparison);
     json_begin_object(&json, "metrics");
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         write_measure(&json, comparison, measure);

@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/text/compare/compare.h"
+#include "report/text/markdown.h"
 #include "report/text/table.h"
+#include "report/wording/wall_change.h"
 
 /* A cause smaller than this share of the largest of its measure is left out. */
 #define SMALLEST_SHARE 0.02
@@ -130,6 +132,25 @@ static void print_heading(struct printer *printer)
     }
 }
 
+static void print_wall_change(struct printer *printer)
+{
+    struct buffer sentence = {0};
+
+    say_wall_change(&sentence, printer->comparison);
+    if (sentence.size > 0) {
+        buffer_putc(&printer->out, '\n');
+        if (printer->view->markdown) {
+            markdown_append_sentence(&printer->out, &printer->line, buffer_text(&sentence));
+            buffer_putc(&printer->out, '\n');
+            buffer_clear(&printer->line);
+        } else {
+            paragraph_append(&printer->out, buffer_text(&sentence), 0, printer->view->width);
+        }
+    }
+    printer->out.failed |= sentence.failed;
+    buffer_free(&sentence);
+}
+
 static void add_change_cells(struct table *table, enum measure measure, const struct change *change)
 {
     table_cell(table, format_value(measure, change->sides[SIDE_BASE].centre).text);
@@ -251,7 +272,7 @@ static bool is_worth_a_row(const struct printer *printer, enum measure measure,
 static void print_causes(struct printer *printer, enum measure measure, bool briefly)
 {
     static const char *const kinds[CONTRIBUTOR_KIND_COUNT] = {
-        "program", "task", "recipe", "kind of task", "phase", "function", "kernel", "GPU"};
+        "program", "task", "recipe", "kind of task", "phase", "function", "kernel", "GPU", "cause"};
 
     for (enum contributor_kind kind = 0; kind < CONTRIBUTOR_KIND_COUNT; kind++) {
         char title[64];
@@ -314,6 +335,7 @@ int compare_print(FILE *out, const struct compare_view *view, struct error *err)
     if (!in_full)
         in_full = explained & -explained; /* the first */
     print_heading(&printer);
+    print_wall_change(&printer);
     print_totals(&printer);
     /* A reader of a page starts at its top, and a reader of a terminal at its bottom. */
     if (view->markdown)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/text/markdown.h"
 #include "report/text/summary/parts.h"
 #include "report/wording/finding.h"
 #include "report/wording/opening.h"
@@ -12,33 +13,6 @@ enum {
     ROWS = 10,
     STRIP_WIDTH = 80,
 };
-
-/* As code, which also keeps a URL from becoming a link. A backtick would end that, so it can't. */
-static void append_code(struct buffer *out, const char *text)
-{
-    if (!*text || strchr(text, '`')) {
-        text_append_markdown(out, text);
-        return;
-    }
-    buffer_putc(out, '`');
-    text_append_plain(out, text);
-    buffer_putc(out, '`');
-}
-
-/* Appends a finding's sentence, with what stands between backticks as code. */
-static void append_sentence(struct buffer *out, struct buffer *scratch, const char *text)
-{
-    for (bool is_code = false; *text; is_code = !is_code) {
-        size_t length = strcspn(text, "`");
-        buffer_clear(scratch);
-        buffer_append(scratch, text, length);
-        /* Two pieces of code in a row would read as one with a longer fence. */
-        if (is_code && out->size > 0 && out->data[out->size - 1] == '`')
-            buffer_putc(out, ' ');
-        (is_code ? append_code : text_append_markdown)(out, buffer_text(scratch));
-        text += length + (text[length] == '`');
-    }
-}
 
 static void append_opening(struct buffer *out, struct buffer *scratch,
                            const struct summary *summary)
@@ -50,7 +24,7 @@ static void append_opening(struct buffer *out, struct buffer *scratch,
         if (opening.lines[line].size == 0)
             continue;
         buffer_printf(out, "**%s:** ", opening_label(line));
-        append_sentence(out, scratch, buffer_text(&opening.lines[line]));
+        markdown_append_sentence(out, scratch, buffer_text(&opening.lines[line]));
         buffer_puts(out, "\n\n");
     }
     opening_free(&opening);
@@ -60,7 +34,7 @@ static void append_opening(struct buffer *out, struct buffer *scratch,
 static void append_head(struct buffer *out, struct buffer *scratch, const struct summary *summary)
 {
     buffer_puts(out, "### ");
-    append_code(out, summary_title(summary));
+    markdown_append_code(out, summary_title(summary));
     buffer_puts(out, "\n\n");
     append_opening(out, scratch, summary);
     summary_say_status(scratch, summary);
@@ -92,7 +66,7 @@ static void append_findings(struct buffer *out, struct buffer *scratch,
         buffer_printf(&words.text, " %s", buffer_text(&words.advice));
         finding_say_saving(&words.text, summary, finding);
         buffer_printf(out, "- **%s:** ", finding_topic(finding->kind));
-        append_sentence(out, scratch, buffer_text(&words.text));
+        markdown_append_sentence(out, scratch, buffer_text(&words.text));
         buffer_putc(out, '\n');
     }
     out->failed |= words.text.failed;
