@@ -34,7 +34,8 @@ bool wall_side_add(struct wall_side *side, const struct summary *summary)
 
     side->lacks_path |= summary->path.segments.count == 0;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        side->by_cause_ns[cause] += ((double)summary->path.by_cause_ns[cause] - side->by_cause_ns[cause]) * weight;
+        side->by_cause_ns[cause] +=
+            ((double)summary->path.by_cause_ns[cause] - side->by_cause_ns[cause]) * weight;
     side->work_ns += (known_to_double(summary->work_ns) - side->work_ns) * weight;
     if (side->run_count == 1 && title && run_fact(summary->run, NO_ID, FACT_CAPTURE)) {
         buffer_puts(&side->command, title);
@@ -67,13 +68,16 @@ static bool keep_difference(const struct line lines[2], struct wall_change *out)
 
     while (start < shorter && lines[0].text[start] == lines[1].text[start])
         start++;
-    if (start < name_size || !is_boundary(lines[1], name_size) || (start == shorter && lines[0].size == lines[1].size))
+    if (start < name_size || !is_boundary(lines[1], name_size) ||
+        (start == shorter && lines[0].size == lines[1].size))
         return false;
     while (!is_boundary(lines[0], start) || !is_boundary(lines[1], start))
         start--;
-    while (start + end < shorter && lines[0].text[lines[0].size - end - 1] == lines[1].text[lines[1].size - end - 1])
+    while (start + end < shorter &&
+           lines[0].text[lines[0].size - end - 1] == lines[1].text[lines[1].size - end - 1])
         end++;
-    while (!is_boundary(lines[0], lines[0].size - end) || !is_boundary(lines[1], lines[1].size - end))
+    while (!is_boundary(lines[0], lines[0].size - end) ||
+           !is_boundary(lines[1], lines[1].size - end))
         end--;
     /* A bare number means nothing without its option. */
     if (start > name_size + 1 && isdigit((unsigned char)lines[0].text[start]))
@@ -111,7 +115,8 @@ static void find_differing_arguments(struct wall_side sides[2], struct wall_chan
 /* A build log cannot tell computing from waiting, so all of its steps' time counts as work. */
 static bool counts_as_work(const struct wall_side sides[2], enum cause cause)
 {
-    bool is_build_log = sides[0].by_cause_ns[CAUSE_CPU] == 0 && sides[1].by_cause_ns[CAUSE_CPU] == 0;
+    bool is_build_log =
+        sides[0].by_cause_ns[CAUSE_CPU] == 0 && sides[1].by_cause_ns[CAUSE_CPU] == 0;
 
     return cause <= CAUSE_CPU_WAIT || (cause == CAUSE_UNKNOWN && is_build_log);
 }
@@ -138,7 +143,8 @@ bool wall_change_explain(struct wall_side sides[2], struct wall_change *out)
     /* Work that was ready but had no core ran less at once for a reason of its own. */
     double queued_ns = sides[1].by_cause_ns[CAUSE_CPU_WAIT] - sides[0].by_cause_ns[CAUSE_CPU_WAIT];
     if (queued_ns * out->parallelism_ns > 0) {
-        out->waiting_ns[CAUSE_CPU_WAIT] = copysign(fmin(fabs(queued_ns), fabs(out->parallelism_ns)), queued_ns);
+        out->waiting_ns[CAUSE_CPU_WAIT] =
+            copysign(fmin(fabs(queued_ns), fabs(out->parallelism_ns)), queued_ns);
         out->parallelism_ns -= out->waiting_ns[CAUSE_CPU_WAIT];
     }
     find_differing_arguments(sides, out);

@@ -37,7 +37,8 @@ static bool read_cells(const struct evidence *evidence, struct cells *cells, int
         return false;
     cells->host_cpus = run_fact_number(run, host, FACT_CPUS);
     cell_means(run, &evidence->timeline->cores, cells->cores, CELLS);
-    if (read_queue(evidence, cells->queued) < 0 || series_cell_means(run, tree, METRIC_RUNNING, cells->running, CELLS) < 0 ||
+    if (read_queue(evidence, cells->queued) < 0 ||
+        series_cell_means(run, tree, METRIC_RUNNING, cells->running, CELLS) < 0 ||
         series_cell_means(run, host, METRIC_HOST_CPU_BUSY, cells->busy_pct, CELLS) < 0 ||
         series_cell_means(run, host, METRIC_HOST_CPU_STEAL, cells->steal_pct, CELLS) < 0)
         *rc = -ENOMEM;

@@ -21,7 +21,8 @@ static int segment_rows(const struct run_table_source *source, struct sink *sink
         if (rc == 0)
             rc = SINK_PUT(sink, cell_id(segment->task), cell_seconds(segment->start_ns),
                           cell_seconds(path_length_ns(path, segment)),
-                          cell_seconds(path_end_ns(path, segment)), cell_text(cause_name(segment->cause)),
+                          cell_seconds(path_end_ns(path, segment)),
+                          cell_text(cause_name(segment->cause)),
                           cell_object(&object, source->summary, path_wait(path, segment)));
     rc = object.failed ? -ENOMEM : rc;
     buffer_free(&object);
@@ -91,9 +92,13 @@ static int scaling_rows(const struct run_table_source *source, struct sink *sink
 
     ARRAY_EACH(row, &source->summary->scaling)
         if (rc == 0)
-            rc = SINK_PUT(sink, cell_integer(row->cores), cell_seconds(row->min_ns), cell_seconds(row->max_ns));
+            rc = SINK_PUT(sink, cell_integer(row->cores), cell_seconds(row->min_ns),
+                          cell_seconds(row->max_ns));
     return rc;
 }
 
 const struct run_table scaling_table = {
-    "scaling", true, scaling_rows, {{"cores", CELL_INTEGER}, {"min_s", CELL_SECONDS}, {"max_s", CELL_SECONDS}}};
+    "scaling",
+    true,
+    scaling_rows,
+    {{"cores", CELL_INTEGER}, {"min_s", CELL_SECONDS}, {"max_s", CELL_SECONDS}}};

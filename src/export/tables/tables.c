@@ -19,7 +19,7 @@ static int run_rows(const struct run_table_source *source, struct sink *sink)
                     cell_integer(totals->peak_memory_bytes), cell_integer(totals->read_bytes),
                     cell_integer(totals->write_bytes), cell_integer(totals->task_count),
                     cell_integer(totals->failed_count), cell_integer(totals->unfinished_count),
-                    cell_seconds(totals->short_children_cpu_ns));
+                    cell_seconds(totals->short_children_cpu_ns), cell_id(source->summary->failure));
 }
 
 static const struct run_table whole_run_table = {
@@ -41,7 +41,8 @@ static const struct run_table whole_run_table = {
      {"task_count", CELL_INTEGER},
      {"failed_count", CELL_INTEGER},
      {"unfinished_count", CELL_INTEGER},
-     {"short_children_cpu_s", CELL_SECONDS}},
+     {"short_children_cpu_s", CELL_SECONDS},
+     {"failure_task_id", CELL_INTEGER}},
 };
 
 static int phase_rows(const struct run_table_source *source, struct sink *sink)
@@ -180,13 +181,10 @@ static const struct run_table warnings_table = {
     "warnings", true, warning_rows, {{"text", CELL_TEXT}}};
 
 const struct run_table *const run_tables[] = {
-    &tasks_table,    &whole_run_table,
-    &phases_table,   &findings_table,
-    &gpus_table,     &functions_table,
-    &readings_table, &series_table,
-    &tracks_table,   &marks_table,
-    &gaps_table,     &facts_table,
-    &warnings_table, NULL,
+    &tasks_table,         &whole_run_table,  &phases_table,  &findings_table, &critical_path_table,
+    &wall_by_cause_table, &waited_for_table, &scaling_table, &gpus_table,     &functions_table,
+    &readings_table,      &series_table,     &tracks_table,  &marks_table,    &gaps_table,
+    &facts_table,         &warnings_table,   NULL,
 };
 
 const struct run_table *run_table_find(const char *name)

@@ -23,10 +23,12 @@ static void say_reason(struct buffer *text, const struct wall_change *wall, uint
     double amount = amount_of(wall, reason);
     const char *more = amount > 0 ? "more" : "less";
 
-    buffer_printf(text, "%c%s ", amount > 0 ? '+' : '-', units_duration(known_from_double(fabs(amount))).text);
+    buffer_printf(text, "%c%s ", amount > 0 ? '+' : '-',
+                  units_duration(known_from_double(fabs(amount))).text);
     if (reason == REASON_PARALLELISM)
         buffer_printf(text, "because %s ran at once (%.1f cores in BASE, %.1f in NEW)",
-                      amount > 0 ? "less" : "more", wall->at_once[SIDE_BASE], wall->at_once[SIDE_NEW]);
+                      amount > 0 ? "less" : "more", wall->at_once[SIDE_BASE],
+                      wall->at_once[SIDE_NEW]);
     else if (reason == REASON_WORK)
         buffer_printf(text, "from %s work", more);
     else if (reason == CAUSE_UNKNOWN)
@@ -37,11 +39,13 @@ static void say_reason(struct buffer *text, const struct wall_change *wall, uint
 
 static void say_arguments(struct buffer *text, const struct wall_change *wall)
 {
-    buffer_printf(text, " The arguments of `%.*s` differ: ", (int)wall->program.size, wall->program.data);
+    buffer_printf(text, " The arguments of `%.*s` differ: ", (int)wall->program.size,
+                  wall->program.data);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct buffer *words = &wall->arguments[side];
         if (words->size > 0 && wall->arguments[!side].size == 0)
-            buffer_printf(text, "only %s has `%.*s`.", side_name(side), (int)words->size, words->data);
+            buffer_printf(text, "only %s has `%.*s`.", side_name(side), (int)words->size,
+                          words->data);
         else if (words->size > 0)
             buffer_printf(text, "`%.*s` in %s%s", (int)words->size, words->data, side_name(side),
                           side == SIDE_BASE ? " and " : ".");
