@@ -52,7 +52,8 @@ const struct command sql_command = {
     .summary = "ask a run a question in SQL",
     .usage = "INPUT QUERY [--csv | --json]",
     .about = "Runs one read-only query with SQLite. The tables are tasks, run, phases,\n"
-             "findings, gpus, functions, readings, series, tracks, marks, gaps, facts and\n"
+             "findings, gpus, functions, readings, series, tracks, marks, gaps, waits,\n"
+             "edges, facts and "
              "warnings. Times are seconds from the start, and what is unknown is NULL.",
     .examples =
         "# The columns of a table\n"

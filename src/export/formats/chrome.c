@@ -241,6 +241,43 @@ static int put_phases_and_marks(struct trace *trace)
     return rc;
 }
 
+/* A process's waits never overlap, so each process has one asynchronous row of them. */
+static void put_wait_end(struct trace *trace, const struct thread_wait *wait, bool begins)
+{
+    const struct task *task = &trace->run->tasks.items[wait->task];
+    struct json_writer *json = &trace->json;
+    int64_t pid = pid_of(trace, task->track);
+
+    buffer_clear(&trace->name);
+    buffer_printf(&trace->name, "%s: %s", task->name, wait_kind_name(wait->kind));
+    begin_event(trace, begins ? "b" : "e", buffer_text(&trace->name), "runchart.wait", pid, pid);
+    put_time(trace, "ts", begins ? wait->start_ns : wait->end_ns);
+    json_int(json, "id", (int64_t)wait->task + 1);
+    json_begin_object(json, "args");
+    if (begins) {
+        json_int(json, "task_id", wait->task);
+        if (wait->on)
+            json_string(json, "object", wait->on);
+        if (wait->outsider)
+            json_string(json, "outsider", wait->outsider);
+        put_known(json, "other_task_id",
+                  wait->other_task == NO_ID ? UNKNOWN : (int64_t)wait->other_task);
+        put_known(json, "timeout_ns", wait->timeout_ns);
+        put_known(json, "wakeups", wait->wakeups);
+    }
+    end_with_args(trace);
+}
+
+static void put_waits(struct trace *trace)
+{
+    ARRAY_EACH(wait, &trace->run->waits) {
+        if (wait->flags & WAIT_OF_PROCESS) {
+            put_wait_end(trace, wait, true);
+            put_wait_end(trace, wait, false);
+        }
+    }
+}
+
 static void put_header(struct trace *trace)
 {
     const struct run *run = trace->run;
@@ -275,6 +312,7 @@ static int write_trace(const struct run *run, const struct export_options *optio
     put_header(&trace);
     json_begin_array(&trace.json, "traceEvents");
     put_name(&trace, "process_name", RUN_PID, RUN_PID, title ? title : "run");
+    put_waits(&trace);
     bool failed = put_tasks(&trace) < 0 || put_counters(&trace) < 0 ||
                   put_phases_and_marks(&trace) < 0 || trace.name.failed;
     json_end_array(&trace.json);

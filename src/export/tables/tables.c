@@ -184,7 +184,7 @@ const struct run_table *const run_tables[] = {
     &tasks_table,         &whole_run_table,  &phases_table,  &findings_table, &critical_path_table,
     &wall_by_cause_table, &waited_for_table, &scaling_table, &gpus_table,     &functions_table,
     &readings_table,      &series_table,     &tracks_table,  &marks_table,    &gaps_table,
-    &facts_table,         &warnings_table,   NULL,
+    &facts_table,         &warnings_table,   &waits_table,   &edges_table,    NULL,
 };
 
 const struct run_table *run_table_find(const char *name)

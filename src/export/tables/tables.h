@@ -33,9 +33,9 @@ struct run_table {
 extern const struct run_table *const run_tables[];
 
 extern const struct run_table tasks_table, tracks_table, series_table, readings_table, marks_table;
-extern const struct run_table gaps_table, facts_table;
 extern const struct run_table critical_path_table, wall_by_cause_table, waited_for_table;
 extern const struct run_table scaling_table;
+extern const struct run_table gaps_table, facts_table, waits_table, edges_table;
 
 const struct run_table *run_table_find(const char *name);
 

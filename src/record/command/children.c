@@ -75,6 +75,11 @@ static void reap(struct children *children, pid_t pid, bool command)
         return;
     if (command)
         children->session->max_rss_bytes = rusage_max_rss_bytes(&usage);
+    if (command || process) {
+        children->session->reaped_system_ns +=
+            usage.ru_stime.tv_sec * NS_PER_S + usage.ru_stime.tv_usec * NS_PER_US;
+        children->session->reaped_faults += usage.ru_minflt + usage.ru_majflt;
+    }
     if (!process)
         return;
     end.wait_status = status;

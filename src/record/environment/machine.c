@@ -1,5 +1,7 @@
 #include "record/environment/machine.h"
 
+#include "record/waits/blocked.h"
+
 #include <unistd.h>
 
 #define GPU_PATIENCE_NS (10 * NS_PER_S)
@@ -31,7 +33,9 @@ int machine_read(struct machine *machine, const char *python, int64_t timeout_ns
     machine->cpus = sysconf(_SC_NPROCESSORS_ONLN);
 #ifdef RUNCHART_POSIX
     machine->limits = (struct cgroup_limits){NAN, (double)machine->cpus, UNKNOWN};
+    machine->waits_hidden = "this build does not read Linux's /proc";
 #else
+    machine->waits_hidden = blocked_why_hidden();
     machine->limits = cgroup_read_limits("/proc", "/sys", 0);
 #endif
     machine->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

@@ -78,6 +78,11 @@ void machine_write_json(FILE *out, const struct machine *machine)
             json_string(&json, *name, getenv(*name));
     json_end_object(&json);
 
+    json_begin_object(&json, "waits");
+    json_bool(&json, "available", !machine->waits_hidden);
+    json_string(&json, "reason", machine->waits_hidden);
+    json_end_object(&json);
+
     json_begin_array(&json, "capture");
     for (const struct capture *const *tier = capture_tiers; *tier; tier++) {
         const char *obstacle = capture_probe(*tier, &err) < 0 ? err.message : NULL;

@@ -51,8 +51,11 @@ bool procfs_parse_stat(const char *text, struct proc_stat *out)
     enum {
         PARENT = 4,
         FLAGS = 9,
-        CHILD_FAULTS = 11,
-        USER = 14,
+        FAULTS,
+        CHILD_FAULTS,
+        MAJOR_FAULTS,
+        CHILD_MAJOR_FAULTS,
+        USER,
         SYSTEM,
         CHILD_USER,
         CHILD_SYSTEM,
@@ -85,6 +88,10 @@ bool procfs_parse_stat(const char *text, struct proc_stat *out)
     out->cpu_ns = procfs_ticks_to_ns(field[USER]) + procfs_ticks_to_ns(field[SYSTEM]);
     out->reaped_cpu_ns =
         procfs_ticks_to_ns(field[CHILD_USER]) + procfs_ticks_to_ns(field[CHILD_SYSTEM]);
+    out->system_ns = procfs_ticks_to_ns(field[SYSTEM]);
+    out->reaped_system_ns = procfs_ticks_to_ns(field[CHILD_SYSTEM]);
+    out->faults = known_sum(field[FAULTS], field[MAJOR_FAULTS]);
+    out->reaped_faults = known_sum(field[CHILD_FAULTS], field[CHILD_MAJOR_FAULTS]);
     out->has_reaped = field[CHILD_FAULTS] > 0 || out->reaped_cpu_ns > 0;
     out->virtual_bytes = field[VIRTUAL];
     out->rss_bytes = CLAMP(field[RSS], 0, INT64_C(1) << 40) * sysconf(_SC_PAGESIZE);

@@ -7,7 +7,6 @@ enum {
     READ,
     WRITE,
     CPU_WAIT,
-    WAKEUPS,
     MEMORY,
     RSS,
     THREADS,
@@ -23,7 +22,6 @@ static const struct {
     [READ] = {METRIC_READ_BYTES, 1},
     [WRITE] = {METRIC_WRITE_BYTES, 1},
     [CPU_WAIT] = {METRIC_CPU_WAIT, 2 * NS_PER_MS},
-    [WAKEUPS] = {METRIC_WAKEUPS, 20},
     [MEMORY] = {METRIC_MEMORY, 64 * KIB},
     [RSS] = {METRIC_RSS, 64 * KIB},
     [THREADS] = {METRIC_THREADS, 1},
@@ -83,7 +81,7 @@ static void put_counters(struct tree *tree, struct process *process, int64_t pre
                         [READ] = own.read_bytes,
                         [WRITE] = own.write_bytes};
 
-    waits_scheduling(process, &values[CPU_WAIT], &values[WAKEUPS]);
+    values[CPU_WAIT] = waits_queued_ns(process);
     previous_ns = MAX(previous_ns, MAX(process->start_ns, tree_session(tree)->start_ns));
     for (int which = CPU; which < MEMORY; which++)
         put_counter(tree, process, which, previous_ns, now_ns, values[which],

@@ -5,7 +5,7 @@
 #include "record/tree/tree.h"
 
 enum {
-    TRACE_COUNT = 9
+    TRACE_COUNT = 8
 };
 
 struct trace {

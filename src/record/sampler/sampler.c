@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "record/sampler/kernel_counters.h"
 #include "record/tree/discovery.h"
 #include "record/waits/waits.h"
 
@@ -39,6 +40,7 @@ struct sampler {
     struct discovery discovery;
     struct memory memory;
     struct waits *waits;
+    struct kernel_counters kernel;
     ARRAY(struct reading) read; /* in this tick */
     uint32_t series[TREE_SERIES];
     struct usage written;
@@ -111,6 +113,7 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
         stat.state = 'S';
     sampled->state = effective_state(&stat, used_ns, now_ns - previous_ns);
     sampled->threads = stat.threads;
+    kernel_counters_read(&sampler->kernel, tree, process, &stat, now_ns);
     if (!(stat.flags & PROC_FLAG_KERNEL_THREAD))
         waits_note_reading(sampler->waits, process, clock_ns, sampled->state == 'T', previous_ns);
     sampled->clock_ns = clock_ns;
@@ -179,6 +182,7 @@ static void write_tree(struct sampler *sampler, int64_t now_ns)
     values[CPU] = sampler->written.cpu_ns - sampler->written.cpu_ns % NS_PER_US;
     values[READ] = sampler->written.read_bytes;
     values[WRITE] = sampler->written.write_bytes;
+    kernel_counters_write_tree(&sampler->kernel, sampler->tree, now_ns);
     values[PROCESSES] = (int64_t)tree_count(tree);
     for (int i = 0; i < TREE_SERIES; i++)
         writer_sample(sampler->session->out, sampler->series[i], now_ns,
@@ -231,6 +235,7 @@ static void sampler_process(void *state, enum process_event event, struct proces
     sampler->unclaimed_seen |= !process->children_followed;
     if (sampled_of(process))
         traces_close(sampler->tree, process, process->end_ns);
+    kernel_counters_end(&sampler->kernel, sampler->tree, process);
     process_drop_state(process, &sampled_state);
 }
 
@@ -244,6 +249,8 @@ static void sampler_stop(void *state)
     struct sampler *sampler = state;
 
     waits_stop(sampler->waits);
+    TREE_EACH(process, sampler->tree)
+        kernel_counters_end(&sampler->kernel, sampler->tree, process);
     TREE_EACH(process, sampler->tree)
         if (sampled_of(process))
             traces_close(sampler->tree, process, sampler->session->end_ns);

@@ -66,6 +66,7 @@ struct session {
     int64_t max_rss_bytes; /* from the command's wait4, also if a tier made that call; or 0 */
     bool interrupted;      /* a signal to end came while there was no command to pass it to */
     bool lost_output;      /* the relay took output from the command, and could not write it */
+    int64_t reaped_system_ns, reaped_faults; /* of the processes that the recorder reaped */
     /* Of a tier that holds events back until the tick: reports them now. Or NULL. */
     void (*catch_up)(void *context);
     void *catch_up_context;

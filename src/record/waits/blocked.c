@@ -16,13 +16,13 @@ enum {
     WAIT_FOR_PIDFD = 3,
 };
 
-const char *blocked_why_hidden(int proc)
+const char *blocked_why_hidden(void)
 {
     int64_t scope = 0;
 
-    if (faccessat(proc, "self/syscall", F_OK, 0) < 0)
+    if (access("/proc/self/syscall", F_OK) < 0)
         return "this kernel or sandbox has no /proc/PID/syscall";
-    file_read_int(proc, "sys/kernel/yama/ptrace_scope", &scope);
+    file_read_int(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope);
     if (scope >= 3)
         return "kernel.yama.ptrace_scope is 3";
     return scope == 2 && geteuid() != 0 ? "kernel.yama.ptrace_scope is 2" : NULL;
@@ -37,7 +37,7 @@ struct blocked_reader *blocked_reader_new(struct tree *tree)
     reader->tree = tree;
     reader->proc = tree_proc(tree);
     /* Yama logs each refusal, so it is not even asked. */
-    reader->calls_hidden = blocked_why_hidden(reader->proc) != NULL;
+    reader->calls_hidden = blocked_why_hidden() != NULL;
     holders_init(&reader->holders, tree);
     sockets_init(&reader->sockets, reader->proc);
     return reader;

@@ -66,6 +66,6 @@ void blocked_read(struct blocked_reader *reader, struct process *process,
 void blocked_clear(struct blocked *blocked);
 
 /* Why this machine shows no process's calls, as a clause; or NULL if it does. */
-const char *blocked_why_hidden(int proc);
+const char *blocked_why_hidden(void);
 
 #endif

@@ -2,7 +2,6 @@
 #include <arpa/inet.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
-#include <linux/tcp.h>
 #include <linux/unix_diag.h>
 #include <stdio.h>
 #include <string.h>
@@ -283,27 +282,19 @@ static void list(struct sockets *sockets, pid_t pid, int family, int protocol)
         list_from_proc(sockets, pid, family, protocol);
 }
 
-struct tcp_socket {
-    struct inet_diag_msg message;
-    struct tcp_info info;
-};
-
 static void take_tcp(void *context, struct reply reply)
 {
-    struct tcp_socket *out = context;
-
-    memcpy(&out->message, reply.message, sizeof(out->message));
-    attribute(reply, sizeof(out->message), INET_DIAG_INFO, &out->info, sizeof(out->info));
+    memcpy(context, reply.message, sizeof(struct inet_diag_msg));
 }
 
 /* The socket with these addresses, or else the listener at the first of them. */
 static bool ask_tcp(struct sockets *sockets, uint8_t family, struct inet_diag_sockid id,
-                    struct tcp_socket *out)
+                    struct inet_diag_msg *out)
 {
     id.idiag_cookie[0] = id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
-    struct inet_diag_req_v2 request = {family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), .id = id};
+    struct inet_diag_req_v2 request = {family, IPPROTO_TCP, .id = id};
 
-    *out = (struct tcp_socket){0};
+    *out = (struct inet_diag_msg){0};
     return ask(sockets, &request, sizeof(request), false, take_tcp, out);
 }
 
@@ -311,7 +302,7 @@ static uint32_t local_peer(struct sockets *sockets, const struct inet_diag_msg *
                            const char *name)
 {
     struct inet_diag_sockid id = {own->id.idiag_dport, own->id.idiag_sport};
-    struct tcp_socket peer;
+    struct inet_diag_msg peer;
 
     /* For a remote address, the kernel would offer a local listener that has the same port. */
     if (!text_starts_with(name, "127.") &&
@@ -319,11 +310,11 @@ static uint32_t local_peer(struct sockets *sockets, const struct inet_diag_msg *
         return 0;
     memcpy(id.idiag_src, own->id.idiag_dst, sizeof(id.idiag_src));
     memcpy(id.idiag_dst, own->id.idiag_src, sizeof(id.idiag_dst));
-    if (ask_tcp(sockets, own->idiag_family, id, &peer) && peer.message.idiag_inode == 0) {
+    if (ask_tcp(sockets, own->idiag_family, id, &peer) && peer.idiag_inode == 0) {
         id.idiag_dport = 0; /* it has not been accepted yet */
         ask_tcp(sockets, own->idiag_family, id, &peer);
     }
-    return peer.message.idiag_inode;
+    return peer.idiag_inode;
 }
 
 static bool describe_inet(struct sockets *sockets, pid_t pid, uint32_t inode,
@@ -332,7 +323,7 @@ static bool describe_inet(struct sockets *sockets, pid_t pid, uint32_t inode,
     int family = text_ends_with(out->protocol, "v6") ? AF_INET6 : AF_INET;
     int protocol = text_starts_with(out->protocol, "TCP") ? IPPROTO_TCP : IPPROTO_UDP;
     const uint64_t *index = map_find(&sockets->index_by_inode, inode);
-    struct tcp_socket now = {0};
+    struct inet_diag_msg now = {0};
 
     if (!index || sockets->known.items[*index].idiag_state == STATE_CLOSED)
         list(sockets, pid, family, protocol);
@@ -340,9 +331,9 @@ static bool describe_inet(struct sockets *sockets, pid_t pid, uint32_t inode,
         return false;
     struct inet_diag_msg own = sockets->known.items[*index];
     bool fresh = protocol == IPPROTO_TCP && ask_tcp(sockets, own.idiag_family, own.id, &now) &&
-                 now.message.idiag_inode == inode;
+                 now.idiag_inode == inode;
     if (fresh)
-        own = now.message;
+        own = now;
     else if (own.idiag_state == STATE_SYN_SENT)
         sockets->known.items[*index].idiag_state = STATE_CLOSED; /* to be listed again */
     out->state = state_of(own.idiag_state);
@@ -351,12 +342,8 @@ static bool describe_inet(struct sockets *sockets, pid_t pid, uint32_t inode,
         return true;
     }
     inet_text(own.idiag_family, own.id.idiag_dst, own.id.idiag_dport, out->name);
-    if (fresh) {
+    if (fresh)
         out->peer_inode = local_peer(sockets, &own, out->name);
-        out->received_bytes = now.info.tcpi_bytes_received;
-        out->answered = out->received_bytes > 0 &&
-                        now.info.tcpi_last_data_recv <= now.info.tcpi_last_data_sent;
-    }
     return true;
 }
 

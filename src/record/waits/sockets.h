@@ -26,8 +26,6 @@ struct socket_info {
     char protocol[24];            /* the kernel's name for it */
     char name[SOCKET_NAME_BYTES]; /* of the other end; of this one if there is none; or "" */
     uint64_t peer_inode;          /* of the other end or its listener on this machine, or 0 */
-    bool answered;                /* TCP: the last data went from the other end to this one */
-    uint64_t received_bytes;
 };
 
 struct sockets {

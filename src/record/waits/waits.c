@@ -338,13 +338,26 @@ void waits_stop(struct waits *waits)
     }
 }
 
-void waits_scheduling(const struct process *process, int64_t *queued_ns, int64_t *wakeups)
+static const struct scheduling *scheduling_of(const struct process *process)
 {
     const struct watched *watched = process_state(process, &watched_state);
-    bool counted = watched && watched->waits.threads.total.cpu_ns > 0;
 
-    *queued_ns = counted ? watched->waits.threads.total.queued_ns : UNKNOWN;
-    *wakeups = counted ? watched->waits.threads.total.wakeups : UNKNOWN;
+    return watched && watched->waits.threads.total.cpu_ns > 0 ? &watched->waits.threads.total : NULL;
+}
+
+/* Whole microseconds take fewer bytes. */
+int64_t waits_queued_ns(const struct process *process)
+{
+    const struct scheduling *total = scheduling_of(process);
+
+    return total ? total->queued_ns - total->queued_ns % NS_PER_US : UNKNOWN;
+}
+
+int64_t waits_wakeups(const struct process *process)
+{
+    const struct scheduling *total = scheduling_of(process);
+
+    return total ? total->wakeups : UNKNOWN;
 }
 
 /* A kernel that has the file but does not count gives zeros. */
@@ -385,7 +398,7 @@ struct waits *waits_open(struct tree *tree)
         waits_close(waits);
         return NULL;
     }
-    const char *obstacle = blocked_why_hidden(tree_proc(tree));
+    const char *obstacle = blocked_why_hidden();
     writer_fact(session->out, NO_ID, FACT_WAITS, "%s", obstacle ? obstacle : "1");
     return waits;
 }

@@ -26,6 +26,7 @@ void waits_tick(struct waits *waits);
 void waits_stop(struct waits *waits);
 
 /* The time that its threads have queued for a CPU, and how often they got one; or UNKNOWN. */
-void waits_scheduling(const struct process *process, int64_t *queued_ns, int64_t *wakeups);
+int64_t waits_queued_ns(const struct process *process);
+int64_t waits_wakeups(const struct process *process);
 
 #endif

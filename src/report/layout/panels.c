@@ -122,6 +122,7 @@ static void plan_series(struct planner *planner, uint32_t id)
     bool custom = series->about.metric == METRIC_CUSTOM;
 
     if (series->readings.count == 0 || series->about.unit == UNIT_CODE ||
+        series->about.metric == METRIC_SYSTEM_TIME || series->about.metric == METRIC_PAGE_FAULTS ||
         (track && track->task != NO_ID && !custom) ||
         ((series->about.flags & SERIES_UNTIMED) && !planner->out->untimed))
         return;

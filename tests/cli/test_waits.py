@@ -1,0 +1,179 @@
+"""Real programs block on things of the test's own, and the recording must name them."""
+
+import fcntl
+import json
+import os
+import pty
+import shutil
+import signal
+import socket
+import sys
+
+import pytest
+from harness import run
+from recording import facts, recorder, series, wait_until
+
+PYTHON = [sys.executable, "-S", "-c"]
+QUERY = """select t.name, o.name other, w.* from waits w join tasks t on t.id = w.task_id
+left join tasks o on o.id = w.other_task_id order by w.task_id, w.start_s"""
+
+pytestmark = pytest.mark.skipif(
+    not os.path.exists("/proc/self/syscall"), reason="this kernel does not show threads' calls"
+)
+
+
+def waits(*flags, path="run.runchart"):
+    done = run("sql", "--json", *flags, path, QUERY, status=None)
+    return json.loads(done.stdout) if done.returncode == 0 else []
+
+
+def seen(command, flags=(), stdin=None, **wanted):
+    """Records a command that blocks for good, until the live recording has the wanted wait."""
+
+    def found():
+        rows = [w for w in waits() if w["of_process"]]
+        return [w for w in rows if all(w[key] == value for key, value in wanted.items())]
+
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    with recorder(*flags, "--", *command, **({"stdin": stdin} if stdin else {})):
+        return wait_until(found)[-1]
+
+
+def record(*command):
+    run("record", "-q", "-o", "run.runchart", "--", *command)
+    return waits()
+
+
+@pytest.fixture
+def address():
+    """A server that never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f"127.0.0.1:{server.getsockname()[1]}"
+
+
+POOL = """import socket, sys, threading, time
+from concurrent.futures import ThreadPoolExecutor
+def tick():
+    while True: time.sleep(0.5)
+threading.Thread(target=tick, daemon=True).start()
+pool = ThreadPoolExecutor(4)
+list(pool.map(time.sleep, [0.01] * 4))
+pool.submit(lambda: socket.create_connection(sys.argv[1].split(":")).recv(1)).result()"""
+ASYNCIO = """import asyncio, sys
+async def main(): await (await asyncio.open_connection(*sys.argv[1].split(":")))[0].read(1)
+asyncio.run(main())"""
+
+
+@pytest.mark.parametrize(
+    "client",
+    [
+        ["curl", "-s", "--noproxy", "*"],
+        ["node", "-e", "require('http').get('http://' + process.argv[1])"],
+        [*PYTHON, POOL],
+        [*PYTHON, ASYNCIO],
+    ],
+    ids=["curl", "node", "pool", "asyncio"],
+)
+def test_a_silent_server_is_named(client, address):
+    wait = seen([*client, address], kind="receive")
+    assert wait["object"] == address
+    assert wait["outsider_pid"] in (os.getpid(), None)  # on a crowded machine the search gives up
+
+
+@pytest.mark.parametrize(
+    ("script", "wanted"),
+    [
+        ("(sleep 99; echo) | cat", {"name": "cat", "kind": "pipe_read", "other": "sleep"}),
+        ("yes | sleep 99", {"name": "yes", "kind": "pipe_write", "other": "sleep"}),
+        ("timeout --foreground 99 sleep 99", {"name": "timeout", "kind": "child"}),
+        ("mkfifo f; cat f", {"name": "cat", "kind": "pipe_read"}),
+        ("exec 9>l; flock 9; flock l true; :", {"kind": "file_lock", "other": "sh"}),
+    ],
+)
+def test_parties_inside_the_run(script, wanted):
+    assert seen(["sh", "-c", script], **wanted)["duration_s"] > 0.2
+
+
+def test_a_lock_is_named_without_its_secret():
+    with open("token=hunter2hunter2", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        wait = seen(["flock", lock.name, "true"], kind="file_lock")
+    assert wait["object"] == os.path.join(os.getcwd(), "token=***")
+
+
+def test_a_unix_socket_outside_the_run_is_a_service():
+    client = "import socket; s = socket.socket(socket.AF_UNIX); s.connect('daemon'); s.recv(1)"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind("daemon")
+        server.listen()
+        assert seen([*PYTHON, client], kind="service")["object"] == "daemon"
+
+
+def test_the_terminal():
+    ours, theirs = pty.openpty()
+    assert seen(["cat"], stdin=theirs, kind="terminal")["object"] == os.ttyname(theirs)
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_an_event_loop_with_only_a_timer_sleeps():
+    wait = seen([*PYTHON, "import asyncio; asyncio.run(asyncio.sleep(77))"], kind="timer")
+    assert wait["timeout_s"] == pytest.approx(77, abs=1)
+
+
+def test_a_long_wait_outlives_a_killed_recorder():
+    with recorder("--", "sleep", "99") as process:
+        wait_until(lambda: any(w["duration_s"] > 1 for w in waits()))
+        process.send_signal(signal.SIGKILL)
+    (wait,) = [w for w in waits() if w["kind"] == "timer"]
+    assert (wait["timeout_s"], wait["wakeups"]) == (99, 0)
+    assert wait["duration_s"] > 1
+    assert facts()["waits"] == "1"
+
+
+def test_short_processes_are_sampled_cropped_merged_and_exported():
+    rows = record("sh", "-c", "for i in $(seq 20); do sleep 0.04; done")
+    sleeps = [w for w in rows if w["kind"] == "timer"]
+    assert len(sleeps) >= 12
+    assert {(w["name"], w["timeout_s"]) for w in sleeps} == {("sleep", 0.04)}
+
+    start = sleeps[5]["start_s"] + 0.001
+    cropped = [w for w in waits("--from", f"{start:.6f}") if w["kind"] == "timer"]
+    assert [(w["name"], w["tid"]) for w in cropped] == [("sleep", w["tid"]) for w in sleeps[5:]]
+
+    shutil.copy("run.runchart", "copy.runchart")
+    trace = json.loads(run("export", "--as", "chrome", "-o", "-", "run.runchart").stdout)
+    begun = [e for e in trace["traceEvents"] if (e["name"], e["ph"]) == ("sleep: timer", "b")]
+    assert len(begun) == len(sleeps)
+
+    more = record("sleep", "0.2")
+    run("merge", "-o", "both.runchart", "run.runchart", "copy.runchart")
+    assert sorted((w["name"], w["tid"]) for w in waits(path="both.runchart")) == sorted(
+        (w["name"], w["tid"]) for w in rows + more
+    )
+
+
+def test_a_process_has_one_wait_at_a_time_and_idle_threads_take_little_room():
+    script = """import threading, time
+done = threading.Event()
+for _ in range(300): threading.Thread(target=done.wait).start()
+def work():
+    for _ in range(20): sum(range(100000)); time.sleep(0.02)
+workers = [threading.Thread(target=work) for _ in range(2)]
+[w.start() for w in workers]; [w.join() for w in workers]; done.set()"""
+    rows = record(*PYTHON, script)
+    own = [w for w in rows if w["of_process"]]
+    assert any(w["kind"] == "timer" for w in own)
+    assert all(a["end_s"] <= b["start_s"] for a, b in zip(own, own[1:], strict=False))
+    assert len({w["tid"] for w in rows if w["kind"] == "thread" and not w["of_process"]}) < 100
+
+
+def test_tiny_writes_show_in_the_kernels_counters():
+    record("sh", "-c", "timeout 0.6 dd if=/dev/zero of=/dev/null bs=1; :")
+    calls = max(value for _, value in series("io_calls", "process"))
+    assert calls > 1000
+    assert max(value for _, value in series("io_call_bytes", "process")) < 2 * calls + 100_000
+    assert 0 < series("system_time")[-1][1] <= series("cpu_time")[-1][1] * 1.05
+    assert series("page_faults")[-1][1] > 100
+    assert series("cpu_wait", "process")
