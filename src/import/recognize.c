@@ -52,7 +52,6 @@ int recognize_refuse(struct input *in, struct error *err)
     static const struct {
         const char *start, *advice;
     } near_misses[] = {
-        {"PERFILE2", "this is perf's own file; pass the output of `perf script` instead"},
         {"SQLite format 3", "this is an SQLite database, which runchart does not read"},
         {"version https://git-lfs",
          "this is a Git LFS pointer; run `git lfs pull` to get the file"},

@@ -1,5 +1,6 @@
 """What the real perf prints, with any choice of fields."""
 
+import gzip
 import shutil
 import subprocess
 from collections import Counter
@@ -106,3 +107,18 @@ def test_every_command_takes_an_event():
     assert "touch" in changes
     assert "heavy" not in changes
     assert "only cpu-clock:u, page-faults" in run("summary", path, "--event=x", status=2).stderr
+
+
+def test_perf_data_reads_as_its_text_does(recorded):
+    _, path = recorded
+    Path("out").write_text(script(path))
+    Path("packed").write_bytes(gzip.compress(path.read_bytes()))
+    assert stacks(path) == stacks("packed") == stacks("out")
+    assert "--max-items" in run("summary", path, "--max-items=3", status=2).stderr
+    Path("cut").write_bytes(path.read_bytes()[:200])
+    assert "cut: `perf script` found no samples" in run("summary", "cut", status=2).stderr
+
+
+def test_perf_data_without_perf():
+    done = run("summary", PROFILES / "perf-data-seed", env={"PATH": "/nowhere"}, status=2)
+    assert "perf is not installed" in done.stderr

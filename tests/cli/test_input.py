@@ -129,7 +129,7 @@ def test_skipped_lines_are_counted():
         (b"", "input: it is empty"),
         (b"Dear diary,\n", "input: offset 0: not the start of a known format"),
         (b'{"name": "x"}', "traceEvents"),
-        (b"PERFILE2" + bytes(99), "perf script"),
+        (b"PERFILE2" + bytes(99), "`perf script`"),
         (tar(b"Dear diary,\n"), "none of its files is in a known format"),
     ],
     ids=range(5),

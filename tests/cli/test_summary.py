@@ -142,7 +142,9 @@ def test_a_merged_run_is_grouped_by_host_and_rank():
 
 def test_a_profile_lists_its_hottest_functions():
     Path("stacks.folded").write_text("main;hot 75\nmain;cold 25\n")
-    assert re.search(r"hot +75.0% +75.0%\n +cold +25.0%", run("summary", "stacks.folded").stdout)
+    assert re.search(
+        r"hot +75 +75.0% +75.0% +main\n +cold +25 +25.0%", run("summary", "stacks.folded").stdout
+    )
     profile = summary("stacks.folded")["profile"]
     assert [(row["name"], row["samples"]) for row in profile["top_self"]] == [
         ("hot", 75),

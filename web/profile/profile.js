@@ -63,7 +63,7 @@ function showFlame(samples) {
     if (!call) return null;
     const figures = pairList([
       ["Share", formatShare(call.weight, samples.byStack().weight)],
-      ["Samples", formatNumber(call.count)],
+      ["Samples", call.count ? formatNumber(call.count) : ""],
       [samples.run.events[state.event].name, samples.amount(call.weight)],
       ["Module", samples.module(call.frame)],
     ]);
@@ -83,6 +83,7 @@ function showFunctions(samples) {
   /** @type {(key: "self" | "inclusive", title: string) => TableColumn[]} */
   const figures = (key, title) => {
     const amounts = () => samples.byFunction()[key];
+    const isCounted = samples.byStack().count > 0 || samples.byStack().weight === 0;
     return [
       {
         key,
@@ -92,9 +93,12 @@ function showFunctions(samples) {
       },
       {
         key: `${key}-samples`,
-        title: "Samples",
-        value: (id) => amounts().count[id],
-        cell: (id) => formatNumber(amounts().count[id]),
+        title: isCounted ? "Samples" : "Amount",
+        value: (id) => amounts()[isCounted ? "count" : "weight"][id],
+        cell: (id) =>
+          samples.byStack().count
+            ? formatNumber(amounts().count[id])
+            : samples.amount(amounts().weight[id]),
       },
     ];
   };

@@ -85,7 +85,8 @@ export class Samples {
   describe() {
     const { run } = this;
     const range = this.range();
-    const parts = [formatCount(this.byStack().count, "sample")];
+    const { count, weight } = this.byStack();
+    const parts = [weight && !count ? this.amount(weight) : formatCount(count, "sample")];
     if (range) parts.push(`from ${formatSpan(run, range)}`);
     if (this.task() >= 0)
       parts.push(`in ${run.texts.get(run.tasks.label[this.task()])} and what it started`);
@@ -102,13 +103,14 @@ export function sampleRateSections({ profile: { samples }, span: [from, to], rea
   const count = Math.ceil(Math.min(samples.time.length / SAMPLES_A_STEP, MOST_STEPS));
   const length = (to - from) / count;
   const times = Float64Array.from({ length: count + 1 }, (_, i) => from + i * length);
+  const isCounted = samples.count.some((each) => each > 0);
   const rates = new Float32Array(count);
   samples.time.forEach((time, i) => {
     if (samples.event[i] === 0 && time >= from)
       rates[Math.min(Math.floor((time - from) / length), count - 1)] +=
-        (samples.count[i] * 1e9) / length;
+        (isCounted ? samples.count[i] * 1e9 : samples.weight[i]) / length;
   });
-  const title = "Stack samples";
+  const title = isCounted ? "Stack samples" : "Seconds profiled";
   const lines = [
     { name: title, filled: true, steps: { times, means: rates, lows: rates, highs: rates } },
   ];

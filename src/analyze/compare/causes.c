@@ -283,47 +283,56 @@ static void collect_phases(struct collector *collector)
     }
 }
 
-/* The measure that the profile's weights are in; MEASURE_SAMPLES if they are not times. */
-static enum measure weight_measure(const struct profile_event *event)
+/* The measure that the profile's weights are in; MEASURE_SAMPLES if they are mere counts. */
+static enum measure weight_measure(const struct run *run)
 {
-    if (!event->unit || strcmp(event->unit, "nanoseconds") != 0)
-        return MEASURE_SAMPLES;
-    return strstr(event->name, "wall") ? MEASURE_WALL : MEASURE_CPU;
+    if (!profile_has_unit(run, "nanoseconds"))
+        return profile_has_unit(run, "bytes") ? MEASURE_PROFILE_BYTES : MEASURE_SAMPLES;
+    const char *event = run->events.items[0].name;
+
+    return strstr(event, "wall") || strcmp(event, "delay") == 0 ? MEASURE_WALL : MEASURE_CPU;
 }
 
-static double collect_functions(struct collector *collector)
+static void collect_functions(struct collector *collector, struct amounts *totals)
 {
-    const struct run *run = collector->run;
-    struct profile profile = {0};
+    const struct profile *profile = &collector->summary->profile;
+    struct buffer *name = &collector->scratch;
 
-    if (run->stack_samples.count == 0)
-        return NAN;
-    struct profile_filter filter = profile_whole(run);
-    collector->comparison->failed |= profile_functions(run, filter, &profile) < 0;
-    ARRAY_EACH(function, &profile.functions) {
+    if (collector->run->stack_samples.count == 0)
+        return;
+    enum measure measure = weight_measure(collector->run);
+
+    ARRAY_EACH(function, &profile->functions) {
         struct amounts amounts = amounts_unknown();
 
-        amounts.of[weight_measure(&run->events.items[filter.event])] =
-            (double)function->self.weight;
-        amounts.of[MEASURE_SAMPLES] = (double)function->self.count;
+        amounts.of[measure] = (double)function->self.weight;
+        amounts.of[MEASURE_SAMPLES] =
+            known_to_double(profile_count(function->self, profile->total));
+        buffer_clear(name);
+        hottest_append_name(name, function->name, function->module);
+        /* A function that has moved in its file is still the same. */
+        const char *line = strrchr(buffer_text(name), ':');
+        if (line && (size_t)(line - name->data) > strlen(function->name))
+            name->size = (size_t)(line - name->data);
         costs_add(collector->comparison,
-                  named_item(collector, CONTRIBUTOR_FUNCTION, function->name), &amounts);
+                  named_item(collector, CONTRIBUTOR_FUNCTION, buffer_text(name)), &amounts);
     }
-    double samples = (double)profile.total.count;
-    profile_free(&profile);
-    return samples;
+    /* A profile that comes alone is all that is known of its run. */
+    if (isnan(totals->of[measure]))
+        totals->of[measure] = (double)profile->total.weight;
+    totals->of[MEASURE_SAMPLES] = known_to_double(profile_count(profile->total, profile->total));
 }
 
-double causes_collect(struct comparison *comparison, const struct summary *summary)
+void causes_collect(struct comparison *comparison, const struct summary *summary,
+                    struct amounts *totals)
 {
     struct collector collector = {comparison, summary, summary->run,
                                   run_fact(summary->run, NO_ID, FACT_DIRECTORY)};
 
     collect_tasks(&collector);
     collect_phases(&collector);
-    double samples = collect_functions(&collector);
+    collect_functions(&collector, totals);
     buffer_free(&collector.key);
     buffer_free(&collector.text);
     buffer_free(&collector.scratch);
-    return samples;
 }

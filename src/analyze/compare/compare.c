@@ -15,6 +15,7 @@ static const struct measure_info measures[MEASURE_COUNT] = {
     [MEASURE_GPU_MEMORY] = {"gpu-memory", "GPU memory", UNIT_BYTES, 0x1p22},
     [MEASURE_ENERGY] = {"energy", "GPU energy", UNIT_JOULES, 1},
     [MEASURE_SAMPLES] = {"samples", "Profile samples", UNIT_COUNT, 1},
+    [MEASURE_PROFILE_BYTES] = {"profile-bytes", "Profiled memory", UNIT_BYTES, 1},
 };
 
 const struct measure_info *measure_info(enum measure measure)
@@ -229,7 +230,7 @@ int comparison_add(struct comparison *comparison, enum side side, const char *na
     add_gpus(comparison, summary, &amounts);
     add_path_causes(comparison, &summary->path);
     comparison->failed |= !wall_side_add(&comparison->walls[side], summary);
-    amounts.of[MEASURE_SAMPLES] = causes_collect(comparison, summary);
+    causes_collect(comparison, summary, &amounts);
     conditions_collect(comparison, side, summary);
     pass_on_warnings(comparison, side, name, summary);
     summary_free(summary);

@@ -23,10 +23,12 @@ enum measure {
     MEASURE_GPU_MEMORY,
     MEASURE_ENERGY,
     MEASURE_SAMPLES,
+    MEASURE_PROFILE_BYTES,
     MEASURE_COUNT,
 };
 
-#define MEASURE_NAMES "wall|cpu|memory|read|write|tasks|gpu-util|gpu-memory|energy|samples"
+#define MEASURE_NAMES \
+    "wall|cpu|memory|read|write|tasks|gpu-util|gpu-memory|energy|samples|profile-bytes"
 
 struct measure_info {
     const char *name; /* as --fail-if spells it */

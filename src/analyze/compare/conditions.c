@@ -156,6 +156,9 @@ void conditions_collect(struct comparison *comparison, enum side side,
             note(comparison, side, (struct condition_fact){NULL, MACHINES, "the GPU"}, gpu->name);
     ARRAY_EACH(fact, &run->facts)
         note_fact(comparison, side, run, fact);
+    if (run->events.count > 0)
+        note(comparison, side, (struct condition_fact){NULL, SETTINGS, "the profile's event"},
+             run->events.items[0].name);
     note_outcome(comparison, side, summary);
 }
 

@@ -37,8 +37,9 @@ void costs_add(struct comparison *comparison, uint32_t id, const struct amounts 
 /* Fills comparison->causes. */
 void costs_find_causes(struct comparison *comparison, size_t top);
 
-/* Enters a run's programs, tasks, phases, functions and GPUs. Returns its count of samples. */
-double causes_collect(struct comparison *comparison, const struct summary *summary);
+/* Enters a run's programs, tasks, phases, functions and GPUs, and its profile's totals. */
+void causes_collect(struct comparison *comparison, const struct summary *summary,
+                    struct amounts *totals);
 
 /* Conditions are what should be equal for a comparison to be fair: machine, settings, outcome. */
 struct conditions *conditions_new(void);

@@ -88,16 +88,19 @@ static bool *choose_tasks(const struct run *run, struct profile_filter filter)
     return chosen;
 }
 
-static bool counts(const struct stack_sample *sample, const struct profile_filter *filter,
-                   const bool *chosen_tasks)
+bool profile_takes(const struct profile_filter *filter, const struct stack_sample *sample)
 {
     if (sample->event != filter->event || (sample->count == 0 && sample->weight == 0))
-        return false;
-    if (chosen_tasks && (sample->task == NO_ID || !chosen_tasks[sample->task]))
         return false;
     if (!known(sample->time_ns))
         return filter->takes_untimed;
     return sample->time_ns >= filter->from_ns && sample->time_ns <= filter->to_ns;
+}
+
+bool profile_has_unit(const struct run *run, const char *unit)
+{
+    return run->events.count > 0 && run->events.items[0].unit &&
+           strcmp(run->events.items[0].unit, unit) == 0;
 }
 
 static int grow(struct grower *grower, struct profile_filter filter, bool by_program)
@@ -108,7 +111,8 @@ static int grow(struct grower *grower, struct profile_filter filter, bool by_pro
     if (filter.task != NO_ID && !chosen)
         return -ENOMEM;
     ARRAY_EACH(sample, &grower->run->stack_samples) {
-        if (!counts(sample, &filter, chosen))
+        if (!profile_takes(&filter, sample) ||
+            (chosen && (sample->task == NO_ID || !chosen[sample->task])))
             continue;
         uint32_t node = stack_node(grower, by_program ? sample->program : NULL, sample->stack);
         if (node == NO_ID || !grower->tree.nodes.items) {
@@ -265,7 +269,8 @@ static int tally_functions(const struct call_tree *tree, struct tally *tallies, 
             continue;
         struct tally *tally = &tallies[node->frame];
         if (tally->position == 0) {
-            struct profile_function blank = {node->name, node->module, .frame = node->frame};
+            struct profile_function blank = {node->name, node->module, .frame = node->frame,
+                                             .calls = UNKNOWN};
             if (!ARRAY_PUSH(&out->functions, blank))
                 return -ENOMEM;
             tally->position = out->functions.count;
@@ -276,6 +281,22 @@ static int tally_functions(const struct call_tree *tree, struct tally *tallies, 
             count_call(function, tally, node);
     }
     return 0;
+}
+
+static void count_calls(const struct run *run, const struct tally *tallies, struct profile *out)
+{
+    uint32_t event = 0;
+
+    while (event < run->events.count && strcmp(run->events.items[event].name, "calls") != 0)
+        event++;
+    for (size_t i = 0; event < run->events.count && i < run->stack_samples.count; i++) {
+        const struct stack_sample *sample = &run->stack_samples.items[i];
+        size_t position = tallies[run->stacks.items[sample->stack].frame].position;
+
+        if (sample->event == event && sample->count > 0 && position > 0)
+            out->functions.items[position - 1].calls =
+                known_sum(out->functions.items[position - 1].calls, sample->count);
+    }
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -297,10 +318,12 @@ int profile_functions(const struct run *run, struct profile_filter filter, struc
     *out = (struct profile){.total = tree.total};
     if (rc == 0)
         rc = tally_functions(&tree, tallies, out);
-    if (rc == 0)
+    if (rc == 0) {
+        count_calls(run, tallies, out);
         ARRAY_SORT(&out->functions, compare_functions);
-    else
+    } else {
         profile_free(out);
+    }
     call_tree_free(&tree);
     free(tallies);
     return rc;

@@ -19,6 +19,12 @@ struct profile_filter profile_whole(const struct run *run);
 /* The first event's samples that are known to lie in a stretch. */
 struct profile_filter profile_between(int64_t from_ns, int64_t to_ns);
 
+/* Whether the sample is of the filter's event and time, whatever its task. */
+bool profile_takes(const struct profile_filter *filter, const struct stack_sample *sample);
+
+/* Whether the first event's weights are in "nanoseconds", say, or "bytes". */
+bool profile_has_unit(const struct run *run, const char *unit);
+
 /* `count` is in samples and `weight` in the event's unit. Shares are shares of weight. */
 struct profile_amount {
     int64_t count, weight;
@@ -56,6 +62,7 @@ struct profile_function {
     size_t program_count; /* how many it was seen in */
     uint32_t frame;
     struct profile_amount self, inclusive; /* a recursive call counts once */
+    int64_t calls;                         /* from an event named "calls", or UNKNOWN */
 };
 
 struct profile {
@@ -66,6 +73,12 @@ struct profile {
 /* Every function on a stack that counts. Texts are the run's. Zero or -ENOMEM. */
 int profile_functions(const struct run *run, struct profile_filter filter, struct profile *out);
 void profile_free(struct profile *profile);
+
+/* UNKNOWN in a profile that was not made by sampling, and so has only weights. */
+static inline int64_t profile_count(struct profile_amount part, struct profile_amount total)
+{
+    return total.count == 0 && total.weight > 0 ? UNKNOWN : part.count;
+}
 
 /* From 0 to 100; NaN if the total is nothing. */
 static inline double profile_percent(struct profile_amount part, struct profile_amount total)

@@ -240,7 +240,8 @@ static int fill(struct summary *summary)
     if (rank_tasks(summary) < 0 || rank_failures(summary) < 0 || group_tasks(summary) < 0 ||
         list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
         phases_find(run, &summary->phases) < 0 ||
-        profile_functions(run, profile_whole(run), &summary->profile) < 0 || explain(summary) < 0)
+        profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
+        hottest_find(run, &summary->profile, &summary->hottest) < 0 || explain(summary) < 0)
         return -ENOMEM;
     return list_warnings(summary);
 }

@@ -2,8 +2,8 @@
 #ifndef RUNCHART_ANALYZE_SUMMARY_SUMMARY_H
 #define RUNCHART_ANALYZE_SUMMARY_SUMMARY_H
 
+#include "analyze/figures/hottest.h"
 #include "analyze/figures/phases.h"
-#include "analyze/figures/profile.h"
 #include "analyze/findings/findings.h"
 #include "analyze/path/parts.h"
 #include "analyze/tasks/label.h"
@@ -41,6 +41,7 @@ struct summary {
     struct allocator_totals allocator;
     phase_array phases;
     struct profile profile; /* of the first event */
+    struct hottest hottest;
     struct steps steps;
     struct path path;
     path_part_array waited_for;

@@ -1,4 +1,5 @@
-/* Folded stacks: "program;outer;inner SAMPLES" on each line. */
+/* Folded stacks: "program;outer;inner SAMPLES" on each line, or weights if no samples were counted.
+ */
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -35,8 +36,9 @@ static int write_folded(const struct run *run, const struct export_options *opti
             buffer_putc(&line, ';');
         append_name(&line, node->name);
         lengths[node->depth + 1] = line.size;
-        if (node->self.count > 0)
-            fprintf(out, "%s %" PRId64 "\n", buffer_text(&line), node->self.count);
+        int64_t count = known_or(profile_count(node->self, tree.total), node->self.weight);
+        if (count > 0)
+            fprintf(out, "%s %" PRId64 "\n", buffer_text(&line), count);
     }
     rc = lengths && !line.failed ? 0 : error_no_memory(err);
     free(lengths);

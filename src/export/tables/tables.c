@@ -142,15 +142,19 @@ static const struct run_table gpus_table = {
 static int function_rows(const struct run_table_source *source, struct sink *sink)
 {
     const struct profile *profile = &source->summary->profile;
+    bool is_time = profile_has_unit(source->summary->run, "nanoseconds");
     int rc = 0;
 
     ARRAY_EACH(function, &profile->functions)
         if (rc == 0)
             rc = SINK_PUT(sink, cell_text(function->name), cell_text(function->module),
-                          cell_text(function->program), cell_integer(function->self.count),
-                          cell_integer(function->inclusive.count),
+                          cell_text(function->program),
+                          cell_integer(profile_count(function->self, profile->total)),
+                          cell_integer(profile_count(function->inclusive, profile->total)),
                           cell_real(profile_percent(function->self, profile->total)),
-                          cell_real(profile_percent(function->inclusive, profile->total)));
+                          cell_real(profile_percent(function->inclusive, profile->total)),
+                          cell_seconds(is_time ? function->self.weight : UNKNOWN),
+                          cell_integer(function->calls));
     return rc;
 }
 
@@ -164,7 +168,9 @@ static const struct run_table functions_table = {
      {"self_samples", CELL_INTEGER},
      {"inclusive_samples", CELL_INTEGER},
      {"self_pct", CELL_REAL},
-     {"inclusive_pct", CELL_REAL}},
+     {"inclusive_pct", CELL_REAL},
+     {"self_s", CELL_SECONDS},
+     {"calls", CELL_INTEGER}},
 };
 
 static int warning_rows(const struct run_table_source *source, struct sink *sink)

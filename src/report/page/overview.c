@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "report/page/parts.h"
 #include "report/wording/finding.h"
+#include "report/wording/profile.h"
 
 static void put_badge(struct page *page, const char *tone, const char *text)
 {
@@ -170,13 +171,14 @@ static void put_gpu_totals(struct page *page)
 
 static void put_sample_total(struct page *page)
 {
-    int64_t count = UNKNOWN;
+    const struct run *run = page->run;
+    struct profile_amount total = page->summary->profile.total;
+    int64_t count = profile_count(total, total);
 
-    ARRAY_EACH(sample, &page->run->stack_samples)
-        if (sample->event == 0)
-            count = known_sum(count, sample->count);
-    if (known(count))
-        put_total(page, "Stack samples", units_count(count), "%s", page->run->events.items[0].name);
+    if (run->stack_samples.count > 0)
+        put_total(page, known(count) ? "Stack samples" : "Profiled",
+                  known(count) ? units_count(count) : profile_weight_text(run, total.weight), "%s",
+                  run->events.items[0].name);
 }
 
 static void put_totals(struct page *page)

@@ -5,6 +5,7 @@
 #include "analyze/figures/profile.h"
 #include "base/text.h"
 #include "report/picture/scene.h"
+#include "report/wording/profile.h"
 
 #define GRAPH_WIDTH 1000.0
 #define LEVEL_HEIGHT 16.0
@@ -78,22 +79,18 @@ static void draw_frame(struct flame *flame, const struct call_node *node, double
     if (box.width < 1.5)
         return;
     buffer_clear(&flame->text);
-    buffer_printf(&flame->text, "%s: %.2f%%, %s sample%s", node->name,
-                  profile_percent(node->inclusive, flame->tree.total),
-                  units_count(node->inclusive.count).text, node->inclusive.count == 1 ? "" : "s");
+    buffer_printf(&flame->text, "%s: %.2f%%, ", node->name,
+                  profile_percent(node->inclusive, flame->tree.total));
+    say_profile_amount(&flame->text, flame->run, node->inclusive);
     canvas_tooltip(&flame->canvas, box, buffer_text(&flame->text));
 }
 
 static double draw_caption(struct flame *flame, double y)
 {
-    const char *event = flame->run->events.items[profile_whole(flame->run).event].name;
     struct buffer *text = &flame->text;
 
     buffer_clear(text);
-    buffer_printf(text, "%s sample%s", units_count(flame->tree.total.count).text,
-                  flame->tree.total.count == 1 ? "" : "s");
-    if (event && *event && strcmp(event, "samples") != 0)
-        buffer_printf(text, " of %s", event);
+    say_profile_total(text, flame->run, flame->tree.total);
     buffer_puts(text, ". A frame stands on its caller, and is as wide as its share.");
     if (flame->hidden_count > 0)
         buffer_printf(text, " Hidden as too narrow or too deep: %s of %s frames.",

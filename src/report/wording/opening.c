@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "report/wording/finding.h"
 #include "report/wording/phrases.h"
+#include "report/wording/profile.h"
 
 #define LEAST_NAMED_SHARE 0.03
 
@@ -13,7 +14,7 @@ enum {
 
 const char *opening_label(enum opening_line line)
 {
-    static const char *const labels[OPENING_LINES] = {"Failed", "Time", "Cause", "Try"};
+    static const char *const labels[OPENING_LINES] = {"Failed", "Time", "Hottest", "Cause", "Try"};
 
     return labels[line];
 }
@@ -117,6 +118,7 @@ int opening_make(const struct summary *summary, struct opening *out)
         (summary->failure > 0 || summary->totals.main_kind != TASK_PROCESS))
         opening_say_failure(&out->lines[OPENING_FAILED], summary);
     say_time(&out->lines[OPENING_TIME], summary);
+    say_hottest(&out->lines[OPENING_HOTTEST], summary);
     if (out->finding) {
         struct finding_words words = {0};
         finding_words_make(&words, summary, out->finding);

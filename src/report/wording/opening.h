@@ -10,6 +10,7 @@
 enum opening_line {
     OPENING_FAILED,
     OPENING_TIME,
+    OPENING_HOTTEST,
     OPENING_CAUSE,
     OPENING_TRY,
     OPENING_LINES,
@@ -20,7 +21,7 @@ struct opening {
     const struct finding *finding;      /* that the last two are about, or NULL */
 };
 
-/* "Failed", "Time", "Cause" or "Try". */
+/* "Failed", "Time", "Hottest", "Cause" or "Try". */
 const char *opening_label(enum opening_line line);
 
 /* Zero or -ENOMEM; free it in either case. */

@@ -150,7 +150,9 @@ static int write_sample(struct script *script, uint32_t stack, struct error *err
     sample.time_ns = line->time_ns;
     sample.program = script->program.size ? buffer_text(&script->program) : NULL;
     if (sample.time_ns == 0 && !script->sink->origin) {
-        sample.program = sample.program ? sink_keep_text(script->sink, sample.program) : NULL;
+        sample.program = sample.program
+                             ? sink_keep_bytes(script->sink, sample.program, script->program.size)
+                             : NULL;
         return ARRAY_PUSH(&script->at_zero, sample) ? job_count(script->sink->in->job, 1, err)
                                                     : error_no_memory(err);
     }
@@ -264,10 +266,11 @@ static bool is_frame(const struct script *script, const struct perf_line *line, 
            detail_of(line) < detail_of(own);
 }
 
-/* What the fields srcline, srccode and insn put under a frame. */
+/* What the fields srcline, srccode, insn and iregs put under a frame. */
 static bool describes_frame(const char *text, const struct perf_line *line)
 {
     return *text == '|' || text_starts_with(text, " insn:") || text_starts_with(text, " ilen:") ||
+           text_starts_with(text, " ABI:") ||
            (strspn(text, " ") == 2 && !known(line->time_ns) && line->address.length == 0);
 }
 

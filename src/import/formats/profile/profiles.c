@@ -60,13 +60,18 @@ uint32_t sink_empty_stack(struct stack_sink *sink)
     return writer_stack(sink->out, NO_ID, writer_frame(sink->out, "(no stack)", NULL));
 }
 
-const char *sink_keep_text(struct stack_sink *sink, const char *text)
+const char *sink_keep_bytes(struct stack_sink *sink, const char *bytes, size_t size)
 {
-    const char *copy = pool_add_text(&sink->texts, text);
+    const char *copy = pool_add(&sink->texts, bytes, size);
 
     if (!copy)
         sink->out->out_of_memory = true;
     return copy ? copy : "";
+}
+
+int64_t sink_time_ns(double time, double unit_ns)
+{
+    return fabs(time * unit_ns) < (double)TIME_LIMIT_NS ? llround(time * unit_ns) : UNKNOWN;
 }
 
 struct stack_sample sink_blank_sample(uint32_t event, uint32_t stack, int64_t count, int64_t period)

@@ -7,6 +7,8 @@
 
 extern const struct importer perf_script_importer, folded_importer, pprof_importer;
 extern const struct importer gperftools_importer, macos_sample_importer, xctrace_importer;
+extern const struct importer cprofile_importer, v8_importer, speedscope_importer, firefox_importer;
+extern const struct importer perf_data_importer;
 
 /* Fits a profiler's samples into the recording that was made beside them. */
 struct profile_origin {
@@ -46,7 +48,10 @@ uint32_t sink_take_stack(struct stack_sink *sink);
 uint32_t sink_empty_stack(struct stack_sink *sink);
 
 /* A copy that lasts until the reader returns. If memory runs out, the run will be refused. */
-const char *sink_keep_text(struct stack_sink *sink, const char *text);
+const char *sink_keep_bytes(struct stack_sink *sink, const char *bytes, size_t size);
+
+/* A time in some unit as nanoseconds; UNKNOWN for NaN, and beyond what a run can hold. */
+int64_t sink_time_ns(double time, double unit_ns);
 
 /* The function that a name such as "train (job.py:21)" stands for. The text is changed. */
 uint32_t sink_named_frame(struct stack_sink *sink, char *text);

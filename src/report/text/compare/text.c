@@ -303,7 +303,8 @@ static unsigned measures_past_limits(const limit_array *limits)
 /* Those that failed a limit or clearly changed. Failing that, the first that has any causes. */
 static unsigned measures_to_explain(const struct printer *printer)
 {
-    static const enum measure fallbacks[] = {MEASURE_CPU, MEASURE_WALL, MEASURE_SAMPLES};
+    static const enum measure fallbacks[] = {MEASURE_CPU, MEASURE_WALL, MEASURE_PROFILE_BYTES,
+                                             MEASURE_SAMPLES};
     const struct change *totals = printer->comparison->totals;
     unsigned chosen = 0;
 
@@ -318,6 +319,10 @@ static unsigned measures_to_explain(const struct printer *printer)
         if (printer->comparison->causes[MEASURE_CPU][CONTRIBUTOR_FUNCTION].count > 0)
             chosen &= ~(1u << MEASURE_SAMPLES);
     }
+    if ((chosen >> MEASURE_PROFILE_BYTES & 1) ||
+        ((chosen >> MEASURE_WALL & 1) &&
+         printer->comparison->causes[MEASURE_WALL][CONTRIBUTOR_FUNCTION].count > 0))
+        chosen &= ~(1u << MEASURE_SAMPLES);
     chosen |= measures_past_limits(printer->view->limits);
     for (size_t i = 0; i < COUNT_OF(fallbacks) && !chosen; i++)
         if (largest_cause(printer->comparison, fallbacks[i]) > 0)

@@ -168,24 +168,6 @@ static void say_disks(struct buffer *out, const struct summary *summary)
         say_transfers(out, summary->host.disk_read_bytes, summary->host.disk_write_bytes);
 }
 
-static void say_profile(struct buffer *out, const struct summary *summary)
-{
-    const struct run *run = summary->run;
-    const char *profiler = run_fact(run, NO_ID, FACT_PROFILER);
-
-    if (run->events.count == 0)
-        return;
-    const char *event = run->events.items[0].name;
-    clause(out, "%s sample%s", units_count(summary->profile.total.count).text,
-           summary->profile.total.count == 1 ? "" : "s");
-    if (event && *event && strcmp(event, "samples") != 0)
-        buffer_printf(out, " of %s", event);
-    if (run->events.count > 1)
-        clause(out, "the first of %zu events", run->events.count);
-    if (profiler)
-        clause(out, "by %s", profiler);
-}
-
 const struct summary_figure summary_figures[] = {
     {"Wall", say_wall},
     {"CPU", say_cpu},
@@ -196,7 +178,7 @@ const struct summary_figure summary_figures[] = {
     {"Tasks", say_tasks},
     {"Host", say_host},
     {"Disks", say_disks},
-    {"Profile", say_profile},
+    {"Profile", summary_say_profile},
     {0},
 };
 

@@ -256,36 +256,6 @@ static void write_phase(struct json_writer *json, const struct run *run, const s
     json_end_object(json);
 }
 
-static void write_profile(struct json_writer *json, const struct summary *summary)
-{
-    const struct profile *profile = &summary->profile;
-
-    if (summary->run->events.count == 0) {
-        json_null(json, "profile");
-        return;
-    }
-    json_begin_object(json, "profile");
-    json_string(json, "profiler", run_fact(summary->run, NO_ID, FACT_PROFILER));
-    json_string(json, "event", summary->run->events.items[0].name);
-    json_int(json, "samples", profile->total.count);
-    json_begin_array(json, "top_self");
-    for (size_t i = 0; i < MIN(profile->functions.count, TOP_COUNT); i++) {
-        const struct profile_function *function = &profile->functions.items[i];
-        if (function->self.count == 0 && function->self.weight == 0)
-            break;
-        json_begin_object(json, NULL);
-        json_string(json, "name", function->name);
-        json_int(json, "samples", function->self.count);
-        json_double(json, "self_pct", profile_percent(function->self, profile->total));
-        json_double(json, "inclusive_pct", profile_percent(function->inclusive, profile->total));
-        json_string(json, "program", function->program);
-        json_string(json, "module", function->module);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json_end_object(json);
-}
-
 static void write_lists(struct json_writer *json, const struct summary *summary)
 {
     json_begin_array(json, "ranks");
@@ -316,7 +286,7 @@ int summary_write_json(struct json_writer *json, const char *key, const struct s
     write_hosts(json, summary);
     write_lists(json, summary);
     bool failed = summary_write_causes(json, summary, with_tasks) < 0;
-    write_profile(json, summary);
+    summary_write_profile(json, summary);
     json_begin_object(json, "top");
     write_top(&writing, "cpu", &summary->top_cpu);
     write_top(&writing, "memory", &summary->top_memory);

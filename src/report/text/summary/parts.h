@@ -38,6 +38,11 @@ int summary_write_causes(struct json_writer *json, const struct summary *summary
 void summary_fill_waited_for(struct table *table, const struct summary *summary, size_t rows);
 void summary_say_scaling(struct buffer *out, const struct summary *summary);
 
+/* The profile's figure, its table of functions, and its JSON key. */
+void summary_say_profile(struct buffer *out, const struct summary *summary);
+void summary_fill_functions(struct table *table, const struct summary *summary, size_t rows);
+void summary_write_profile(struct json_writer *json, const struct summary *summary);
+
 /* The small charts over time, with their axis. Zero or -ENOMEM. */
 int summary_append_strips(struct buffer *out, const struct summary *summary, size_t width,
                           bool colour);

@@ -403,25 +403,6 @@ static void fill_largest(struct table *table, const struct summary *summary, siz
     }
 }
 
-static void fill_functions(struct table *table, const struct summary *summary, size_t rows UNUSED)
-{
-    const struct profile *profile = &summary->profile;
-
-    SET_TITLES(table, "Hottest functions", "self", "inclusive", "program");
-    for (size_t i = 0; i < MIN(TOP_COUNT, profile->functions.count); i++) {
-        const struct profile_function *function = &profile->functions.items[i];
-        if (function->self.weight <= 0)
-            break;
-        table_cell(table, function->name);
-        number_cell(table, "%.1f%%", profile_percent(function->self, profile->total));
-        number_cell(table, "%.1f%%", profile_percent(function->inclusive, profile->total));
-        text_append_fitted(&table->cells, function->program ? function->program : "", 20);
-        if (function->program_count > 1)
-            buffer_printf(&table->cells, " +%zu", function->program_count - 1);
-        table_cell(table, "");
-    }
-}
-
 const struct summary_table summary_tables[] = {
     {summary_fill_waited_for},
     {fill_failed},
@@ -434,6 +415,6 @@ const struct summary_table summary_tables[] = {
     {fill_groups},
     {fill_slowest, true},
     {fill_largest},
-    {fill_functions},
+    {summary_fill_functions},
     {0},
 };

@@ -57,8 +57,8 @@ static void append_heading(struct page *page)
 
 static void append_opening(struct page *page)
 {
-    static const char *const styles[OPENING_LINES] = {STYLE_RED, STYLE_BOLD, STYLE_YELLOW,
-                                                      STYLE_GREEN};
+    static const char *const styles[OPENING_LINES] = {STYLE_RED, STYLE_BOLD, STYLE_BOLD,
+                                                      STYLE_YELLOW, STYLE_GREEN};
     size_t size = page->out.size;
 
     for (enum opening_line line = 0; line < OPENING_LINES; line++) {

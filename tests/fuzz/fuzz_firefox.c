@@ -1,0 +1,6 @@
+#include "profile_target.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    return fuzz_profile(&firefox_importer, bytes, size);
+}
