@@ -104,9 +104,30 @@ void stretch_extend(struct stretch *stretch, const struct blocked *found,
     }
     if (known(interval->wakeups))
         stretch->wait.wakeups += interval->wakeups;
+    if (interval->wakeups > 0) {
+        stretch->restless_ns += interval->to_ns - interval->from_ns;
+        stretch->restless_count++;
+    }
     stretch->resampled = true;
-    take_sample(stretch, found, woke_on_time ? stretch->deadline_ns + interval->busy_ns : interval->to_ns,
+    take_sample(stretch, found,
+                woke_on_time ? stretch->deadline_ns + interval->busy_ns : interval->to_ns,
                 interval->to_ns);
+}
+
+/* Where the thread mostly lay still, a burst of wake-ups was work beside the wait, not many waits.
+ */
+static int64_t wakeups_until(const struct stretch *stretch, int64_t end_ns)
+{
+    const struct thread_wait *wait = &stretch->wait;
+
+    if (!known(wait->wakeups))
+        return UNKNOWN;
+    if (!stretch->resampled)
+        return end_ns - wait->end_ns < wait->end_ns - wait->start_ns ? stretch->edge_wakeups : 0;
+    if (stretch->restless_ns < (end_ns - wait->start_ns) / 2)
+        return stretch->restless_count;
+    return wait->wakeups +
+           MIN(stretch->edge_wakeups, wait->wakeups / MAX(stretch->restless_count, 1));
 }
 
 static void write_wait(const struct stretch *stretch, struct tree *tree, struct process *process,
@@ -117,9 +138,7 @@ static void write_wait(const struct stretch *stretch, struct tree *tree, struct 
     wait.task = tree_task(tree, process);
     wait.end_ns = end_ns;
     wait.flags |= flags;
-    /* If it then lay still, the earlier wake-ups belonged to the work before it. */
-    if (wait.wakeups > 0 || (wait.wakeups == 0 && !stretch->resampled && end_ns - stretch->wait.end_ns < stretch->wait.end_ns - wait.start_ns))
-        wait.wakeups += stretch->edge_wakeups;
+    wait.wakeups = wakeups_until(stretch, end_ns);
     writer_wait(tree_session(tree)->out, &wait);
 }
 

@@ -9,6 +9,8 @@ struct stretch {
     struct thread_wait wait; /* owns its texts; its end is that of the last sample */
     int64_t deadline_ns;     /* of the latest call, if it gave one */
     int64_t edge_wakeups;    /* those before its first sample */
+    int64_t restless_ns;     /* the length of the intervals in which the thread woke */
+    int64_t restless_count;  /* and their number */
     int64_t announce_ns;     /* when to write it while it lasts */
     uint64_t object;
     bool open, announced;
@@ -40,7 +42,8 @@ void stretch_open(struct stretch *stretch, const struct blocked *found, int64_t 
 void stretch_extend(struct stretch *stretch, const struct blocked *found,
                     const struct interval *interval);
 
-/* Writes a long one as WAIT_OPEN, for a recording that is cut off. Returns when that is next due. */
+/* Writes a long one as WAIT_OPEN, for a recording that is cut off. Returns when that is next due.
+ */
 int64_t stretch_announce(struct stretch *stretch, struct tree *tree, struct process *process,
                          int64_t now_ns);
 void stretch_close(struct stretch *stretch, struct tree *tree, struct process *process,
