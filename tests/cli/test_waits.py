@@ -1,5 +1,6 @@
 """Real programs block on things of the test's own, and the recording must name them."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -7,6 +8,7 @@ import pty
 import shutil
 import signal
 import socket
+import sqlite3
 import sys
 
 import pytest
@@ -100,6 +102,21 @@ def test_a_lock_is_named_without_its_secret():
         fcntl.flock(lock, fcntl.LOCK_EX)
         wait = seen(["flock", lock.name, "true"], kind="file_lock")
     assert wait["object"] == os.path.join(os.getcwd(), "token=***")
+
+
+def test_polling_for_a_locked_database_is_a_wait_for_the_lock():
+    client = "import sqlite3; sqlite3.connect('db', timeout=99).execute('create table b(x)')"
+    with contextlib.closing(sqlite3.connect("db")) as holder:
+        holder.execute("begin exclusive")
+        wait = seen([*PYTHON, client], kind="file_lock")
+    assert (wait["object"], wait["guessed"]) == (os.path.abspath("db"), 1)
+
+
+def test_sleeps_under_an_inherited_lock_are_no_wait_for_it():
+    sleeper = "import time\nfor _ in range(30): time.sleep(0.02)"
+    kinds = {w["kind"] for w in record("flock", "job.lock", *PYTHON, sleeper)}
+    assert "timer" in kinds
+    assert "file_lock" not in kinds
 
 
 def test_a_unix_socket_outside_the_run_is_a_service():

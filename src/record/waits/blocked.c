@@ -67,7 +67,8 @@ void blocked_set(const struct question *question, struct blocked *out, enum wait
 
     out->kind = kind;
     free(out->on);
-    out->on = on && *on ? strdup(session_mask(tree_session(reader->tree), on, &reader->text)) : NULL;
+    out->on =
+        on && *on ? strdup(session_mask(tree_session(reader->tree), on, &reader->text)) : NULL;
 }
 
 /* Cut only after it was masked, since half of a secret may not look like one. */
@@ -133,7 +134,8 @@ static void explain_futex(const struct question *question, struct blocked *out)
     if (command == FUTEX_WAIT)
         out->timeout_ns = call_time_ns(call);
     else if (command == FUTEX_WAIT_BITSET)
-        set_deadline(call, operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC, out);
+        set_deadline(call, operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
+                     out);
     if (command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED)) {
         snprintf(address, sizeof(address), "0x%llx", (unsigned long long)call->arguments[0]);
         out->kind = WAIT_THREAD_LOCK;
@@ -343,6 +345,7 @@ void blocked_read(struct blocked_reader *reader, struct process *process,
     reader->sockets.listed = 0;
     if (read_call(&question, thread)) {
         explain(&question, out);
+        polled_lock_explain(&question, thread, out);
     } else {
         question.call.layout = NULL;
         kernel_state_explain(&question, out);

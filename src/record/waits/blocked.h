@@ -39,14 +39,15 @@ struct blocked {
 /* What the asker keeps for each thread from one question to the next. */
 struct thread_handle {
     pid_t tid;
-    int call_fd;      /* its `syscall` file, if the asker keeps that open; or -1 */
-    long last_number; /* of its latest call, or -1 */
-    bool refused;     /* the kernel hides its calls; to be cleared after an exec */
+    int call_fd;           /* its `syscall` file, if the asker keeps that open; or -1 */
+    long last_number;      /* of its latest call, or -1 */
+    unsigned short_sleeps; /* in a row, that it was found in */
+    bool refused;          /* the kernel hides its calls; to be cleared after an exec */
 };
 
 static inline struct thread_handle thread_handle_of(pid_t tid)
 {
-    return (struct thread_handle){tid, -1, -1, false};
+    return (struct thread_handle){tid, -1, -1, 0, false};
 }
 
 struct blocked_reader;

@@ -30,7 +30,8 @@ void blocked_set(const struct question *question, struct blocked *out, enum wait
 /* Names the other party, be it in the run or outside. */
 void blocked_set_party(const struct question *question, struct blocked *out, pid_t pid);
 
-/* From the thread's state and the kernel function that it sleeps in, where its call says nothing. */
+/* From the thread's state and the kernel function that it sleeps in, where its call says nothing.
+ */
 void kernel_state_explain(const struct question *question, struct blocked *out);
 
 /* The thread's state as a letter of proc(5), or 0 if it is gone. */
@@ -58,11 +59,16 @@ struct descriptor {
 
 bool descriptor_read(const struct question *question, int fd, struct descriptor *out);
 
-/* The wait of a thread that reads or writes it. WAIT_THREAD if only its own process can end that. */
+/* The wait of a thread that reads or writes it. WAIT_THREAD if only its own process can end that.
+ */
 void descriptor_explain(const struct question *question, const struct descriptor *descriptor,
                         bool writing, struct blocked *out);
 void descriptor_explain_lock(const struct question *question, const struct descriptor *descriptor,
                              struct blocked *out);
+
+/* Turns a sleep into a wait for a file lock, where the thread seems to poll for one. */
+void polled_lock_explain(const struct question *question, struct thread_handle *thread,
+                         struct blocked *out);
 
 /* For poll, select and epoll: the likeliest of the things that they watch. */
 void event_loop_explain(const struct question *question, struct blocked *out);

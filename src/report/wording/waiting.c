@@ -112,7 +112,8 @@ void word_lock(struct buffer *text, struct buffer *advice, const struct summary 
     const struct thread_wait *wait = finding->waiting.wait;
     bool is_mutex = wait && wait->kind == WAIT_THREAD_LOCK;
 
-    say_waited(text, summary, finding, "waited");
+    say_waited(text, summary, finding,
+               wait && (wait->flags & WAIT_GUESSED) ? "seems to have polled" : "waited");
     say_objects(text, &finding->waiting, is_mutex ? " for the mutex at " : " for the lock on ",
                 "locks", "something unnamed");
     say_other_party(text, summary, wait, ", held by ");
