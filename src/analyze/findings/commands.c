@@ -36,7 +36,7 @@ static bool is_comparable(const struct evidence *evidence, uint32_t id)
         evidence->subtrees->path_ns[id] == 0 || role == ROLE_JOB_RUNNER || role == ROLE_SLEEP)
         return false;
     ARGUMENTS_EACH(word, task)
-    has_operand |= *word != '-';
+        has_operand |= *word != '-';
     return has_operand || role != ROLE_COMPRESSOR;
 }
 

@@ -17,8 +17,7 @@ static int64_t stated_limit_ns(const struct task *task)
 {
     bool is_expected = false;
 
-    ARGUMENTS_EACH(word, task)
-    {
+    ARGUMENTS_EACH(word, task) {
         const char *value = strchr(word, '=');
         bool names_limit = strcasestr(word, "time") || strcasestr(word, "wait") ||
                            (word[0] == '-' && strlen(word) == 2 && strchr("mwWtT", word[1]));

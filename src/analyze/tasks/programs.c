@@ -91,8 +91,7 @@ const struct program *program_named(const char *name)
 
 const char *program_script(const struct task *task)
 {
-    ARGUMENTS_EACH(word, task)
-    {
+    ARGUMENTS_EACH(word, task) {
         if (*word != '-')
             return text_base_name(word);
         if (word[1] != '-' && text_ends_with(word, "c"))
@@ -118,8 +117,7 @@ int64_t program_jobs(const struct program *program, const struct task *task)
 {
     int64_t jobs = UNKNOWN;
 
-    ARGUMENTS_EACH(word, task)
-    {
+    ARGUMENTS_EACH(word, task) {
         const char *value = value_of(program, word);
         if (!value || (*value && !isdigit((unsigned char)*value) && strcmp(value, "auto") != 0))
             continue;
@@ -135,9 +133,9 @@ bool program_unpacks(const struct task *task)
     if (strcmp(task->name, "sort") == 0)
         return false;
     ARGUMENTS_EACH(word, task)
-    if (word[0] == '-' &&
-        (word[1] == '-' ? text_starts_with(word, "--decompress") || strcmp(word, "--test") == 0
-                        : strpbrk(word, "dt") != NULL))
-        return true;
+        if (word[0] == '-' &&
+            (word[1] == '-' ? text_starts_with(word, "--decompress") || strcmp(word, "--test") == 0
+                            : strpbrk(word, "dt") != NULL))
+            return true;
     return false;
 }

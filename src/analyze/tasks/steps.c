@@ -132,9 +132,9 @@ bool steps_configures(const struct steps *steps, uint32_t id)
     if (steps_program(steps, id)->role != ROLE_GENERATOR)
         return steps_program(steps, id)->role == ROLE_CONFIGURE;
     ARGUMENTS_EACH(word, task)
-    for (size_t i = 0; i < COUNT_OF(other_uses); i++)
-        if (strcmp(word, other_uses[i]) == 0)
-            return false;
+        for (size_t i = 0; i < COUNT_OF(other_uses); i++)
+            if (strcmp(word, other_uses[i]) == 0)
+                return false;
     return task->argv != NULL;
 }
 

@@ -1,6 +1,11 @@
 #include "report/wording/phrases.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+enum {
+    OUTSIDER_BYTES = 48 /* of a command, after which the rest of its words are left out */
+};
 
 void say_length(struct buffer *text, const struct summary *summary, int64_t length_ns)
 {
@@ -65,6 +70,23 @@ void say_gpu(struct buffer *text, const struct summary *summary, const struct gp
         buffer_printf(text, " of %s", gpu->host);
 }
 
+static void say_outsider(struct buffer *text, const struct thread_wait *wait)
+{
+    const char *command = wait->outsider;
+
+    if (!command) {
+        buffer_printf(text, "pid %d (outside the run)", wait->outsider_pid);
+        return;
+    }
+    size_t size = strlen(command), kept = size > OUTSIDER_BYTES ? OUTSIDER_BYTES : 0;
+    while (kept > 0 && command[kept] != ' ')
+        kept--;
+    buffer_printf(text, "`%.*s%s` (", (int)(kept ? kept : size), command, kept ? " ..." : "");
+    if (wait->outsider_pid)
+        buffer_printf(text, "pid %d, ", wait->outsider_pid);
+    buffer_puts(text, "outside the run)");
+}
+
 bool say_other_party(struct buffer *text, const struct summary *summary,
                      const struct thread_wait *wait, const char *prefix)
 {
@@ -73,12 +95,8 @@ bool say_other_party(struct buffer *text, const struct summary *summary,
     buffer_puts(text, prefix);
     if (wait->other_task != NO_ID)
         say_task(text, summary, wait->other_task);
-    else if (wait->outsider && wait->outsider_pid)
-        buffer_printf(text, "`%s` (pid %d, outside the run)", wait->outsider, wait->outsider_pid);
-    else if (wait->outsider)
-        buffer_printf(text, "`%s` (outside the run)", wait->outsider);
     else
-        buffer_printf(text, "pid %d (outside the run)", wait->outsider_pid);
+        say_outsider(text, wait);
     return true;
 }
 

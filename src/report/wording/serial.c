@@ -1,6 +1,7 @@
 /* The sentences of the findings whose kind is `serial`. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "report/wording/sentences.h"
 
 /* " on one of 8 cores" */
@@ -32,6 +33,13 @@ static void say_waiting_stage(struct buffer *text, const struct summary *summary
     buffer_puts(text, " waited for it at a pipe");
 }
 
+static bool is_started_by_cmake(const struct summary *summary, uint32_t id)
+{
+    uint32_t parent = summary->run->tasks.items[id].parent;
+
+    return parent != NO_ID && strcmp(summary->run->tasks.items[parent].name, "cmake") == 0;
+}
+
 void word_parallel_flag(struct buffer *text, struct buffer *advice, const struct summary *summary,
                         const struct finding *finding)
 {
@@ -54,10 +62,21 @@ void word_parallel_flag(struct buffer *text, struct buffer *advice, const struct
     buffer_putc(text, '.');
     buffer_puts(advice, "Run it in parallel: ");
     say_remedy(advice, summary, program->remedy);
+    if (is_started_by_cmake(summary, finding_task(finding)))
+        say_remedy(advice, summary, " or `cmake --build ... -j N`");
     buffer_puts(advice, program->role == ROLE_JOB_RUNNER ? ", if its jobs are independent."
                         : program->role == ROLE_TEST_RUNNER
                             ? ", if its tests or files are independent."
                             : ".");
+}
+
+static bool asks_for_cache(const struct task *configure)
+{
+    ARGUMENTS_EACH(word, configure)
+        if (strcmp(word, "-C") == 0 || strcmp(word, "--config-cache") == 0 ||
+            text_starts_with(word, "--cache-file"))
+            return true;
+    return false;
 }
 
 void word_configure(struct buffer *text, struct buffer *advice, const struct summary *summary,
@@ -70,11 +89,15 @@ void word_configure(struct buffer *text, struct buffer *advice, const struct sum
     say_length(text, summary, finding->cost_ns);
     buffer_printf(text, " to configure the build, one check after another, in %s processes.",
                   units_count(finding->work.job_count + 1).text);
-    buffer_puts(
-        advice,
-        is_script
-            ? "Cache its results with `configure -C`, or keep the configured tree between builds."
-            : "Keep the build folder between builds, so that the checks are cached.");
+    if (!is_script)
+        buffer_puts(advice, "Keep the build folder between builds, so that the checks are cached.");
+    else if (asks_for_cache(&summary->run->tasks.items[finding_task(finding)]))
+        buffer_puts(advice,
+                    "Keep the configured tree, or at least its cache file, between builds.");
+    else
+        buffer_puts(advice,
+                    "Keep the configured tree between builds, or cache part of the work with "
+                    "`configure -C`.");
 }
 
 void word_loop(struct buffer *text, struct buffer *advice, const struct summary *summary,
