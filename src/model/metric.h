@@ -50,6 +50,9 @@ enum ONE_BYTE unit {
     X(IO_CALLS, "io_calls", "IoCalls", "Read and write calls", COUNT, COUNTER, "system calls that read or write, on files, pipes and devices") \
     X(IO_CALL_BYTES, "io_call_bytes", "IoCallBytes", "Read and written by calls", BYTES, COUNTER, "bytes that io_calls moved, from storage or not") \
     X(WAKEUPS, "wakeups", "Wakeups", "Wake-ups", COUNT, COUNTER, "times that a thread was given a CPU") \
+    /* On the tree, once its memory has been in doubt. */ \
+    X(MEMORY_MARGIN_BELOW, "memory_margin_below", "MemoryMarginBelow", "Memory, margin below", BYTES, GAUGE, "how much less than `memory` the tree may have held") \
+    X(MEMORY_MARGIN_ABOVE, "memory_margin_above", "MemoryMarginAbove", "Memory, margin above", BYTES, GAUGE, "how much more it may have held, then or since the reading before") \
     /* On the tree, or on a host. */ \
     X(PROCESSES, "processes", "Processes", "Processes", COUNT, GAUGE, "live processes") \
     X(RUNNING, "running", "Running", "Running", COUNT, GAUGE, "processes that run or are ready to") \

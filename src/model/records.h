@@ -163,7 +163,7 @@ struct fact {
 
 enum outcome_flag {
     OUTCOME_INCOMPLETE = 1 << 0,     /* the data was cut off */
-    OUTCOME_PEAK_ESTIMATED = 1 << 1, /* the peak fell between samples, and was reconstructed */
+    OUTCOME_PEAK_ESTIMATED = 1 << 1, /* the readings leave the peak of memory in doubt */
     OUTCOME_UNTIMED = 1 << 2,        /* the source has no timeline, so the duration is unknown */
 };
 
@@ -181,7 +181,14 @@ struct outcome {
     int64_t read_bytes, write_bytes;
     int64_t peak_memory_bytes, peak_memory_time_ns;
     int64_t recorder_cpu_ns;
+    int64_t peak_memory_min_bytes, peak_memory_max_bytes; /* the bounds of an estimated peak */
 };
+
+/* A peak of memory whose bounds are this close to it is not called an estimate. */
+static inline int64_t peak_tolerance_bytes(int64_t bytes)
+{
+    return bytes / 25 > 4 << 20 ? bytes / 25 : 4 << 20;
+}
 
 /* Starting values, with everything optional set to unknown. */
 static inline struct task task_blank(enum task_kind kind)
@@ -214,7 +221,7 @@ static inline struct thread_wait wait_blank(enum wait_kind kind)
 static inline struct outcome outcome_blank(void)
 {
     return (struct outcome){NO_ID,   0,       UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
-                            UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+                            UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
 static inline int64_t task_duration_ns(const struct task *task)

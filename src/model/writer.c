@@ -304,6 +304,8 @@ void writer_outcome(struct run_writer *writer, const struct outcome *outcome)
     copy.read_bytes = amount(copy.read_bytes);
     copy.write_bytes = amount(copy.write_bytes);
     copy.peak_memory_bytes = amount(copy.peak_memory_bytes);
+    copy.peak_memory_min_bytes = amount(copy.peak_memory_min_bytes);
+    copy.peak_memory_max_bytes = amount(copy.peak_memory_max_bytes);
     copy.recorder_cpu_ns = amount(copy.recorder_cpu_ns);
     writer->ops->outcome(writer, &copy);
 }

@@ -1,5 +1,6 @@
 #include "record/describe.h"
 
+#include <string.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -59,19 +60,25 @@ static void set_totals(struct outcome *outcome, const struct tree *tree, struct 
     outcome->write_bytes = total.write_bytes;
 }
 
+static void set_peak(struct outcome *outcome, const struct tree_peak *peak)
+{
+    outcome->flags |= peak->estimated ? OUTCOME_PEAK_ESTIMATED : 0;
+    outcome->peak_memory_bytes = peak->bytes;
+    outcome->peak_memory_time_ns = MIN(peak->time_ns, outcome->end_ns);
+    outcome->peak_memory_min_bytes = peak->estimated ? peak->min_bytes : UNKNOWN;
+    outcome->peak_memory_max_bytes = peak->estimated ? peak->max_bytes : UNKNOWN;
+}
+
 struct outcome describe_progress(const struct session *session, int64_t end_ns)
 {
     struct tree *tree = session->tree;
-    const struct tree_peak *peak = tree_peak(tree);
     struct outcome outcome = outcome_blank();
 
-    outcome.flags = peak->estimated ? OUTCOME_PEAK_ESTIMATED : 0;
     outcome.start_ns = session->start_ns;
     outcome.end_ns = end_ns;
     outcome.wall_clock_ns = session->wall_clock_ns;
     set_totals(&outcome, tree, tree_proc(tree) >= 0 ? account_total(tree) : USAGE_UNKNOWN);
-    outcome.peak_memory_bytes = peak->bytes;
-    outcome.peak_memory_time_ns = MIN(peak->time_ns, end_ns);
+    set_peak(&outcome, tree_peak(tree));
     outcome.recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + helper_usage().cpu_ns;
     return outcome;
 }
@@ -105,14 +112,25 @@ static void warn_of_unattributed(struct session *session, int64_t total_ns, int6
                     units_duration(missing_ns).text, 100.0 * (double)missing_ns / (double)total_ns);
 }
 
-/* The tree held at least what its largest process did, which no tier or sample may have seen. */
-static void raise_peak(struct outcome *outcome, int64_t largest_bytes)
+/*
+ * The kernel tells the peak of the largest process, which no tier or sample may have seen. The tree
+ * held about that at least, and at most that for each of its processes.
+ */
+static void bound_peak(struct tree_peak *peak, int64_t largest_bytes, bool saw_every_process)
 {
-    if (!known(largest_bytes) || largest_bytes - largest_bytes / 20 <= outcome->peak_memory_bytes)
+    if (!known(largest_bytes))
         return;
-    outcome->peak_memory_bytes = largest_bytes;
-    outcome->peak_memory_time_ns = UNKNOWN;
-    outcome->flags |= OUTCOME_PEAK_ESTIMATED;
+    if (largest_bytes - largest_bytes / 20 > MAX(peak->bytes, peak->largest_rss_bytes)) {
+        if (known(peak->max_bytes) && peak->max_bytes < largest_bytes)
+            peak->max_bytes += largest_bytes;
+        peak->bytes = largest_bytes;
+        peak->time_ns = UNKNOWN;
+        peak->estimated = true;
+    }
+    if (saw_every_process) {
+        int64_t most_bytes = peak->most_processes * MAX(largest_bytes, peak->largest_rss_bytes);
+        peak->max_bytes = MIN(peak->max_bytes, MAX(most_bytes, peak->bytes));
+    }
 }
 
 struct outcome describe_end(struct session *session, const struct children *children,
@@ -130,7 +148,8 @@ struct outcome describe_end(struct session *session, const struct children *chil
     total = usage_max(total,
                       usage_less(attributed, (struct usage){account_estimated_cpu_ns(tree), 0, 0}));
     set_totals(&outcome, tree, total);
-    raise_peak(&outcome, children_largest_rss(children));
+    bound_peak(tree_peak(tree), children_largest_rss(children), strcmp(session->capture, "bpf") == 0 || strcmp(session->capture, "ptrace") == 0);
+    set_peak(&outcome, tree_peak(tree));
 
     struct ending ending = wait_status_decode(children->wait_status);
     outcome.exit_code = ending.exit_code;

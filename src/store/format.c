@@ -179,6 +179,12 @@ static void code_outcome(struct coder *coder, struct outcome *outcome)
     outcome->flags = (unsigned)code_unsigned(coder, outcome->flags);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         code_number(coder, numbers[i]);
+    if (coder->out || coder->in->at < coder->in->end) {
+        code_number(coder, &outcome->peak_memory_min_bytes);
+        code_number(coder, &outcome->peak_memory_max_bytes);
+    } else {
+        outcome->peak_memory_min_bytes = outcome->peak_memory_max_bytes = UNKNOWN;
+    }
 }
 
 static void code_wait(struct coder *coder, struct thread_wait *wait)

@@ -289,6 +289,7 @@ static void crop_outcome(const struct crop *crop, struct outcome *outcome)
     outcome->read_bytes = rise_inside(crop, outcome->track, METRIC_READ_BYTES);
     outcome->write_bytes = rise_inside(crop, outcome->track, METRIC_WRITE_BYTES);
     outcome->recorder_cpu_ns = UNKNOWN;
+    outcome->peak_memory_min_bytes = outcome->peak_memory_max_bytes = UNKNOWN;
     if (!inside(crop, outcome->peak_memory_time_ns)) {
         outcome->peak_memory_bytes = outcome->peak_memory_time_ns = UNKNOWN;
         outcome->flags &= ~OUTCOME_PEAK_ESTIMATED;

@@ -134,14 +134,18 @@ static void sample_until(struct family *family, void *sampler, int64_t parent_by
         usleep(1000);
         put_cpu(family, PARENT, ++ticks, 0);
         sampler_source.tick(sampler, clock_now_ns());
-    } while (!sampled_of(family->parent) ||
-             footprint_bytes(&sampled_of(family->parent)->memory) != parent_bytes);
+    } while (memory_share_bytes(family->parent) != parent_bytes);
+}
+
+static void ignore_share(struct tree *tree UNUSED, struct process *process UNUSED,
+                         int64_t time_ns UNUSED, int64_t bytes UNUSED)
+{
 }
 
 static void await_round(const struct memory *memory)
 {
-    assert_true(memory->reader.busy);
-    while (!memory->reader.done)
+    assert_true(memory->rounds.reader.busy);
+    while (!memory->rounds.reader.done)
         usleep(1000);
 }
 
@@ -155,6 +159,7 @@ static void a_child_that_is_reaped_before_its_end_is_reported_holds_nothing(void
     remove_child(family);
     put_share(family, PARENT, 100, 100);
     sample_until(family, sampler, 100 * MIB);
+    sampler_source.stop(sampler);
     sampler_source.close(sampler);
     assert_int_equal(tree_peak(family->session.tree)->bytes, 100 * MIB);
 }
@@ -178,6 +183,7 @@ static void a_child_that_is_reaped_before_its_end_is_reported_counts_once(void *
     }
     end.own.cpu_ns = procfs_ticks_to_ns(510) + 1;
     tree_end(tree, family->child, &end);
+    sampler_source.stop(sampler);
     sampler_source.close(sampler);
     assert_int_equal(account_total(tree).cpu_ns, end.own.cpu_ns);
     assert_int_equal(account_attributed(tree).cpu_ns, end.own.cpu_ns);
@@ -196,6 +202,7 @@ static void a_child_that_is_read_as_it_is_reaped_is_still_its_parent_s(void **st
     put(family, CHILD, "status", "Name: a\n");
     sampler_source.tick(sampler, clock_now_ns());
     tree_note_peak(tree, family->child, 101 * MIB, 0);
+    sampler_source.stop(sampler);
     sampler_source.close(sampler);
     assert_int_equal(tree_peak(family->session.tree)->bytes, 101 * MIB);
 }
@@ -206,14 +213,14 @@ static void pages_shared_with_no_known_process_count_in_full(void **state)
     struct family *family = *state;
     struct memory memory;
 
-    assert_non_null(process_ensure_state(family->parent, &sampled_state));
-    memory_init(&memory, family->session.tree);
-    memory_read(&memory, family->parent);
-    memory_sample(&memory, clock_now_ns());
+    memory_init(&memory, family->session.tree, ignore_share, clock_now_ns());
+    memory_read(&memory, family->parent, &(struct proc_stat){0}, UNKNOWN);
+    memory_tick(&memory, clock_now_ns());
     await_round(&memory);
-    memory_sample(&memory, clock_now_ns());
+    memory_tick(&memory, clock_now_ns());
+    memory_flush(&memory);
     memory_free(&memory);
-    assert_int_equal(memory.written_bytes, 100 * MIB);
+    assert_int_equal(memory.samples.latest_bytes, 100 * MIB);
 }
 
 static void what_is_used_while_a_tier_opens_is_not_the_run_s(void **state)
@@ -227,17 +234,16 @@ static void what_is_used_while_a_tier_opens_is_not_the_run_s(void **state)
     sampler_source.tick(sampler, clock_now_ns());
     put_cpu(family, PARENT, 21, 30);
     sampler_source.tick(sampler, clock_now_ns());
+    sampler_source.stop(sampler);
     sampler_source.close(sampler);
     assert_int_equal(account_total(family->session.tree).cpu_ns, procfs_ticks_to_ns(1));
 }
 
 static void read_sizes_then_exec(struct family *family, struct memory *memory)
 {
-    assert_non_null(process_ensure_state(family->parent, &sampled_state));
-    assert_non_null(process_ensure_state(family->child, &sampled_state));
-    memory_init(memory, family->session.tree);
-    memory_read(memory, family->parent);
-    memory_read(memory, family->child);
+    memory_init(memory, family->session.tree, ignore_share, clock_now_ns());
+    memory_read(memory, family->parent, &(struct proc_stat){0}, UNKNOWN);
+    memory_read(memory, family->child, &(struct proc_stat){0}, UNKNOWN);
     put_size(family, CHILD, 1);
     put_share(family, CHILD, 1, 1);
 }
@@ -250,12 +256,13 @@ static void an_exec_after_the_sizes_were_read_adds_nothing(void **state)
 
     read_sizes_then_exec(family, &memory);
     put_share(family, PARENT, 100, 100);
-    memory_sample(&memory, tick_ns);
+    memory_tick(&memory, tick_ns);
     await_round(&memory);
-    memory_sample(&memory, tick_ns);
+    memory_tick(&memory, tick_ns);
 
-    memory_read(&memory, family->child);
-    memory_sample(&memory, clock_now_ns());
+    memory_read(&memory, family->child, &(struct proc_stat){0}, UNKNOWN);
+    memory_tick(&memory, clock_now_ns());
+    memory_flush(&memory);
     memory_free(&memory);
     assert_int_equal(tree_peak(family->session.tree)->bytes, 101 * MIB);
 }
@@ -267,11 +274,12 @@ static void an_exec_that_no_sample_saw_neither_adds_nor_takes_away(void **state)
     struct memory memory;
 
     read_sizes_then_exec(family, &memory);
-    memory_sample(&memory, clock_now_ns());
+    memory_tick(&memory, clock_now_ns());
     await_round(&memory);
-    memory_sample(&memory, clock_now_ns());
+    memory_tick(&memory, clock_now_ns());
+    memory_flush(&memory);
     memory_free(&memory);
-    assert_in_range(memory.written_bytes, 100 * MIB, 101 * MIB);
+    assert_in_range(memory.samples.latest_bytes, 100 * MIB, 101 * MIB);
 }
 
 static void a_parent_keeps_its_pages_while_its_child_execs(void **state)
@@ -283,6 +291,7 @@ static void a_parent_keeps_its_pages_while_its_child_execs(void **state)
     sample_until(family, sampler, 50 * MIB);
     put_size(family, CHILD, 1);
     sampler_source.tick(sampler, clock_now_ns());
+    sampler_source.stop(sampler);
     sampler_source.close(sampler);
 
     const struct run_series *memory =

@@ -42,13 +42,32 @@ static void measure_cpu(struct phase *phase, const struct curve *cores)
         phase->cpu_ns = 0;
 }
 
+/*
+ * A reading from before a phase is of the phase before. One that is too short for a reading of its
+ * own is taken to have held what the tree had both before and after it.
+ */
+static double most_within(const struct curve *memory, int64_t first_ns, int64_t last_ns)
+{
+    size_t next = curve_index_at(memory, first_ns - 1);
+
+    next += next < memory->points.count && memory->points.items[next].time_ns < first_ns;
+    if (next >= memory->points.count)
+        return curve_value_at(memory, first_ns);
+    const struct point *reading = &memory->points.items[next];
+    if (reading->time_ns <= last_ns)
+        return curve_stats(memory, reading->time_ns, last_ns).max;
+    double before = curve_value_at(memory, first_ns);
+    /* The 0 of a tree that has ended says nothing of its last phase. */
+    return reading->value > 0 && reading->value < before ? reading->value : before;
+}
+
 static void measure_memory(struct phase *phase, const struct curve *memory,
                            const struct outcome *outcome)
 {
     /* A reading at the very end is the next phase's. */
     int64_t last_ns = MAX(phase->start_ns, phase->end_ns - 1);
 
-    phase->peak_memory_bytes = known_from_double(curve_stats(memory, phase->start_ns, last_ns).max);
+    phase->peak_memory_bytes = known_from_double(most_within(memory, phase->start_ns, last_ns));
     if (outcome->peak_memory_time_ns >= phase->start_ns && outcome->peak_memory_time_ns <= last_ns)
         phase->peak_memory_bytes = MAX(phase->peak_memory_bytes, outcome->peak_memory_bytes);
 }

@@ -1,5 +1,7 @@
 #include "analyze/figures/totals.h"
 
+#include "analyze/figures/peak_bounds.h"
+
 #include <string.h>
 
 enum {
@@ -73,6 +75,7 @@ void totals_compute(const struct run *run, const struct timeline *timeline, stru
         out->peak_memory_bytes = known_from_double(memory.max);
         out->peak_memory_time_ns = memory.max_time_ns;
     }
+    peak_bounds_find(run, timeline, out);
 }
 
 /* The mean of a percentage over the hosts, each weighted by its CPUs. */

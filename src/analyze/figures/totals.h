@@ -12,6 +12,7 @@ struct totals {
     int64_t read_bytes, write_bytes;
     int64_t peak_memory_bytes, peak_memory_time_ns;
     bool peak_is_estimated;
+    int64_t peak_memory_min_bytes, peak_memory_max_bytes; /* only of an estimate */
     int64_t task_count, failed_count, unfinished_count, estimated_count;
     int64_t without_arguments_count, without_status_count; /* of processes that finished */
     enum task_kind main_kind; /* the kind that most tasks have; GPU work counts as spans */

@@ -19,7 +19,10 @@ static int run_rows(const struct run_table_source *source, struct sink *sink)
                     cell_integer(totals->peak_memory_bytes), cell_integer(totals->read_bytes),
                     cell_integer(totals->write_bytes), cell_integer(totals->task_count),
                     cell_integer(totals->failed_count), cell_integer(totals->unfinished_count),
-                    cell_seconds(totals->short_children_cpu_ns), cell_id(source->summary->failure));
+                    cell_seconds(totals->short_children_cpu_ns), cell_id(source->summary->failure),
+                    cell_flag(totals->peak_is_estimated),
+                    cell_integer(totals->peak_memory_min_bytes),
+                    cell_integer(totals->peak_memory_max_bytes));
 }
 
 static const struct run_table whole_run_table = {
@@ -42,7 +45,10 @@ static const struct run_table whole_run_table = {
      {"failed_count", CELL_INTEGER},
      {"unfinished_count", CELL_INTEGER},
      {"short_children_cpu_s", CELL_SECONDS},
-     {"failure_task_id", CELL_INTEGER}},
+     {"failure_task_id", CELL_INTEGER},
+     {"peak_memory_estimated", CELL_INTEGER},
+     {"peak_memory_min_bytes", CELL_INTEGER},
+     {"peak_memory_max_bytes", CELL_INTEGER}},
 };
 
 static int phase_rows(const struct run_table_source *source, struct sink *sink)

@@ -71,6 +71,8 @@ static void take(struct inbox *inbox, const struct message *message)
                                  "marks and counters came faster than they were read"});
     else
         take_reading(inbox, message, time_ns);
+    if (session->on_phase && (message->kind == MESSAGE_PHASE || message->kind == MESSAGE_PHASE_END))
+        session->on_phase(session->phase_context, time_ns);
 }
 
 static void receive(struct inbox *inbox, int most)

@@ -45,6 +45,12 @@ static size_t scan_fields(const char *at, int64_t *fields, size_t count)
     return found;
 }
 
+/* Bounded, so that it can be multiplied by a page size. */
+static int64_t fault_count(int64_t minor, int64_t major)
+{
+    return CLAMP(minor, 0, INT64_C(1) << 44) + CLAMP(major, 0, INT64_C(1) << 44);
+}
+
 bool procfs_parse_stat(const char *text, struct proc_stat *out)
 {
     /* Numbered as in proc(5). */
@@ -90,8 +96,8 @@ bool procfs_parse_stat(const char *text, struct proc_stat *out)
         procfs_ticks_to_ns(field[CHILD_USER]) + procfs_ticks_to_ns(field[CHILD_SYSTEM]);
     out->system_ns = procfs_ticks_to_ns(field[SYSTEM]);
     out->reaped_system_ns = procfs_ticks_to_ns(field[CHILD_SYSTEM]);
-    out->faults = known_sum(field[FAULTS], field[MAJOR_FAULTS]);
-    out->reaped_faults = known_sum(field[CHILD_FAULTS], field[CHILD_MAJOR_FAULTS]);
+    out->faults = fault_count(field[FAULTS], field[MAJOR_FAULTS]);
+    out->reaped_faults = fault_count(field[CHILD_FAULTS], field[CHILD_MAJOR_FAULTS]);
     out->has_reaped = field[CHILD_FAULTS] > 0 || out->reaped_cpu_ns > 0;
     out->virtual_bytes = field[VIRTUAL];
     out->rss_bytes = CLAMP(field[RSS], 0, INT64_C(1) << 40) * sysconf(_SC_PAGESIZE);

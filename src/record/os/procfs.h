@@ -30,7 +30,7 @@ struct proc_stat {
     int64_t start_ticks;
     int64_t cpu_ns, reaped_cpu_ns; /* in whole clock ticks */
     int64_t system_ns, reaped_system_ns;
-    int64_t faults, reaped_faults;
+    int64_t faults, reaped_faults; /* minor and major */
     bool has_reaped;
     int64_t virtual_bytes, rss_bytes;
     int64_t stack_start;                        /* changes at an exec; 0 without permission */

@@ -1,1 +1,1 @@
-runchart_linux_only(memory.c pss_reader.c kernel_counters.c sampler.c process_series.c)
+runchart_linux_only(kernel_counters.c sampler.c process_series.c)

@@ -93,15 +93,16 @@ void traces_write(struct tree *tree, struct process *process, int64_t previous_n
     const struct sampled *sampled = sampled_of(process);
 
     put_counters(tree, process, previous_ns, now_ns, false);
-    put_gauge(tree, process, MEMORY, now_ns, footprint_bytes(&sampled->memory));
-    put_gauge(tree, process, RSS, now_ns, footprint_rss_bytes(&sampled->memory));
+    put_gauge(tree, process, MEMORY, now_ns, memory_share_bytes(process));
+    put_gauge(tree, process, RSS, now_ns, memory_rss_bytes(process));
     put_gauge(tree, process, THREADS, now_ns, sampled->threads);
     put_gauge(tree, process, STATE, now_ns, sampled->state);
 }
 
 void traces_write_memory(struct tree *tree, struct process *process, int64_t time_ns, int64_t bytes)
 {
-    put_gauge(tree, process, MEMORY, time_ns, bytes);
+    if (sampled_of(process))
+        put_gauge(tree, process, MEMORY, time_ns, bytes);
 }
 
 void traces_close(struct tree *tree, struct process *process, int64_t end_ns)

@@ -105,7 +105,7 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
         end_unseen(sampler, process, now_ns, stat.wait_status, clock_ns);
         return false;
     }
-    memory_read(&sampler->memory, process);
+    memory_read(&sampler->memory, process, &stat, clock_ns);
 
     int64_t used_ns = amount_less(account_own_usage(process).cpu_ns, sampled->own_cpu_ns);
     int64_t previous_ns = MAX(sampled->looked_at_ns, process->start_ns);
@@ -118,7 +118,6 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
         waits_note_reading(sampler->waits, process, clock_ns, sampled->state == 'T', previous_ns);
     sampled->clock_ns = clock_ns;
     sampled->own_cpu_ns += used_ns;
-    sampler->memory.changed |= used_ns > 0;
     if (used_ns > 0 || sampled->active_ns == 0)
         sampled->active_ns = now_ns;
     /* Spread out, so that processes that began together are not all due in one tick. */
@@ -199,7 +198,7 @@ static void sampler_tick(void *state, int64_t now_ns)
     /* Held before its exec, the command is still a copy of the recorder. */
     if (first && sampler->session->options->target == RECORD_COMMAND) {
         write_tree(sampler, now_ns);
-        memory_sample(&sampler->memory, now_ns);
+        memory_tick(&sampler->memory, now_ns);
         return;
     }
     if (first)
@@ -215,7 +214,7 @@ static void sampler_tick(void *state, int64_t now_ns)
     sampler->discovery.previous_ns = began_ns;
     waits_tick(sampler->waits);
 
-    memory_sample(&sampler->memory, now_ns);
+    memory_tick(&sampler->memory, now_ns);
     ARRAY_EACH(reading, &sampler->read) {
         traces_write(tree, reading->process, reading->previous_ns, now_ns);
         if (reading->previous_ns / REWRITE_NS != now_ns / REWRITE_NS)
@@ -244,11 +243,17 @@ static void note_peak(void *context, struct process *process, int64_t peak, int6
     memory_note_peak(context, process, peak, file_bytes);
 }
 
+static void note_phase(void *context, int64_t time_ns)
+{
+    memory_note_phase(context, time_ns);
+}
+
 static void sampler_stop(void *state)
 {
     struct sampler *sampler = state;
 
     waits_stop(sampler->waits);
+    memory_flush(&sampler->memory);
     TREE_EACH(process, sampler->tree)
         kernel_counters_end(&sampler->kernel, sampler->tree, process);
     TREE_EACH(process, sampler->tree)
@@ -261,6 +266,7 @@ static void sampler_close(void *state)
     struct sampler *sampler = state;
 
     tree_on_peak(sampler->tree, NULL, NULL);
+    sampler->session->on_phase = NULL;
     memory_free(&sampler->memory);
     waits_close(sampler->waits);
     ARRAY_FREE(&sampler->discovery.pids);
@@ -296,13 +302,10 @@ static int sampler_open(struct session *session, void **state, struct error *err
         sampler->series[i] = writer_series(session->out, session->tree_track, metrics[i]);
     discovery_init(&sampler->discovery, tree);
     sampler->waits = waits_open(tree);
-    memory_init(&sampler->memory, tree);
+    memory_init(&sampler->memory, tree, traces_write_memory, clock_now_ns());
+    session->on_phase = note_phase;
+    session->phase_context = &sampler->memory;
     tree_on_peak(tree, note_peak, &sampler->memory);
-    if (tree_proc_is_real(tree) && faccessat(tree_proc(tree), "self/smaps_rollup", R_OK, 0) < 0) {
-        sampler->memory.pss_refused = true;
-        writer_warn(session->out, "This kernel does not say which pages are shared, so the "
-                                  "tree's memory is an estimate from resident sizes.");
-    }
     return attaching ? discovery_add_running(&sampler->discovery, tree, err) : 0;
 }
 

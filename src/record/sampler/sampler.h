@@ -2,8 +2,8 @@
 #ifndef RUNCHART_RECORD_SAMPLER_H
 #define RUNCHART_RECORD_SAMPLER_H
 
+#include "record/memory/memory.h"
 #include "record/os/procfs.h"
-#include "record/sampler/memory.h"
 #include "record/sampler/process_series.h"
 #include "record/tree/account.h"
 
@@ -17,7 +17,6 @@ struct sampled {
     int64_t looked_at_ns; /* the latest tick that saw it alive */
     int64_t threads;
     char state;
-    struct footprint memory;
     struct traces traces;
 };
 

@@ -71,6 +71,10 @@ struct session {
     void (*catch_up)(void *context);
     void *catch_up_context;
     int output_fds[2];     /* what the command gets as stdout and stderr; -1 for the recorder's */
+
+    /* Hears that a phase began or ended a moment ago, or is NULL. For the main thread. */
+    void (*on_phase)(void *context, int64_t time_ns);
+    void *phase_context;
 };
 
 /* Tells the user now. A warning is also kept in the recording. For the main thread. */

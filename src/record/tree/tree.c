@@ -40,7 +40,7 @@ struct tree *tree_new(struct session *session)
         return NULL;
     tree->session = session;
     tree->has_io = true;
-    tree->peak.bytes = tree->peak.time_ns = UNKNOWN;
+    tree->peak = (struct tree_peak){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, .most_processes = 1};
     open_proc(tree);
     return tree;
 }

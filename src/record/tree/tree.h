@@ -108,8 +108,10 @@ struct session *tree_session(const struct tree *tree);
 
 /* The most memory that the tree held at once, as the sampler finds it. */
 struct tree_peak {
-    int64_t bytes, time_ns; /* UNKNOWN at first */
+    int64_t bytes, time_ns, min_bytes, max_bytes; /* UNKNOWN at first */
     bool estimated;
+    int64_t largest_rss_bytes; /* the highest mark of any one process that it has counted */
+    int64_t most_processes;    /* at once */
 };
 struct tree_peak *tree_peak(struct tree *tree);
 

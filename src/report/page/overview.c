@@ -102,6 +102,17 @@ static struct quantity with_unit(double value, const char *unit)
     return result;
 }
 
+static void put_peak_memory(struct page *page, const struct totals *totals)
+{
+    char note[96] = "estimated";
+
+    if (known(totals->peak_memory_min_bytes) && known(totals->peak_memory_max_bytes))
+        snprintf(note, sizeof(note), "estimated, %s to %s",
+                 units_bytes((double)totals->peak_memory_min_bytes).text,
+                 units_bytes((double)totals->peak_memory_max_bytes).text);
+    put_bytes(page, "Peak memory", totals->peak_memory_bytes, totals->peak_is_estimated ? note : "");
+}
+
 static void put_time_totals(struct page *page)
 {
     const struct totals *totals = &page->summary->totals;
@@ -188,8 +199,7 @@ static void put_totals(struct page *page)
 
     json_begin_array(&page->meta, "totals");
     put_time_totals(page);
-    put_bytes(page, "Peak memory", totals->peak_memory_bytes,
-              totals->peak_is_estimated ? "estimated" : "");
+    put_peak_memory(page, totals);
     if (!known(totals->peak_memory_bytes))
         put_bytes(page, "Peak memory", host->peak_memory_bytes, "whole host");
     if (known(totals->read_bytes) || known(totals->write_bytes)) {

@@ -84,6 +84,9 @@ static void say_memory(struct buffer *out, const struct summary *summary)
         return;
     clause(out, "%s%s at the peak", totals->peak_is_estimated ? "about " : "",
            bytes(totals->peak_memory_bytes).text);
+    if (known(totals->peak_memory_min_bytes) && known(totals->peak_memory_max_bytes))
+        buffer_printf(out, " (%s to %s)", bytes(totals->peak_memory_min_bytes).text,
+                      bytes(totals->peak_memory_max_bytes).text);
     if (known(totals->peak_memory_time_ns))
         clause(out, "%s in", units_duration(totals->peak_memory_time_ns).text);
     if (timeline->memory_limit_is_cgroup)
@@ -252,7 +255,7 @@ void summary_say_method(struct buffer *out, const struct summary *summary)
     say_unattributed(out, summary);
     say_missed(out, summary);
     if (totals->peak_is_estimated)
-        buffer_puts(out, "The memory peak fell between samples, and is an estimate. ");
+        buffer_puts(out, "The readings leave the memory peak in doubt, so it is an estimate. ");
     if (totals->estimated_count == totals->task_count && totals->task_count > 1)
         buffer_puts(out, "The tasks' figures are estimates. ");
     else if (totals->estimated_count > 0)

@@ -145,6 +145,8 @@ static void write_totals(struct json_writer *json, const struct summary *summary
     json_int(json, "peak_memory_bytes", totals->peak_memory_bytes);
     json_seconds(json, "peak_memory_time_s", totals->peak_memory_time_ns);
     json_bool(json, "peak_memory_estimated", totals->peak_is_estimated);
+    json_int(json, "peak_memory_min_bytes", totals->peak_memory_min_bytes);
+    json_int(json, "peak_memory_max_bytes", totals->peak_memory_max_bytes);
     json_int(json, "peak_allocated_bytes", summary->allocator.allocated_bytes);
     json_int(json, "peak_reserved_bytes", summary->allocator.reserved_bytes);
     json_int(json, "task_count", totals->task_count);

@@ -1,6 +1,6 @@
 /* Reads proportional set sizes on a thread of its own, since a large process takes a long time. */
-#ifndef RUNCHART_RECORD_PSS_READER_H
-#define RUNCHART_RECORD_PSS_READER_H
+#ifndef RUNCHART_RECORD_MEMORY_PSS_READER_H
+#define RUNCHART_RECORD_MEMORY_PSS_READER_H
 
 #include <pthread.h>
 

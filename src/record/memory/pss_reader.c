@@ -1,4 +1,4 @@
-#include "record/sampler/pss_reader.h"
+#include "record/memory/pss_reader.h"
 
 #include "base/units.h"
 
@@ -15,7 +15,11 @@ static int64_t drift(const struct pss_reader *reader, const struct pss_request *
     if (!procfs_status(reader->proc, request->pid, &status) || !known(status.file_bytes))
         return amount_less(rollup->anonymous_pss_bytes + rollup->file_pss_bytes,
                            rollup->private_bytes);
-    return llabs(status.file_bytes - request->file_bytes);
+    int64_t shared_bytes = amount_less(rollup->anonymous_bytes, rollup->anonymous_pss_bytes);
+    int64_t dropped_bytes = amount_less(rollup->anonymous_bytes, status.anonymous_bytes);
+    /* What it has freed is taken to be its own, unless that is more than its share. */
+    bool dropped_shared = dropped_bytes > rollup->anonymous_pss_bytes;
+    return llabs(status.file_bytes - request->file_bytes) + (dropped_shared ? shared_bytes : 0);
 }
 
 static void *read_round(void *context)
