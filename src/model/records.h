@@ -220,8 +220,8 @@ static inline struct thread_wait wait_blank(enum wait_kind kind)
 
 static inline struct outcome outcome_blank(void)
 {
-    return (struct outcome){NO_ID,   0,       UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
-                            UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    return (struct outcome){NO_ID,   0,       UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                            UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
 static inline int64_t task_duration_ns(const struct task *task)

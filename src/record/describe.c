@@ -1,7 +1,7 @@
 #include "record/describe.h"
 
-#include <string.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -148,7 +148,8 @@ struct outcome describe_end(struct session *session, const struct children *chil
     total = usage_max(total,
                       usage_less(attributed, (struct usage){account_estimated_cpu_ns(tree), 0, 0}));
     set_totals(&outcome, tree, total);
-    bound_peak(tree_peak(tree), children_largest_rss(children), strcmp(session->capture, "bpf") == 0 || strcmp(session->capture, "ptrace") == 0);
+    bound_peak(tree_peak(tree), children_largest_rss(children),
+               strcmp(session->capture, "bpf") == 0 || strcmp(session->capture, "ptrace") == 0);
     set_peak(&outcome, tree_peak(tree));
 
     struct ending ending = wait_status_decode(children->wait_status);

@@ -212,7 +212,9 @@ def test_the_bounds_reach_every_view_a_window_and_a_merged_run():
     (row,) = json.loads(run("sql", "--json", "run.runchart", "SELECT * FROM run").stdout)
     assert [row[key] for key in keys] == [result[key] for key in keys]
     for flags in ([], ["--markdown"]):
-        assert re.search(r"at the peak \(.*iB to .*iB\)", run("summary", *flags, "run.runchart").stdout)
+        assert re.search(
+            r"at the peak \(.*iB to .*iB\)", run("summary", *flags, "run.runchart").stdout
+        )
     assert_bounds_hold(summary("run.runchart", "--from", "0.55"), truth)
     record_truths("pass", output="other.runchart")
     run("merge", "-o", "both.runchart", "run.runchart", "other.runchart")

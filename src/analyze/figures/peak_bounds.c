@@ -101,7 +101,8 @@ void peak_bounds_find(const struct run *run, const struct timeline *timeline, st
     bool is_whole = run->tree_outcomes.count == 0 && !run_is_cropped(run);
     bool has_margins =
         has_series(run, METRIC_MEMORY_MARGIN_BELOW) || has_series(run, METRIC_MEMORY_MARGIN_ABOVE);
-    bool is_stated = known(run->outcome.peak_memory_min_bytes) || known(run->outcome.peak_memory_max_bytes);
+    bool is_stated =
+        known(run->outcome.peak_memory_min_bytes) || known(run->outcome.peak_memory_max_bytes);
     int64_t peak = totals->peak_memory_bytes;
 
     totals->peak_memory_min_bytes = run->outcome.peak_memory_min_bytes;

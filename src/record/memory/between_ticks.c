@@ -72,7 +72,8 @@ void memory_note_peak(struct memory *memory, struct process *process, int64_t pe
 
     if (process->shares_memory || (sampled && !footprint_mark_is_new(sampled, peak_rss_bytes)))
         return;
-    struct footprint last = sampled ? *sampled : footprint_first(memory->tree, process, peak_rss_bytes);
+    struct footprint last =
+        sampled ? *sampled : footprint_first(memory->tree, process, peak_rss_bytes);
     int64_t others_bytes = memory->anonymous_bytes - last.counted_bytes;
     int64_t rise_bytes = peak_rss_bytes - last.anonymous_bytes - last.file_bytes;
     int64_t seen_file_bytes = last.anonymous_bytes > 0 ? last.file_bytes : last.spike_file_bytes;
@@ -80,7 +81,8 @@ void memory_note_peak(struct memory *memory, struct process *process, int64_t pe
     peak->largest_rss_bytes = MAX(peak->largest_rss_bytes, peak_rss_bytes);
     memory->unseen.mark_bytes += rise_bytes >= SMALL_BYTES ? rise_bytes : 0;
     last.high_water_bytes = peak_rss_bytes;
-    last.file_bytes = last.spike_file_bytes = MIN(MAX(file_rss_bytes, seen_file_bytes), peak_rss_bytes);
+    last.file_bytes = last.spike_file_bytes =
+        MIN(MAX(file_rss_bytes, seen_file_bytes), peak_rss_bytes);
     /* The last tick may be too old to say what the others hold beside something this large. */
     if (memory_share_at_mark(&last) >= SMALL_BYTES && read_between_ticks(memory))
         others_bytes = sum_beside(memory, process, time_ns);

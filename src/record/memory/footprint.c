@@ -63,7 +63,8 @@ void footprint_update(struct footprint *footprint, const struct proc_status *sta
     int64_t rss_bytes = status->anonymous_bytes + file_bytes;
     int64_t mark_bytes = MAX(status->peak_rss_bytes, rss_bytes);
     int64_t mapped_bytes = MAX(file_bytes - footprint->file_bytes, 0);
-    int64_t grown_bytes = MAX(status->anonymous_bytes - footprint->anonymous_bytes, 0) + mapped_bytes;
+    int64_t grown_bytes =
+        MAX(status->anonymous_bytes - footprint->anonymous_bytes, 0) + mapped_bytes;
     int64_t most_bytes = MIN(mark_bytes, before_bytes + faulted_bytes);
 
     if (footprint_mark_is_new(footprint, mark_bytes)) {
@@ -132,7 +133,8 @@ int64_t footprint_possible(const struct footprint *footprint, enum page_kind kin
     if (kind == PAGES_ANONYMOUS) {
         int64_t dropped_bytes =
             MAX(base->anonymous_pss_bytes - footprint_certain(footprint, kind), 0);
-        return MIN(footprint->copied_bytes + footprint->orphaned_bytes + dropped_bytes, footprint->copyable_bytes);
+        return MIN(footprint->copied_bytes + footprint->orphaned_bytes + dropped_bytes,
+                   footprint->copyable_bytes);
     }
     return base->file_pss_bytes + MAX(footprint->file_bytes - base->file_bytes, 0) -
            footprint_certain(footprint, kind);

@@ -32,7 +32,7 @@ struct footprint {
     int64_t orphaned_bytes; /* from a parent that is gone: its own, or its siblings' too */
     int64_t copyable_bytes; /* at most this much was shared through a fork, since its base */
     /* Faults that added nothing to its size, as bytes of pages that they may have copied. */
-    int64_t copied_bytes;            /* since its base */
+    int64_t copied_bytes;             /* since its base */
     int64_t copied_since_round_bytes; /* since the latest round began */
     int64_t copied_since_sample_bytes;
 
@@ -46,8 +46,8 @@ struct process_memory {
     bool was_read;
     int64_t clock_ns;              /* its CPU clock at the last reading */
     int64_t faults, reaped_faults; /* likewise */
-    int64_t unseen_faults;   /* of the children that it reaped, less what was seen of them */
-    int64_t credited_faults; /* what has been taken off its parent's unseen_faults */
+    int64_t unseen_faults;         /* of the children that it reaped, less what was seen of them */
+    int64_t credited_faults;       /* what has been taken off its parent's unseen_faults */
 };
 
 /* What the readings of all processes showed since the last sample. */

@@ -34,9 +34,9 @@ int64_t memory_share_bytes(const struct process *process)
 {
     const struct footprint *footprint = footprint_of(process);
 
-    return footprint
-               ? footprint_certain(footprint, PAGES_ANONYMOUS) + footprint->orphaned_bytes + footprint_mapped_share(footprint)
-               : UNKNOWN;
+    return footprint ? footprint_certain(footprint, PAGES_ANONYMOUS) + footprint->orphaned_bytes +
+                           footprint_mapped_share(footprint)
+                     : UNKNOWN;
 }
 
 int64_t memory_rss_bytes(const struct process *process)
@@ -91,7 +91,8 @@ void memory_drop_footprint(struct memory *memory, const struct process *process)
         footprint->file_bytes >= SMALL_BYTES)
         interrupt_round(memory, INT64_MAX);
     /* No later round can tell what it held. */
-    if (footprint_possible(footprint, PAGES_ANONYMOUS) + footprint_possible(footprint, PAGES_MAPPED) >=
+    if (footprint_possible(footprint, PAGES_ANONYMOUS) +
+            footprint_possible(footprint, PAGES_MAPPED) >=
         MAX(memory_sum(memory->level.certain) / 100, MIB))
         memory_flush(memory);
     memory->anonymous_bytes -= footprint->counted_bytes;
@@ -181,8 +182,8 @@ static void follow_worker_end(struct memory *memory, struct process *process)
     /* Its parent's count would tell too, but only once the parent gets round to reaping it. */
     struct process_memory *state = process_memory_ensure(process);
     if (state && procfs_stat(tree_proc(memory->tree), process->pid, &stat) && stat.state == 'Z')
-        memory->unseen.faults += unseen_count_faults(&memory->unseen, process, state, &stat) /
-                                 memory->unseen.page_bytes;
+        memory->unseen.faults +=
+            unseen_count_faults(&memory->unseen, process, state, &stat) / memory->unseen.page_bytes;
 }
 
 void memory_follow(struct memory *memory, enum process_event event, struct process *process)

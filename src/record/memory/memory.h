@@ -24,10 +24,10 @@ struct memory {
     struct unseen unseen;
     struct budget extra_budget; /* for samples between the ticks */
 
-    struct memory_level level;        /* at the last sample */
-    int64_t anonymous_bytes;          /* its sum of shares, less those that have ended since */
-    int64_t left_bytes[PAGE_KINDS];   /* what those that ended since the last round may have left */
-    double copy_ratio;                /* how many of the faults in doubt were last found to copy */
+    struct memory_level level;      /* at the last sample */
+    int64_t anonymous_bytes;        /* its sum of shares, less those that have ended since */
+    int64_t left_bytes[PAGE_KINDS]; /* what those that ended since the last round may have left */
+    double copy_ratio;              /* how many of the faults in doubt were last found to copy */
 };
 
 void memory_init(struct memory *memory, struct tree *tree, memory_share_hook *on_share,

@@ -13,8 +13,8 @@ void rounds_init(struct rounds *rounds, struct tree *tree, int64_t now_ns)
         .tree = tree,
         .routine = budget_new(40 * NS_PER_MS, 200, now_ns),
         .reserve = budget_new(600 * NS_PER_MS, 200, now_ns),
-        .refused = tree_proc_is_real(tree) &&
-                   faccessat(tree_proc(tree), "self/smaps_rollup", R_OK, 0) < 0,
+        .refused =
+            tree_proc_is_real(tree) && faccessat(tree_proc(tree), "self/smaps_rollup", R_OK, 0) < 0,
     };
 }
 
@@ -58,9 +58,9 @@ static void begin_round(struct rounds *rounds, const struct memory_sample *sampl
         struct pss_request request = {process->pid, footprint->generation, footprint->file_bytes};
         footprint->copied_since_round_bytes = 0;
         if (!needs_reading(footprint))
-            footprint_rebase(footprint,
-                             &(struct proc_rollup){footprint->anonymous_bytes, footprint->file_bytes,
-                                                   footprint->anonymous_bytes, footprint->file_bytes});
+            footprint_rebase(footprint, &(struct proc_rollup){
+                                            footprint->anonymous_bytes, footprint->file_bytes,
+                                            footprint->anonymous_bytes, footprint->file_bytes});
         else if (!ARRAY_PUSH(&reader->requests, request))
             return;
     }

@@ -64,8 +64,8 @@ static int64_t most_since_last(struct memory_samples *samples, const struct memo
 
     if (sample->is_spike)
         return now_bytes;
-    int64_t bytes = MIN(samples->written_most_bytes + changes->grown_bytes,
-                        now_bytes + changes->dropped_bytes);
+    int64_t bytes =
+        MIN(samples->written_most_bytes + changes->grown_bytes, now_bytes + changes->dropped_bytes);
     bytes = MAX(bytes, now_bytes) + changes->passing_bytes;
     samples->written_most_bytes = now_bytes;
     /* What programs that ended had used is counted only at ticks. */
@@ -115,7 +115,8 @@ static bool lost_doubted_pages(const struct memory_samples *samples, const struc
 
         if (last->is_spike)
             continue;
-        return last->level.possible[PAGES_ANONYMOUS] - now->possible[PAGES_ANONYMOUS] > SMALL_BYTES ||
+        return last->level.possible[PAGES_ANONYMOUS] - now->possible[PAGES_ANONYMOUS] >
+                   SMALL_BYTES ||
                last->level.possible[PAGES_MAPPED] - now->possible[PAGES_MAPPED] > SMALL_BYTES;
     }
     return false;

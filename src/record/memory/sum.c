@@ -21,19 +21,22 @@ static void add_footprint(struct totals *totals, const struct footprint *footpri
     totals->copied_bytes += MIN(footprint->copied_bytes, footprint->copyable_bytes);
     totals->orphaned_bytes += footprint->orphaned_bytes;
     totals->mapped_base_bytes += MIN(footprint->base.file_pss_bytes, footprint->file_bytes);
-    totals->largest_anonymous_bytes = MAX(totals->largest_anonymous_bytes, footprint->anonymous_bytes);
-    totals->largest_mapped_share = MAX(totals->largest_mapped_share, footprint_mapped_share(footprint));
+    totals->largest_anonymous_bytes =
+        MAX(totals->largest_anonymous_bytes, footprint->anonymous_bytes);
+    totals->largest_mapped_share =
+        MAX(totals->largest_mapped_share, footprint_mapped_share(footprint));
 }
 
 static struct memory_level level_of(const struct memory *memory, const struct totals *totals)
 {
     /* One process's anonymous pages are all different, whoever else has them. */
-    struct memory_level level = {{MAX(totals->certain[PAGES_ANONYMOUS], totals->largest_anonymous_bytes),
-                                  totals->certain[PAGES_MAPPED]}};
+    struct memory_level level = {
+        {MAX(totals->certain[PAGES_ANONYMOUS], totals->largest_anonymous_bytes),
+         totals->certain[PAGES_MAPPED]}};
     /* Until a round tells, new mapped pages are taken to be the same ones in every process. */
-    int64_t likely[PAGE_KINDS] = {
-        totals->certain[PAGES_ANONYMOUS] + totals->orphaned_bytes + (int64_t)(memory->copy_ratio * (double)totals->copied_bytes),
-        MAX(totals->mapped_base_bytes, totals->largest_mapped_share)};
+    int64_t likely[PAGE_KINDS] = {totals->certain[PAGES_ANONYMOUS] + totals->orphaned_bytes +
+                                      (int64_t)(memory->copy_ratio * (double)totals->copied_bytes),
+                                  MAX(totals->mapped_base_bytes, totals->largest_mapped_share)};
 
     for (enum page_kind kind = 0; kind < PAGE_KINDS; kind++) {
         int64_t most = totals->certain[kind] + totals->possible[kind] + memory->left_bytes[kind];
@@ -89,14 +92,16 @@ void memory_add_spike(struct memory *memory, struct process *process,
                       bool is_anonymous)
 {
     const struct memory_level *last = &memory->level;
-    int64_t own_bytes = memory_share_at_mark(footprint), mapped_bytes = footprint_mapped_share(footprint);
+    int64_t own_bytes = memory_share_at_mark(footprint),
+            mapped_bytes = footprint_mapped_share(footprint);
     int64_t bytes = MAX(MAX(others_bytes, 0) + own_bytes, anonymous_at_mark(footprint)) +
                     MAX(last->certain[PAGES_MAPPED] + last->likely[PAGES_MAPPED], mapped_bytes);
-    int64_t least_bytes = is_anonymous ? anonymous_at_mark(footprint)
-                                       : MIN(memory_sum(last->certain), bytes);
+    int64_t least_bytes =
+        is_anonymous ? anonymous_at_mark(footprint) : MIN(memory_sum(last->certain), bytes);
 
     if (add_between(memory, time_ns, least_bytes, bytes))
-        memory->on_share(memory->tree, process, memory->samples.latest_ns, own_bytes + mapped_bytes);
+        memory->on_share(memory->tree, process, memory->samples.latest_ns,
+                         own_bytes + mapped_bytes);
 }
 
 /* After a fork, each of a process's pages is shared, whatever it had copied before. */
@@ -107,7 +112,8 @@ static void end_interval(struct footprint *footprint, struct memory_changes *cha
     if (footprint->has_forked)
         footprint->copyable_bytes = MAX(earlier_bytes, 0) + footprint->anonymous_bytes;
     if (footprint->outlived_fork)
-        changes->passing_bytes += MIN(footprint->copied_since_sample_bytes, footprint->anonymous_bytes);
+        changes->passing_bytes +=
+            MIN(footprint->copied_since_sample_bytes, footprint->anonymous_bytes);
     footprint->copied_bytes = MIN(footprint->copied_bytes, footprint->copyable_bytes);
     footprint->copied_since_sample_bytes = 0;
     footprint->has_forked = footprint->outlived_fork = footprint->spiked = false;
@@ -140,7 +146,8 @@ struct memory_sums memory_sum_up(struct memory *memory, int64_t time_ns, bool is
             continue;
         struct footprint *footprint = &state->footprint;
         int64_t held_bytes = memory_held_share(footprint);
-        if (footprint->spiked && memory_share_at_mark(footprint) - held_bytes > largest_rise_bytes) {
+        if (footprint->spiked &&
+            memory_share_at_mark(footprint) - held_bytes > largest_rise_bytes) {
             spiker = process;
             spiker_held_bytes = held_bytes;
             largest_rise_bytes = memory_share_at_mark(footprint) - held_bytes;
@@ -161,7 +168,9 @@ struct memory_sums memory_sum_up(struct memory *memory, int64_t time_ns, bool is
     memory->anonymous_bytes = totals.certain[PAGES_ANONYMOUS];
     memory->level = level_of(memory, &totals);
     sums.rss_bytes = memory_sum(totals.resident);
-    sums.sample = (struct memory_sample){time_ns, memory->level, memory->changes, .is_tick = is_tick};
-    memory->changes = (struct memory_changes){.ended_bytes = is_tick ? 0 : memory->changes.ended_bytes};
+    sums.sample =
+        (struct memory_sample){time_ns, memory->level, memory->changes, .is_tick = is_tick};
+    memory->changes =
+        (struct memory_changes){.ended_bytes = is_tick ? 0 : memory->changes.ended_bytes};
     return sums;
 }

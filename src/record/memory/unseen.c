@@ -15,8 +15,8 @@ void unseen_init(struct unseen *unseen, struct tree *tree)
 {
     bool reaps = tree_proc_is_real(tree) && tree_session(tree)->options->target == RECORD_COMMAND;
 
-    *unseen = (struct unseen){tree, sysconf(_SC_PAGESIZE),
-                              reaps ? faults_of_reaped_children() : UNKNOWN};
+    *unseen =
+        (struct unseen){tree, sysconf(_SC_PAGESIZE), reaps ? faults_of_reaped_children() : UNKNOWN};
 }
 
 int64_t unseen_count_faults(struct unseen *unseen, const struct process *process,

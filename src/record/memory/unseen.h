@@ -11,7 +11,7 @@
 struct unseen {
     struct tree *tree;
     int64_t page_bytes;
-    int64_t reaped_faults; /* of the recorder's own children; UNKNOWN if the tree is not those */
+    int64_t reaped_faults;   /* of the recorder's own children; UNKNOWN if the tree is not those */
     int64_t recorder_faults; /* those, less what was seen of them */
     bool recorder_may_reap;
     int64_t faults;

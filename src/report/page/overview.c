@@ -110,7 +110,8 @@ static void put_peak_memory(struct page *page, const struct totals *totals)
         snprintf(note, sizeof(note), "estimated, %s to %s",
                  units_bytes((double)totals->peak_memory_min_bytes).text,
                  units_bytes((double)totals->peak_memory_max_bytes).text);
-    put_bytes(page, "Peak memory", totals->peak_memory_bytes, totals->peak_is_estimated ? note : "");
+    put_bytes(page, "Peak memory", totals->peak_memory_bytes,
+              totals->peak_is_estimated ? note : "");
 }
 
 static void put_time_totals(struct page *page)
