@@ -15,7 +15,7 @@ size_t workers_capacity(void)
 void workers_open(struct workers *workers)
 {
     *workers = (struct workers){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                                PTHREAD_COND_INITIALIZER};
+                                PTHREAD_COND_INITIALIZER, .capacity = workers_capacity()};
 }
 
 /* Called with the lock, which it lets go of meanwhile. */
@@ -28,6 +28,7 @@ static void run_first(struct workers *workers)
     work->run(work->context);
     pthread_mutex_lock(&workers->lock);
     work->is_pending = false;
+    workers->pending_count--;
     pthread_cond_signal(&workers->done);
 }
 
@@ -47,16 +48,13 @@ static void *serve(void *context)
 }
 
 /* Signals stay with the caller. If no thread can be had, workers_wait does all the work. */
-static void start_threads(struct workers *workers)
+static void start_thread(struct workers *workers)
 {
-    size_t wanted = workers_capacity() - 1;
     sigset_t all, saved;
 
-    workers->has_started = true;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    while (workers->thread_count < wanted &&
-           pthread_create(&workers->threads[workers->thread_count], NULL, serve, workers) == 0)
+    if (pthread_create(&workers->threads[workers->thread_count], NULL, serve, workers) == 0)
         workers->thread_count++;
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
@@ -64,8 +62,8 @@ static void start_threads(struct workers *workers)
 void workers_add(struct workers *workers, struct work *work)
 {
     pthread_mutex_lock(&workers->lock);
-    if (workers->first && !workers->has_started)
-        start_threads(workers);
+    if (MIN(++workers->pending_count, workers->capacity) > workers->thread_count + 1)
+        start_thread(workers);
     work->is_pending = true;
     work->next = NULL;
     *(workers->first ? &workers->last->next : &workers->first) = work;
@@ -97,4 +95,16 @@ void workers_close(struct workers *workers)
     pthread_cond_destroy(&workers->queued);
     pthread_cond_destroy(&workers->done);
     pthread_mutex_destroy(&workers->lock);
+}
+
+void workers_run_all(struct work *works, size_t count)
+{
+    struct workers workers;
+
+    workers_open(&workers);
+    for (size_t i = 0; i < count; i++)
+        workers_add(&workers, &works[i]);
+    for (size_t i = 0; i < count; i++)
+        workers_wait(&workers, &works[i]);
+    workers_close(&workers);
 }

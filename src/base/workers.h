@@ -24,13 +24,14 @@ struct workers {
     struct work *first, *last;
     pthread_t threads[WORKERS_MOST];
     size_t thread_count;
-    bool has_started, closing;
+    size_t capacity, pending_count;
+    bool closing;
 };
 
 /* How many pieces can run at once: at least 1, and at most WORKERS_MOST. */
 size_t workers_capacity(void);
 
-/* Threads start only once two pieces are waiting, so a small input needs none. */
+/* Threads start as pieces pile up, so a single piece needs none. */
 void workers_open(struct workers *workers);
 
 /* The piece, and what it uses, belong to the workers until workers_wait. */
@@ -41,5 +42,8 @@ void workers_wait(struct workers *workers, struct work *work);
 
 /* Waits for the pieces that have begun, and drops the others. */
 void workers_close(struct workers *workers);
+
+/* All of the above, for pieces that are known from the start. */
+void workers_run_all(struct work *works, size_t count);
 
 #endif
