@@ -63,6 +63,44 @@ def pytorch_trace(count: int) -> Iterator[str]:
     yield "]}\n"
 
 
+def kernel_trace(count: int) -> Iterator[str]:
+    """Nothing but kernels with short `args`, one a line: about 220 bytes each."""
+    chance = random.Random(count)
+    yield '{"deviceProperties": [{"id": 0, "name": "GPU"}], "traceEvents": [\n'
+    for n in range(count):
+        yield (
+            f'{"," if n else ""}{{"ph": "X", "cat": "kernel", "name": "ampere_sgemm_128x64_nn_'
+            f'{n % 200}", "pid": 0, "tid": {7 + n % 2}, "ts": {1700000000000 + 25 * n}.125, "dur": '
+            f'{chance.uniform(5, 40):.3f}, "args": {{"External id": {n}, "device": 0, "stream": '
+            f'{7 + n % 2}, "correlation": {n}, "grid": [64, 1, 1]}}}}\n'
+        )
+    yield "]}\n"
+
+
+def rank_trace(rank: int, steps: int = 20, kernels: int = 20) -> Iterator[str]:
+    """One rank of a job with eight GPUs a host: each step launches its kernels one by one."""
+    chance = random.Random(rank)
+    pid, device, start_us = 4000 + rank, rank % 8, 1700000000000000.0
+    cpu, gpu = f'"pid": {pid}, "tid": {pid}', f'"pid": {device}, "tid": 7'
+    devices = ", ".join(f'{{"id": {n}, "name": "H100"}}' for n in range(8))
+    yield f'{{"schemaVersion": 1, "deviceProperties": [{devices}], "host_name": "n{rank // 8}",\n'
+    yield f'"distributedInfo": {{"backend": "nccl", "rank": {rank}}},\n"traceEvents": [\n'
+    for step in range(steps):
+        step_us = start_us + step * (kernels + 5) * 1000
+        head = f'"cat": "user_annotation", "name": "ProfilerStep#{step}", {cpu}'
+        yield _event(head, step_us, (kernels + 4) * 1000, f'"External id": {step}')
+        for n in range(kernels):
+            time_us, args = step_us + 1000 * n + 10, f'"correlation": {step * kernels + n}'
+            yield _event(
+                f'"cat": "cuda_runtime", "name": "cudaLaunchKernel", {cpu}', time_us, 8, args
+            )
+            name = "ncclDevKernel_AllReduce_Sum_f32" if n % 10 == 9 else KERNEL.format(n)
+            head = f'"cat": "kernel", "name": "{name}", {gpu}'
+            args += f', "device": {device}, "stream": 7'
+            yield _event(head, time_us + 20, chance.uniform(300, 900), args)
+    yield "{}]}\n"
+
+
 def ninja_log(count: int) -> Iterator[str]:
     yield "# ninja log v5\n"
     for n in range(count):

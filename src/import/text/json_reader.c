@@ -320,17 +320,49 @@ int json_read(struct input *in, struct json_reader *reader, struct error *err)
     return rc;
 }
 
-bool json_read_items(const char *bytes, size_t size, const struct import_job *job,
-                     struct json_reader *reader)
-{
-    struct parser parser = {.reader = reader, .job = job, .silent_depth = SIZE_MAX};
+struct json_unescaper {
+    yajl_handle yajl;
+    struct buffer text;
+};
 
-    buffer_putc(&parser.open, '[');
-    /* If the last byte alone closes an item, it was in no string. */
-    bool whole = size > 0 && !parser.open.failed && restart_after_value(&parser) == 0 &&
-                 feed(&parser, bytes, size - 1) && parser.open.size == 2 &&
-                 feed(&parser, bytes + size - 1, 1) && parser.open.size == 1 &&
-                 parser.value_count == 0;
-    release(&parser);
-    return whole;
+static int keep_string(void *text, const unsigned char *bytes, size_t size)
+{
+    buffer_append(text, bytes, size);
+    return true;
+}
+
+static struct json_unescaper *unescaper_new(void)
+{
+    static const yajl_callbacks callbacks = {.yajl_string = keep_string};
+    struct json_unescaper *unescaper = calloc(1, sizeof(*unescaper));
+
+    if (!unescaper || !(unescaper->yajl = yajl_alloc(&callbacks, NULL, &unescaper->text))) {
+        free(unescaper);
+        return NULL;
+    }
+    yajl_config(unescaper->yajl, yajl_dont_validate_strings, 1);
+    yajl_config(unescaper->yajl, yajl_allow_multiple_values, 1);
+    return unescaper;
+}
+
+bool json_unescape(struct json_unescaper **unescaper, struct json_text *text)
+{
+    if (!*unescaper && !(*unescaper = unescaper_new()))
+        return false;
+    struct buffer *plain = &(*unescaper)->text;
+
+    buffer_clear(plain);
+    bool is_valid = yajl_parse((*unescaper)->yajl, (const unsigned char *)text->bytes,
+                               text->size) == yajl_status_ok;
+    *text = (struct json_text){buffer_text(plain), plain->size};
+    return is_valid && !plain->failed;
+}
+
+void json_unescaper_free(struct json_unescaper *unescaper)
+{
+    if (!unescaper)
+        return;
+    yajl_free(unescaper->yajl);
+    buffer_free(&unescaper->text);
+    free(unescaper);
 }

@@ -46,11 +46,12 @@ const char *json_skip_remarks(const char *text);
 int json_read(struct input *in, struct json_reader *reader, struct error *err);
 
 /*
- * Reads such a run of items, as if in an outermost list, so their depth is 1. False unless the
- * bytes are just that, strictly valid, and end in a bracket. Several threads may call it.
+ * Replaces a string, with its quotes, by what it stands for, until the next call. *unescaper starts
+ * as NULL. False if the string is not valid or memory ran out.
  */
-bool json_read_items(const char *bytes, size_t size, const struct import_job *job,
-                     struct json_reader *reader);
+struct json_unescaper;
+bool json_unescape(struct json_unescaper **unescaper, struct json_text *text);
+void json_unescaper_free(struct json_unescaper *unescaper);
 
 #define json_is(text, literal)             \
     ((text).size == sizeof(literal) - 1 && \

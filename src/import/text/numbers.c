@@ -7,7 +7,8 @@
 #include "model/records.h"
 
 enum {
-    LARGEST_EXPONENT = 400
+    LARGEST_EXPONENT = 400,
+    SAFE_DIGITS = 18, /* that stay below TIME_LIMIT_NS */
 };
 
 static size_t count_digits(const char *at, const char *end)
@@ -51,7 +52,29 @@ static inline bool append_digits(int64_t *value, const char *digits, size_t coun
     return true;
 }
 
-bool number_parse_fixed(const char *text, size_t size, int decimals, int64_t *out)
+/* Most numbers are a few digits, with no more decimals than are wanted. */
+static bool parse_plain(const char *text, size_t size, int decimals, int64_t *out)
+{
+    const char *at = text, *end = text + size;
+    int64_t value = 0;
+
+    if (size == 0 || size > SAFE_DIGITS || decimals < 0)
+        return false;
+    for (; at < end && *at >= '0' && *at <= '9'; at++)
+        value = value * 10 + (*at - '0');
+    if (at == text || at - text + decimals > SAFE_DIGITS)
+        return false;
+    if (at < end && *at == '.')
+        for (at++; at < end && decimals > 0 && *at >= '0' && *at <= '9'; at++, decimals--)
+            value = value * 10 + (*at - '0');
+    for (; decimals > 0; decimals--)
+        value *= 10;
+    if (at == end)
+        *out = value;
+    return at == end;
+}
+
+static bool parse_any(const char *text, size_t size, int decimals, int64_t *out)
 {
     const char *end = text + size;
     bool negative = size > 0 && *text == '-';
@@ -77,6 +100,11 @@ bool number_parse_fixed(const char *text, size_t size, int decimals, int64_t *ou
     }
     *out = negative ? -value : value;
     return true;
+}
+
+bool number_parse_fixed(const char *text, size_t size, int decimals, int64_t *out)
+{
+    return parse_plain(text, size, decimals, out) || parse_any(text, size, decimals, out);
 }
 
 bool number_scan_seconds(const char **cursor, int64_t *ns)

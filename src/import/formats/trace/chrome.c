@@ -1,11 +1,10 @@
 /* Chrome's trace JSON: finds the events and the facts around them among the tokens. */
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/units.h"
 #include "import/formats/importer.h"
-#include "import/formats/trace/chrome_batch.h"
+#include "import/formats/trace/chrome_slices.h"
 #include "import/text/numbers.h"
 
 /* What the outermost object's current key holds. */
@@ -28,8 +27,8 @@ struct chrome_reader {
     bool has_events;
     int64_t event_count, skipped_count, first_skipped;
 
-    struct chrome_batch slices[CHROME_MOST_THREADS];
-    int64_t slicing_offset; /* from where to try several threads, or to try them again */
+    struct chrome_slicer *slicer;
+    int64_t slicing_offset; /* from where to try slices again */
 };
 
 static bool recognizes(const void *head, size_t size)
@@ -74,21 +73,12 @@ static int add_event(void *context, const struct chrome_event *event)
 static int read_in_slices(struct json_reader *json, struct input *in)
 {
     struct chrome_reader *reader = (struct chrome_reader *)json;
-    ssize_t count = CLAMP(sysconf(_SC_NPROCESSORS_ONLN), 1, CHROME_MOST_THREADS), filled = count;
-    int rc = 0;
+    struct chrome_slicing slicing = {in, reader->event_depth, reader->batch.keeps_all_arguments,
+                                     add_event, reader};
 
-    for (ssize_t i = 0; i < count; i++) {
-        reader->slices[i].job = in->job;
-        reader->slices[i].keeps_all_arguments = reader->batch.keeps_all_arguments;
-    }
-    while (rc == 0 && filled == count) {
-        filled = chrome_read_slices(in, reader->slices, (size_t)count, reader->err);
-        rc = (int)MIN(filled, 0);
-        for (ssize_t i = 0; rc == 0 && i < filled; i++)
-            rc = chrome_batch_drain(&reader->slices[i], add_event, reader);
-    }
-    reader->slicing_offset = in->offset + 2 * (int64_t)CHROME_SLICE_BYTES;
-    return rc;
+    if (!reader->slicer && !(reader->slicer = chrome_slicer_new()))
+        return error_no_memory(reader->err);
+    return chrome_read_slices(reader->slicer, &slicing, &reader->slicing_offset, reader->err);
 }
 
 static void add_fact(struct chrome_reader *reader, struct json_text value)
@@ -165,7 +155,8 @@ static int on_token(struct json_reader *json, enum json_token token, struct json
         chrome_batch_take(&reader->batch, token, text, depth - reader->event_depth, reader->err);
     if (rc < 0 || reader->batch.events.count == 0)
         return rc;
-    json->pause = token == JSON_END && reader->in->offset >= reader->slicing_offset;
+    json->pause = token == JSON_END && reader->section == SECTION_EVENTS &&
+                  reader->in->offset >= reader->slicing_offset;
     return chrome_batch_drain(&reader->batch, add_event, reader);
 }
 
@@ -174,7 +165,6 @@ static int read_trace(struct input *in, struct run_writer *out, struct error *er
     struct chrome_reader reader = {
         .batch = {.json = {.on_token = on_token, .on_pause = read_in_slices}, .job = in->job},
         .in = in,
-        .slicing_offset = CHROME_SLICE_BYTES / 8,
         .trace = trace_new(in->job),
         .out = out,
         .err = err,
@@ -198,8 +188,7 @@ static int read_trace(struct input *in, struct run_writer *out, struct error *er
     if (rc == 0)
         rc = trace_write(&reader.trace, out, err);
     chrome_batch_release(&reader.batch);
-    for (size_t i = 0; i < CHROME_MOST_THREADS; i++)
-        chrome_batch_release(&reader.slices[i]);
+    chrome_slicer_free(reader.slicer);
     buffer_free(&reader.fact_key);
     trace_release(&reader.trace);
     return rc;

@@ -29,17 +29,4 @@ int chrome_batch_drain(struct chrome_batch *batch,
 void chrome_batch_clear(struct chrome_batch *batch);
 void chrome_batch_release(struct chrome_batch *batch);
 
-enum {
-    CHROME_MOST_THREADS = 8,
-    CHROME_SLICE_BYTES = 2 << 20,
-};
-
-/*
- * With the input just after an event, takes the next slices of it, one for each batch, and parses
- * them at once. Returns how many batches are filled. If that is fewer, the input is at something
- * that only the one parser of the whole file can judge: the end of the list, or bad JSON.
- */
-ssize_t chrome_read_slices(struct input *in, struct chrome_batch *batches, size_t count,
-                           struct error *err);
-
 #endif

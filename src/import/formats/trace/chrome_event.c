@@ -33,7 +33,7 @@ static const struct chrome_argument *find_argument(const struct chrome_event *ev
                                                    const char *key)
 {
     ARRAY_EACH(argument, &event->arguments)
-        if (strcmp(event->texts + argument->key, key) == 0)
+        if (event->texts[argument->key] == *key && strcmp(event->texts + argument->key, key) == 0)
             return argument;
     return NULL;
 }

@@ -9,6 +9,10 @@
 /* A trace's own clock is taken for Unix time from the year 2001 on. */
 #define EARLIEST_UNIX_NS INT64_C(1000000000000000000)
 
+enum {
+    SHRINKING_STEP = 32768 /* spans */
+};
+
 struct open_span {
     int64_t end_ns;
     uint32_t task;
@@ -120,36 +124,58 @@ static uint32_t find_parent(struct trace_writer *writer, const struct task *task
     return NO_ID;
 }
 
-static void write_lane(struct trace_writer *writer, struct trace_lane *lane)
+static void write_span(struct trace_writer *writer, struct trace_lane *lane,
+                       const struct trace_span *span)
 {
     struct trace *trace = writer->trace;
     const struct trace_owner *owner = &trace->owners.items[lane->owner];
+    struct task task = task_blank(span->kind);
 
+    task.name = span->name;
+    task.category = span->category;
+    task.group = span->group;
+    task.start_ns = span->start_ns;
+    task.end_ns = known_or(span->end_ns, trace->last_ns);
+    task.pid = owner->is_gpu ? UNKNOWN : owner->id.number;
+    task.track = lane_track(writer, lane);
+    task.flags = (known(span->end_ns) ? TASK_FINISHED : 0) | (span->not_work ? TASK_NOT_WORK : 0);
+    task.parent = find_parent(writer, &task);
+
+    uint32_t id = add_task(writer, &task);
+    if (!owner->is_gpu)
+        trace->failed |= !ARRAY_PUSH(&writer->enclosing, (struct open_span){task.end_ns, id});
+    if (!owner->is_gpu && *task.name == 'P' && text_starts_with(task.name, "ProfilerStep#")) {
+        trace_add_mark(trace, MARK_PHASE, task.start_ns, task.name);
+        trace_add_mark(trace, MARK_PHASE_END, task.end_ns, task.name);
+    }
+}
+
+static void reverse(struct trace_span *spans, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        struct trace_span first = spans[i];
+
+        spans[i] = spans[count - 1 - i];
+        spans[count - 1 - i] = first;
+    }
+}
+
+/* The spans are taken from the end of their array, which can then shrink as the run grows. */
+static void write_lane(struct trace_writer *writer, struct trace_lane *lane)
+{
     pair_halves(writer, lane);
-    sort_spans(trace, lane->spans.items, lane->spans.count, outermost_first);
-    ARRAY_EACH(span, &lane->spans) {
-        struct task task = task_blank(span->kind);
+    sort_spans(writer->trace, lane->spans.items, lane->spans.count, outermost_first);
+    reverse(lane->spans.items, lane->spans.count);
+    writer->enclosing.count = 0;
+    for (size_t left = lane->spans.count; left-- > 0;) {
+        struct trace_span *spans = lane->spans.items;
 
-        if (span == lane->spans.items || span->chain != span[-1].chain)
+        write_span(writer, lane, &spans[left]);
+        if (left > 0 && spans[left - 1].chain != spans[left].chain)
             writer->enclosing.count = 0;
-        task.name = span->name;
-        task.category = span->category;
-        task.group = span->group;
-        task.start_ns = span->start_ns;
-        task.end_ns = known_or(span->end_ns, trace->last_ns);
-        task.pid = owner->is_gpu ? UNKNOWN : owner->id.number;
-        task.track = lane_track(writer, lane);
-        task.flags =
-            (known(span->end_ns) ? TASK_FINISHED : 0) | (span->not_work ? TASK_NOT_WORK : 0);
-        task.parent = find_parent(writer, &task);
-
-        uint32_t id = add_task(writer, &task);
-        if (!owner->is_gpu)
-            trace->failed |= !ARRAY_PUSH(&writer->enclosing, (struct open_span){task.end_ns, id});
-        if (!owner->is_gpu && *task.name == 'P' && text_starts_with(task.name, "ProfilerStep#")) {
-            trace_add_mark(trace, MARK_PHASE, task.start_ns, task.name);
-            trace_add_mark(trace, MARK_PHASE_END, task.end_ns, task.name);
-        }
+        if (left > 0 && left % SHRINKING_STEP == 0 &&
+            (spans = realloc(spans, left * sizeof(*spans))))
+            lane->spans.items = spans;
     }
     ARRAY_FREE(&lane->spans);
 }
