@@ -2,81 +2,22 @@
 
 #include <string.h>
 
-static bool is_kernel_of(const struct run *run, const struct task *task, uint32_t gpu)
+#include "analyze/figures/gpu_work.h"
+
+int gpu_activity(const struct run *run, const struct gpu_totals *gpu, struct curve *out)
 {
-    return task->kind == TASK_GPU_KERNEL && !(task->flags & TASK_NOT_WORK) &&
-           run_enclosing_track(run, task->track, TRACK_GPU) == gpu;
-}
+    int rc = curve_from_series(run, run_series(run, gpu->track, METRIC_GPU_UTILIZATION), out);
 
-/* Whether a trace has kernels or copies for it, so that having no kernels means none ran. */
-static bool is_traced(const struct run *run, uint32_t gpu)
-{
-    ARRAY_EACH(task, &run->tasks)
-        if (task_is_on_gpu(task) && run_enclosing_track(run, task->track, TRACK_GPU) == gpu)
-            return true;
-    return false;
-}
-
-/* The stretches in which a kernel ran, and their length. */
-static int kernel_stretches(const struct run *run, uint32_t gpu, interval_array *out,
-                            int64_t *busy_ns)
-{
-    ARRAY_EACH(task, &run->tasks)
-        if (is_kernel_of(run, task, gpu) &&
-            !ARRAY_PUSH(out, (struct interval){task->start_ns, task->end_ns, 1}))
-            return -ENOMEM;
-    *busy_ns = intervals_unite(out);
-    return 0;
-}
-
-/* In a joined run, a GPU was watched only during the inputs that have its kernels or copies. */
-static int keep_watched(const struct run *run, uint32_t gpu, struct curve *activity)
-{
-    interval_array work = {0}, watched = {0};
-    bool fits = true;
-
-    ARRAY_EACH(task, &run->tasks)
-        if (task_is_on_gpu(task) && run_enclosing_track(run, task->track, TRACK_GPU) == gpu)
-            fits &= ARRAY_PUSH(&work, (struct interval){task->start_ns, task->end_ns, 1});
-    ARRAY_EACH(input, &run->tree_outcomes) {
-        bool has_work = false;
-
-        for (size_t i = 0; !has_work && i < work.count; i++)
-            has_work =
-                work.items[i].start_ns < input->end_ns && work.items[i].end_ns > input->start_ns;
-        if (has_work)
-            fits &= ARRAY_PUSH(&watched, (struct interval){input->start_ns, input->end_ns, 1});
-    }
-    int rc = fits ? curve_keep_within(activity, &watched) : -ENOMEM;
-    ARRAY_FREE(&work);
-    ARRAY_FREE(&watched);
-    return rc;
-}
-
-int gpu_activity(const struct run *run, uint32_t gpu, struct curve *out)
-{
-    int rc = curve_from_series(run, run_series(run, gpu, METRIC_GPU_UTILIZATION), out);
-    interval_array stretches = {0};
-    int64_t busy_ns;
-
-    if (rc < 0 || out->points.count > 0 || !is_traced(run, gpu))
-        return rc;
-    rc = kernel_stretches(run, gpu, &stretches, &busy_ns);
-    if (!ARRAY_PUSH(&stretches, (struct interval){run->outcome.start_ns, run->outcome.end_ns, 0}))
-        rc = -ENOMEM;
-    if (rc == 0)
-        rc = curve_from_intervals(&stretches, out);
-    if (rc == 0 && run->tree_outcomes.count > 1)
-        rc = keep_watched(run, gpu, out);
-    curve_scale(out, 100);
-    ARRAY_FREE(&stretches);
-    return rc;
+    /* With only copies in a trace, having no kernels means that none ran. */
+    return rc < 0 || out->points.count > 0 || gpu->work.count == 0
+               ? rc
+               : gpu_work_activity(run, gpu, out);
 }
 
 int gpu_at_work(const struct run *run, const struct gpu_totals *gpu, struct curve *out)
 {
     double least = GPU_IDLE_BELOW_PCT;
-    int rc = gpu_activity(run, gpu->track, out);
+    int rc = gpu_activity(run, gpu, out);
 
     if (rc == 0 && out->points.count == 0 && gpu->is_in_use) {
         least = 1;
@@ -90,53 +31,6 @@ int gpu_at_work(const struct run *run, const struct gpu_totals *gpu, struct curv
         if (!isnan(point->value))
             point->value = point->value >= least;
     return rc;
-}
-
-static int by_total(const void *a, const void *b)
-{
-    const struct kernel_total *left = a, *right = b;
-
-    return left->total_ns != right->total_ns ? COMPARE(right->total_ns, left->total_ns)
-                                             : strcmp(left->name, right->name);
-}
-
-static int rank_kernels(const struct run *run, struct gpu_totals *gpu)
-{
-    ARRAY(struct kernel_total) totals = {0};
-    struct map indices = {0};
-    int rc = 0;
-
-    gpu->kernel_count = 0;
-    ARRAY_EACH(task, &run->tasks) {
-        if (!is_kernel_of(run, task, gpu->track))
-            continue;
-        const uint64_t *index = map_ensure(&indices, map_pointer_key(task->name), totals.count);
-        if (!index ||
-            (*index >= totals.count && !ARRAY_PUSH(&totals, (struct kernel_total){task->name}))) {
-            rc = -ENOMEM;
-            break;
-        }
-        struct kernel_total *total = &totals.items[*index];
-        total->count++;
-        total->total_ns = known_sum(total->total_ns, task_duration_ns(task));
-        gpu->kernel_count++;
-    }
-    ARRAY_SORT(&totals, by_total);
-    gpu->top_kernel_count = MIN(totals.count, TOP_COUNT);
-    for (size_t i = 0; i < gpu->top_kernel_count; i++)
-        gpu->top_kernels[i] = totals.items[i];
-    ARRAY_FREE(&totals);
-    map_free(&indices);
-    return rc;
-}
-
-static int add_kernels(const struct run *run, struct gpu_totals *gpu)
-{
-    interval_array stretches = {0};
-    int rc = kernel_stretches(run, gpu->track, &stretches, &gpu->busy_ns);
-
-    ARRAY_FREE(&stretches);
-    return rc < 0 ? rc : rank_kernels(run, gpu);
 }
 
 /* Of a series without times, every reading counts once and nothing is integrated. */
@@ -215,18 +109,14 @@ static int by_place(const void *a, const void *b)
 
 int gpus_compute(const struct run *run, gpu_totals_array *out)
 {
-    bool has_trace = false, use_is_known = false;
+    bool use_is_known = false;
     int rc = 0;
 
-    ARRAY_EACH(task, &run->tasks)
-        has_trace |= task_is_on_gpu(task);
     out->count = 0;
     for (uint32_t id = 0; rc == 0 && (id = run_find_track(run, TRACK_GPU, id)) != NO_ID; id++) {
         struct gpu_totals gpu = describe(run, id);
         use_is_known |= gpu.is_in_use;
         rc = add_readings(run, &gpu);
-        if (rc == 0 && has_trace && is_traced(run, id))
-            rc = add_kernels(run, &gpu);
         if (!ARRAY_PUSH(out, gpu))
             rc = -ENOMEM;
     }
@@ -237,7 +127,14 @@ int gpus_compute(const struct run *run, gpu_totals_array *out)
     ARRAY_EACH(gpu, out)
         gpu->may_be_used = !gpu->is_instance && (gpu->is_in_use || !use_is_known);
     ARRAY_SORT(out, by_place);
-    return rc;
+    return rc < 0 ? rc : gpu_work_add_up(run, out);
+}
+
+void gpus_free(gpu_totals_array *gpus)
+{
+    ARRAY_EACH(gpu, gpus)
+        ARRAY_FREE(&gpu->work);
+    ARRAY_FREE(gpus);
 }
 
 /* A tracker's log states a peak that can lie between its rows, but not when it came. */
@@ -246,8 +143,10 @@ static int64_t allocator_peak(const struct run *run, enum metric metric, const c
     double peak = NAN;
 
     ARRAY_EACH(series, &run->series) {
+        if (series->about.metric != metric)
+            continue;
         struct readings_cursor cursor = readings_begin(&series->readings);
-        for (struct point point; series->about.metric == metric && readings_next(&cursor, &point);)
+        for (struct point point; readings_next(&cursor, &point);)
             peak = fmax(peak, point.value);
     }
     if (!run_fact(run, NO_ID, FACT_WHOLE_DURATION_NS)) {

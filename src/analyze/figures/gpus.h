@@ -29,6 +29,7 @@ struct gpu_totals {
     double mean_power_w, max_temperature_c;
 
     /* From a trace. */
+    id_array work;   /* its kernels and copies, by start */
     int64_t busy_ns; /* the union of the kernels, without copies */
     int64_t kernel_count;
     struct kernel_total top_kernels[TOP_COUNT];
@@ -37,8 +38,9 @@ struct gpu_totals {
 
 typedef ARRAY(struct gpu_totals) gpu_totals_array;
 
-/* By host, then index. The caller frees the array, whatever is returned: zero or -ENOMEM. */
+/* By host, then index. Zero or -ENOMEM; free it in either case. */
 int gpus_compute(const struct run *run, gpu_totals_array *out);
+void gpus_free(gpu_totals_array *gpus);
 
 /* The peaks of PyTorch's allocator, in the process or on the device with most. Or UNKNOWN. */
 struct allocator_totals {
@@ -48,7 +50,7 @@ struct allocator_totals {
 struct allocator_totals gpus_allocator(const struct run *run);
 
 /* A GPU's utilization in percent: its readings, or else 100 while a kernel runs and 0 between. */
-int gpu_activity(const struct run *run, uint32_t gpu, struct curve *out);
+int gpu_activity(const struct run *run, const struct gpu_totals *gpu, struct curve *out);
 
 /*
  * 1 while a GPU is known to be at work, and otherwise 0 or unknown. A card without utilization, as

@@ -8,7 +8,7 @@ struct stalls {
     struct interval longest;
 };
 
-static int find_stalls(const struct run *run, uint32_t gpu, struct stalls *stalls)
+static int find_stalls(const struct run *run, const struct gpu_totals *gpu, struct stalls *stalls)
 {
     struct curve activity = {0};
     int rc = gpu_activity(run, gpu, &activity);
@@ -94,10 +94,12 @@ static int part_of(struct during_stalls *during, uint32_t id, struct program_loa
     const struct task *task = &run->tasks.items[id];
     uint32_t host = run_enclosing_track(run, task->track, TRACK_HOST);
 
-    *part = (struct program_load){stalled_between(during->stalls, task->start_ns, task->end_ns), 0,
-                                  0, id};
-    if (part->alive_ns <= 0 || task_is_on_gpu(task) || (task->flags & TASK_NOT_WORK) ||
+    *part = (struct program_load){.first = id};
+    if (task_is_on_gpu(task) || (task->flags & TASK_NOT_WORK) ||
         (host != during->host && host != NO_ID && during->host != NO_ID))
+        return 0;
+    part->alive_ns = stalled_between(during->stalls, task->start_ns, task->end_ns);
+    if (part->alive_ns <= 0)
         return 0;
     const struct run_series *cpu = run_series(run, run_task_track(run, id), METRIC_CPU_TIME);
     int rc = curve_from_series(run, cpu, &during->scratch);
@@ -237,7 +239,7 @@ int find_gpu_idle(const struct evidence *evidence, finding_array *out)
         const struct gpu_totals *gpu = &evidence->gpus->items[i];
         struct stalls stalls = {0};
         if (gpu->may_be_used && did_work(evidence, gpu))
-            rc = find_stalls(evidence->run, gpu->track, &stalls);
+            rc = find_stalls(evidence->run, gpu, &stalls);
         if (matters(evidence, gpu, &stalls))
             top_tasks_offer(&idlest, i, stalls.total_ns);
         ARRAY_FREE(&stalls.list);
@@ -245,7 +247,7 @@ int find_gpu_idle(const struct evidence *evidence, finding_array *out)
     for (size_t i = 0; rc == 0 && i < MIN(idlest.count, MOST_GPU_FINDINGS); i++) {
         const struct gpu_totals *gpu = &evidence->gpus->items[idlest.ids[i]];
         struct stalls stalls = {0};
-        rc = find_stalls(evidence->run, gpu->track, &stalls);
+        rc = find_stalls(evidence->run, gpu, &stalls);
         if (rc == 0)
             rc = report(evidence, gpu, &stalls, out);
         ARRAY_FREE(&stalls.list);

@@ -57,7 +57,7 @@ static int fill_gpu_column(const struct evidence *evidence, double *column)
     for (size_t g = 0; rc == 0 && !held_none && g < evidence->gpus->count; g++) {
         if (!evidence->gpus->items[g].may_be_used)
             continue;
-        rc = gpu_activity(evidence->run, evidence->gpus->items[g].track, &activity);
+        rc = gpu_activity(evidence->run, &evidence->gpus->items[g], &activity);
         cell_means(evidence->run, &activity, means, CELLS);
         for (size_t i = 0; i < CELLS; i++)
             column[i] = fmax(column[i], means[i]);

@@ -1,7 +1,5 @@
 #include "analyze/path/surroundings.h"
 
-#include "analyze/tasks/order.h"
-
 /* A sample of a short task covers only part of its life, so this is a large share. */
 #define USUAL_SHARE 0.1
 
@@ -14,7 +12,7 @@ static int read_gpus(const struct path_sources *sources, struct curve *mean)
     ARRAY_EACH(gpu, sources->gpus) {
         if (rc < 0 || !gpu->is_in_use || gpu->kernel_count > 0 || isnan(gpu->mean_utilization_pct))
             continue;
-        rc = gpu_activity(sources->run, gpu->track, &activity);
+        rc = gpu_activity(sources->run, gpu, &activity);
         if (rc == 0)
             rc = curve_add(mean, &activity);
         count++;
@@ -24,23 +22,18 @@ static int read_gpus(const struct path_sources *sources, struct curve *mean)
     return rc;
 }
 
-static int list_kernels(const struct run *run, id_array *kernels)
+static const struct gpu_totals *find_last_gpu(const struct path_sources *sources)
 {
+    const struct run *run = sources->run;
     const struct task *last = NULL;
 
     ARRAY_EACH(task, &run->tasks)
         if (task_is_on_gpu(task) && (!last || task->end_ns > last->end_ns))
             last = task;
-    if (!last)
-        return 0;
-    uint32_t gpu = run_enclosing_track(run, last->track, TRACK_GPU);
-    for (uint32_t id = 0; id < run->tasks.count; id++) {
-        const struct task *task = &run->tasks.items[id];
-        if (task_is_on_gpu(task) && !(task->flags & TASK_NOT_WORK) &&
-            run_enclosing_track(run, task->track, TRACK_GPU) == gpu && !ARRAY_PUSH(kernels, id))
-            return -ENOMEM;
-    }
-    return tasks_sort(run, kernels->items, kernels->count);
+    ARRAY_EACH(gpu, sources->gpus)
+        if (last && gpu->track == run_enclosing_track(run, last->track, TRACK_GPU))
+            return gpu;
+    return NULL;
 }
 
 static bool add_to(struct map *sums, uint64_t key, int64_t amount)
@@ -91,8 +84,10 @@ int surroundings_read(const struct path_sources *sources, struct surroundings *o
     uint32_t host = run_find_track(run, TRACK_HOST, 0);
 
     *out = (struct surroundings){sources, run_interval_ns(run)};
-    if (sources->totals->main_kind != TASK_PROCESS)
-        return list_kernels(run, &out->kernels);
+    if (sources->totals->main_kind != TASK_PROCESS) {
+        out->last_gpu = find_last_gpu(sources);
+        return 0;
+    }
     if (host != NO_ID && run_find_track(run, TRACK_HOST, host + 1) == NO_ID &&
         curve_outline(run, run_series(run, host, METRIC_HOST_CPU_BUSY), 1 << 16,
                       &out->host_busy_pct) < 0)
@@ -105,7 +100,6 @@ void surroundings_free(struct surroundings *around)
     curve_free(&around->host_busy_pct);
     curve_free(&around->gpu_pct);
     map_free(&around->usual_waits);
-    ARRAY_FREE(&around->kernels);
 }
 
 double surroundings_cores(const struct surroundings *around, int64_t time_ns)
@@ -142,9 +136,12 @@ const struct thread_wait *surroundings_usual_wait(const struct surroundings *aro
 uint32_t surroundings_next_kernel(struct surroundings *around, int64_t time_ns)
 {
     const struct task *tasks = around->sources->run->tasks.items;
+    const struct gpu_totals *gpu = around->last_gpu;
 
-    for (; around->next_kernel < around->kernels.count; around->next_kernel++)
-        if (tasks[around->kernels.items[around->next_kernel]].end_ns > time_ns)
-            return around->kernels.items[around->next_kernel];
+    for (; gpu && around->next_kernel < gpu->work.count; around->next_kernel++) {
+        uint32_t id = gpu->work.items[around->next_kernel];
+        if (tasks[id].end_ns > time_ns && !(tasks[id].flags & TASK_NOT_WORK))
+            return id;
+    }
     return NO_ID;
 }

@@ -8,9 +8,9 @@ struct surroundings {
     const struct path_sources *sources;
     int64_t interval_ns;
     struct curve host_busy_pct, gpu_pct;
-    struct map usual_waits; /* by like step: an index into the run's waits */
-    id_array kernels;       /* of the GPU that worked last, by start */
-    size_t next_kernel;
+    struct map usual_waits;            /* by like step: an index into the run's waits */
+    const struct gpu_totals *last_gpu; /* of a trace: the one that worked last, or NULL */
+    size_t next_kernel;                /* in its work */
 };
 
 /* Zero or -ENOMEM; free it in either case. */

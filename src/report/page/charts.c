@@ -94,7 +94,7 @@ static void put_kernel_panels(struct chart_writer *writer)
         page_track_name(page, "name", gpu->track);
         json_bool(&page->meta, "filled", true);
         json_end_object(&page->meta);
-        page->failed |= gpu_activity(page->run, gpu->track, &writer->curve) != 0;
+        page->failed |= gpu_activity(page->run, gpu, &writer->curve) != 0;
         put_steps(writer, &writer->curve.points);
         page_end_list(page);
     }

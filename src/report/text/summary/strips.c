@@ -125,7 +125,7 @@ static int draw_gpus(struct strips *strips, const struct summary *summary)
         char label[SUMMARY_LABEL_WIDTH];
         if (gpu->is_instance || gpu->host != summary->gpus.items[0].host)
             continue;
-        rc = gpu_activity(summary->run, gpu->track, &activity);
+        rc = gpu_activity(summary->run, gpu, &activity);
         if (!(measure(strips, &activity, false) > 0))
             continue;
         snprintf(label, sizeof(label), known(gpu->index) ? "GPU %" PRId64 : "GPU", gpu->index);
