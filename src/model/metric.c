@@ -39,7 +39,7 @@ const char *unit_name(enum unit unit)
 enum unit unit_find(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(unit_names); i++)
-        if (strcmp(unit_names[i], name) == 0)
+        if (*unit_names[i] == *name && strcmp(unit_names[i], name) == 0)
             return (enum unit)i;
     return UNIT_NONE;
 }

@@ -158,7 +158,8 @@ bool readings_append_packed(struct readings *readings, const struct packed_point
 
 struct readings_cursor readings_begin(const struct readings *readings)
 {
-    struct readings_cursor cursor = {0};
+    static const struct readings_cursor at_end;
+    struct readings_cursor cursor = at_end;
 
     if (readings->form == READINGS_LONG) {
         const struct long_readings *blocks = readings->blocks;

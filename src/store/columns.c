@@ -42,20 +42,51 @@ static void *allocate(struct columns *columns, size_t size)
     return columns->chunks.items[columns->chunks_used - 1] + columns->chunk_offset - size;
 }
 
+/* A segment names most series in rising order, as it adds them, and needs no map for those. */
+static struct column *find_rising(const struct columns *columns, uint32_t series)
+{
+    size_t high = columns->rising.count;
+
+    if (high == 0 || series > columns->rising.items[high - 1]->series)
+        return NULL;
+    size_t low = high - 1 - MIN(columns->rising.items[high - 1]->series - series, high - 1);
+
+    /* Where the ids have no holes, the search is over at once. */
+    for (high--; low < high && columns->rising.items[low]->series != series;) {
+        size_t middle = low + (high - low + 1) / 2;
+        if (columns->rising.items[middle]->series <= series)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return columns->rising.items[low]->series == series ? columns->rising.items[low] : NULL;
+}
+
+static bool list_column(struct columns *columns, struct column *column, uint32_t series)
+{
+    size_t count = columns->rising.count;
+
+    if (count == 0 || series > columns->rising.items[count - 1]->series)
+        return ARRAY_PUSH(&columns->rising, column);
+    return map_put(&columns->by_series, series, columns->others.count) &&
+           ARRAY_PUSH(&columns->others, column);
+}
+
 /* NULL if memory ran out, or if there are too many. */
 static struct column *find_column(struct columns *columns, uint32_t series)
 {
-    const uint64_t *index = map_ensure(&columns->by_series, series, columns->list.count);
+    struct column *column = find_rising(columns, series);
+    const uint64_t *index = column ? NULL : map_find(&columns->by_series, series);
 
-    if (index && *index < columns->list.count)
-        return columns->list.items[*index];
-    if (columns->list.count == MOST_COLUMNS)
+    if (column || index)
+        return column ? column : columns->others.items[*index];
+    if (columns->rising.count + columns->others.count == MOST_COLUMNS)
         return NULL;
-    struct column *column = allocate(columns, sizeof(*column));
-
-    columns->out_of_memory |= !index || !column || !ARRAY_PUSH(&columns->list, column);
-    if (columns->out_of_memory || !column)
+    column = allocate(columns, sizeof(*column));
+    if (!column || !list_column(columns, column, series)) {
+        columns->out_of_memory = true;
         return NULL;
+    }
     /* The key 0 always leads from a series to itself. */
     *column = (struct column){.follower = column, .series = series};
     return column;
@@ -142,13 +173,15 @@ int64_t columns_first_time_ns(const struct columns *columns, const struct conten
 
 void columns_flush(struct columns *columns)
 {
-    ARRAY_EACH(column, &columns->list)
+    ARRAY_EACH(column, &columns->others)
+        hand_on(columns, *column);
+    ARRAY_EACH(column, &columns->rising)
         hand_on(columns, *column);
 }
 
 void columns_begin_segment(struct columns *columns)
 {
-    columns->list.count = columns->chunks_used = 0;
+    columns->rising.count = columns->others.count = columns->chunks_used = 0;
     columns->time_ns = 0;
     map_clear(&columns->by_series);
 }
@@ -158,6 +191,7 @@ void columns_release(struct columns *columns)
     ARRAY_EACH(chunk, &columns->chunks)
         free(*chunk);
     ARRAY_FREE(&columns->chunks);
-    ARRAY_FREE(&columns->list);
+    ARRAY_FREE(&columns->rising);
+    ARRAY_FREE(&columns->others);
     map_free(&columns->by_series);
 }

@@ -16,8 +16,8 @@ struct columns {
 
     int64_t time_ns; /* of the segment's latest reading, or 0 */
     bool out_of_memory;
-    ARRAY(struct column *) list;
-    struct map by_series;
+    ARRAY(struct column *) rising, others;
+    struct map by_series; /* of the others */
     ARRAY(char *) chunks; /* that hold the columns and their points */
     size_t chunks_used, chunk_offset;
 };

@@ -81,7 +81,7 @@ static void code_bytes(struct coder *coder, const char **bytes, uint32_t *size)
 
 static void code_text(struct coder *coder, const char **text)
 {
-    uint32_t size = *text ? (uint32_t)strnlen(*text, TEXT_MAX_BYTES) : 0;
+    uint32_t size = coder->out && *text ? (uint32_t)strnlen(*text, TEXT_MAX_BYTES) : 0;
 
     code_bytes(coder, text, &size);
 }

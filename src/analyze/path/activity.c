@@ -24,14 +24,14 @@ bool wait_is_external(const struct thread_wait *wait)
 
 /* Follows a curve forward in time. */
 struct follower {
-    struct curve curve;
+    const struct curve *curve;
     size_t next;
 };
 
 /* The value at the time. Brings *end_ns down to when that changes. */
-static double follow(struct follower *follower, int64_t time_ns, int64_t *end_ns)
+static inline double follow(struct follower *follower, int64_t time_ns, int64_t *end_ns)
 {
-    const point_array *points = &follower->curve.points;
+    const point_array *points = &follower->curve->points;
 
     while (follower->next < points->count && points->items[follower->next].time_ns <= time_ns)
         follower->next++;
@@ -54,8 +54,8 @@ static bool is_followed(const struct wait_follower *follower, const struct threa
 }
 
 /* The wait at the time, or the nearest within reach. Brings *end_ns down to when that changes. */
-static const struct thread_wait *follow_waits(struct wait_follower *follower, int64_t time_ns,
-                                              int64_t *end_ns)
+static inline const struct thread_wait *follow_waits(struct wait_follower *follower,
+                                                     int64_t time_ns, int64_t *end_ns)
 {
     for (; follower->next != follower->end; follower->next++) {
         if (!is_followed(follower, follower->next))
@@ -81,69 +81,81 @@ static struct slice whole_life(const struct task *task)
     return (struct slice){task->start_ns, task->end_ns, (float)cores};
 }
 
-int activity_read(const struct run *run, uint32_t id, slice_array *out)
+int activity_read(struct activity_reader *reader, const struct run *run, uint32_t id)
 {
     enum {
         CORES,
         READY,
         STATE
     };
-    static const enum metric metrics[] = {METRIC_CPU_TIME, METRIC_CPU_WAIT, METRIC_STATE};
-    struct follower series[COUNT_OF(metrics)] = {0};
+    static const enum metric metrics[ACTIVITY_SERIES] = {METRIC_CPU_TIME, METRIC_CPU_WAIT,
+                                                         METRIC_STATE};
+    struct follower series[ACTIVITY_SERIES] = {0};
+    slice_array *out = &reader->slices;
     struct slice life = whole_life(&run->tasks.items[id]), slice = {.end_ns = life.start_ns};
     uint32_t track = run_task_track(run, id);
     size_t wait_count;
-    struct wait_follower any = {run_task_waits(run, id, &wait_count),
-                                .reach_ns = NEARBY_INTERVALS * run_interval_ns(run)};
+    struct wait_follower any = {run_task_waits(run, id, &wait_count)};
     int rc = 0;
 
-    any.end = wait_count > 0 ? any.next + wait_count : NULL;
+    out->count = 0;
+    if (wait_count == 0 && track == NO_ID)
+        return ARRAY_PUSH(out, life) ? 0 : -ENOMEM;
+    if (wait_count > 0) {
+        any.end = any.next + wait_count;
+        any.reach_ns = NEARBY_INTERVALS * run_interval_ns(run);
+    }
     struct wait_follower own = any;
     own.skips_children = true;
-    for (size_t i = 0; rc == 0 && track != NO_ID && i < COUNT_OF(metrics); i++)
-        rc = curve_outline(run, run_series(run, track, metrics[i]), MOST_POINTS, &series[i].curve);
-    for (out->count = 0; rc == 0 && (out->count == 0 || slice.end_ns < life.end_ns);) {
+    for (size_t i = 0; rc == 0 && i < ACTIVITY_SERIES; i++) {
+        series[i].curve = &reader->curves[i];
+        rc =
+            curve_outline(run, run_series(run, track, metrics[i]), MOST_POINTS, &reader->curves[i]);
+    }
+    while (rc == 0 && (out->count == 0 || slice.end_ns < life.end_ns)) {
         slice = (struct slice){slice.end_ns, life.end_ns};
         double cores = follow(&series[CORES], slice.start_ns, &slice.end_ns);
         double state = follow(&series[STATE], slice.start_ns, &slice.end_ns);
-        slice.ready = (float)fmax(follow(&series[READY], slice.start_ns, &slice.end_ns), 0);
-        slice.cores = series[CORES].curve.points.count > 0 ? (float)cores : life.cores;
-        slice.state = (char)(state >= 'A' && state <= 'z' && state == floor(state) ? state : 0);
+        double ready = follow(&series[READY], slice.start_ns, &slice.end_ns);
+        slice.ready = ready > 0 ? (float)ready : 0;
+        slice.cores = reader->curves[CORES].points.count > 0 ? (float)cores : life.cores;
+        slice.state = (char)(state >= 'A' && state <= 'z' && state == (char)state ? state : 0);
         slice.wait = follow_waits(&any, slice.start_ns, &slice.end_ns);
         slice.own_wait = follow_waits(&own, slice.start_ns, &slice.end_ns);
         slice.is_seen = slice.wait && slice.wait->start_ns <= slice.start_ns &&
                         slice.wait->end_ns > slice.start_ns;
         rc = ARRAY_PUSH(out, slice) ? 0 : -ENOMEM;
     }
-    for (size_t i = 0; i < COUNT_OF(metrics); i++)
-        curve_free(&series[i].curve);
     return rc;
 }
 
-struct activity activity_of(struct activities *activities, const struct run *run, uint32_t task,
-                            struct slice *single)
+void activity_reader_free(struct activity_reader *reader)
 {
-    size_t wait_count = 0;
+    ARRAY_FREE(&reader->slices);
+    for (size_t i = 0; i < ACTIVITY_SERIES; i++)
+        curve_free(&reader->curves[i]);
+}
 
-    if (run->waits.count > 0)
-        run_task_waits(run, task, &wait_count);
-    if (wait_count == 0 && run_task_track(run, task) == NO_ID) {
-        *single = whole_life(&run->tasks.items[task]);
-        return (struct activity){single, 1};
+struct activity activity_of(struct activities *activities, const struct run *run, uint32_t task,
+                            struct slice few[FEW_SLICES])
+{
+    slice_array *slices = &activities->reader.slices;
+    size_t index = map_get(&activities->indices, task, activities->kept.count);
+
+    if (index == activities->kept.count) {
+        if ((slices->count == 0 || activities->latest != task) &&
+            activity_read(&activities->reader, run, task) < 0)
+            return (struct activity){0};
+        activities->latest = task;
+        if (slices->count <= FEW_SLICES)
+            return (struct activity){memcpy(few, slices->items, slices->count * sizeof(*few)),
+                                     slices->count};
+        if (!map_put(&activities->indices, task, index) || !ARRAY_PUSH(&activities->kept, *slices))
+            return (struct activity){0};
+        *slices = (slice_array){0};
     }
-    const uint64_t *index = map_ensure(&activities->indices, task, activities->kept.count);
-    if (index && *index == activities->kept.count) {
-        slice_array slices = {0};
-        if (activity_read(run, task, &slices) < 0 || !ARRAY_PUSH(&activities->kept, slices)) {
-            ARRAY_FREE(&slices);
-            map_remove(&activities->indices, task);
-            index = NULL;
-        }
-    }
-    if (!index)
-        return (struct activity){0};
-    return (struct activity){activities->kept.items[*index].items,
-                             activities->kept.items[*index].count};
+    return (struct activity){activities->kept.items[index].items,
+                             activities->kept.items[index].count};
 }
 
 void activities_free(struct activities *activities)
@@ -152,6 +164,7 @@ void activities_free(struct activities *activities)
         ARRAY_FREE(slices);
     ARRAY_FREE(&activities->kept);
     map_free(&activities->indices);
+    activity_reader_free(&activities->reader);
 }
 
 const struct slice *activity_at(struct activity activity, int64_t time_ns)

@@ -20,14 +20,28 @@ typedef ARRAY(struct slice) slice_array;
 
 static inline double slice_load(const struct slice *slice)
 {
-    return fmax(slice->cores, 0) + slice->ready;
+    return (slice->cores > 0 ? (double)slice->cores : 0) + slice->ready;
 }
 
-/* Replaces the array's contents with at least one slice. Zero or -ENOMEM. */
-int activity_read(const struct run *run, uint32_t task, slice_array *out);
+enum {
+    ACTIVITY_SERIES = 3,
+    FEW_SLICES = 16,
+};
 
-/* Keeps the slices of sampled tasks, which the path may return to often. A zeroed one is empty. */
+/* Memory that serves one task after another. A zeroed one is empty. */
+struct activity_reader {
+    slice_array slices;
+    struct curve curves[ACTIVITY_SERIES];
+};
+
+/* Replaces the reader's slices with at least one. Zero or -ENOMEM. */
+int activity_read(struct activity_reader *reader, const struct run *run, uint32_t task);
+void activity_reader_free(struct activity_reader *reader);
+
+/* Keeps the slices of long tasks, which the path may return to often. A zeroed one is empty. */
 struct activities {
+    struct activity_reader reader;
+    uint32_t latest; /* the task whose slices the reader has, if it has any */
     struct map indices;
     ARRAY(slice_array) kept;
 };
@@ -37,9 +51,9 @@ struct activity {
     size_t count;
 };
 
-/* A task that no sample saw gets one slice, in `single`. */
+/* The slices of a short task are put into `few`. */
 struct activity activity_of(struct activities *activities, const struct run *run, uint32_t task,
-                            struct slice *single);
+                            struct slice few[FEW_SLICES]);
 void activities_free(struct activities *activities);
 
 /* The slice that holds the time, or else the first or last. */

@@ -74,11 +74,11 @@ static uint32_t alive_throughout(const struct run *run, uint32_t id, int64_t fro
 static void emit_other(struct explaining *x, int64_t end_ns, uint32_t other, bool with_waits)
 {
     const struct task *task = &x->run->tasks.items[other];
-    struct slice single;
+    struct slice few[FEW_SLICES];
 
     if (task->start_ns > x->now_ns || task->end_ns <= x->now_ns)
         return;
-    struct activity activity = activity_of(x->activities, x->run, other, &single);
+    struct activity activity = activity_of(x->activities, x->run, other, few);
     x->failed |= !activity.slices;
     if (x->failed)
         return;
@@ -207,8 +207,8 @@ static void emit_blocked(struct explaining *x, int64_t end_ns, uint32_t task,
 
 static void explain_process(struct explaining *x, int64_t end_ns, uint32_t task)
 {
-    struct slice single;
-    struct activity activity = activity_of(x->activities, x->run, task, &single);
+    struct slice few[FEW_SLICES];
+    struct activity activity = activity_of(x->activities, x->run, task, few);
 
     x->failed |= !activity.slices;
     while (!x->failed && x->now_ns < end_ns) {

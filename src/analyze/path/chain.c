@@ -119,14 +119,14 @@ static enum occupation occupation_of(struct walk *walk, const struct visit *visi
                                      int64_t *since_ns)
 {
     size_t child_count;
-    struct slice single;
+    struct slice few[FEW_SLICES];
     uint32_t earlier_peer;
 
     family_children(walk->family, visit->task, &child_count);
     *since_ns = visit->from_ns;
     if (visit->task == NO_ID || walk->run->tasks.items[visit->task].kind != TASK_PROCESS)
         return WITH_CHILDREN;
-    struct activity activity = activity_of(walk->activities, walk->run, visit->task, &single);
+    struct activity activity = activity_of(walk->activities, walk->run, visit->task, few);
     walk->failed |= !activity.slices;
     if (walk->failed)
         return ON_ITS_OWN;

@@ -11,7 +11,7 @@ enum {
 
 static double weight_of(const struct slice *slice)
 {
-    double load = fmin(slice_load(slice), 1), rest = 0;
+    double load = MIN(slice_load(slice), 1), rest = 0;
 
     if (slice->is_seen && wait_is_external(slice->wait))
         rest = slice->wait->kind == WAIT_TIMER     ? SLEEP_WEIGHT
@@ -49,7 +49,7 @@ static void add_task(struct workers *workers, const struct task *task, uint32_t 
     struct share share = {0};
 
     ARRAY_EACH(slice, slices) {
-        double weight = weight_of(slice), load = fmin(slice_load(slice), 1);
+        double weight = weight_of(slice), load = MIN(slice_load(slice), 1);
         size_t last = workers_index(workers, slice->end_ns);
         for (size_t i = workers_index(workers, slice->start_ns); weight > 0.01 && i <= last; i++) {
             int64_t start_ns = workers->start_ns + (int64_t)i * workers->cell_ns;
@@ -70,7 +70,7 @@ static void add_task(struct workers *workers, const struct task *task, uint32_t 
 int workers_build(const struct run *run, struct workers *out)
 {
     int64_t length_ns = run->outcome.end_ns - run->outcome.start_ns;
-    slice_array slices = {0};
+    struct activity_reader reader = {0};
     int rc = 0;
 
     out->start_ns = run->outcome.start_ns;
@@ -84,9 +84,9 @@ int workers_build(const struct run *run, struct workers *out)
     for (uint32_t id = 0; rc == 0 && id < run->tasks.count; id++) {
         if (run->tasks.items[id].kind != TASK_PROCESS)
             continue;
-        rc = activity_read(run, id, &slices);
-        add_task(out, &run->tasks.items[id], id, &slices);
+        rc = activity_read(&reader, run, id);
+        add_task(out, &run->tasks.items[id], id, &reader.slices);
     }
-    ARRAY_FREE(&slices);
+    activity_reader_free(&reader);
     return rc;
 }

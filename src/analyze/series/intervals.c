@@ -1,7 +1,7 @@
 /* Curves and unions from intervals. */
 #include "analyze/series/curve.h"
 
-static int by_time(const void *a, const void *b)
+static int by_time(const void *a, const void *b, void *context UNUSED)
 {
     return COMPARE(((const struct point *)a)->time_ns, ((const struct point *)b)->time_ns);
 }
@@ -19,7 +19,8 @@ int curve_from_intervals(const interval_array *intervals, struct curve *out)
         points->items[points->count++] = (struct point){interval->start_ns, interval->weight};
         points->items[points->count++] = (struct point){interval->end_ns, -interval->weight};
     }
-    ARRAY_SORT(points, by_time);
+    if (array_sort_stable(points->items, points->count, sizeof(struct point), by_time, NULL) < 0)
+        return -ENOMEM;
     for (size_t i = 0; i < points->count; i++) {
         level += points->items[i].value;
         /* Rounding must not leave a trace of the intervals that have ended. */

@@ -5,6 +5,7 @@
 #include "analyze/tasks/failure.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/workers.h"
 
 /* A process that spent under a tenth of its life on a CPU while it had children. */
 static bool only_waited(const struct task *task, int64_t children_ns)
@@ -226,24 +227,49 @@ static int explain(struct summary *summary)
     return failed ? -ENOMEM : 0;
 }
 
-static int fill(struct summary *summary)
+/* One of two halves of the work. They run at once, so neither may read what the other fills in. */
+struct half {
+    struct summary *summary;
+    bool failed;
+};
+
+static void fill_explanation(void *context)
 {
+    struct half *half = context;
+    struct summary *summary = half->summary;
+    const struct run *run = summary->run;
+
+    half->failed =
+        gpus_compute(run, &summary->gpus) < 0 || timeline_build(run, &summary->timeline) < 0;
+    if (half->failed)
+        return;
+    totals_compute(run, &summary->timeline, &summary->totals);
+    half->failed = explain(summary) < 0;
+}
+
+static void fill_lists(void *context)
+{
+    struct half *half = context;
+    struct summary *summary = half->summary;
     const struct run *run = summary->run;
 
     summary->labels = labels_new(run);
-    if (!summary->labels || host_totals_compute(run, &summary->host) < 0 ||
-        gpus_compute(run, &summary->gpus) < 0 || timeline_build(run, &summary->timeline) < 0)
-        return -ENOMEM;
-    totals_compute(run, &summary->timeline, &summary->totals);
     summary->allocator = gpus_allocator(run);
+    half->failed = !summary->labels || host_totals_compute(run, &summary->host) < 0 ||
+                   rank_tasks(summary) < 0 || rank_failures(summary) < 0 ||
+                   group_tasks(summary) < 0 || list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
+                   phases_find(run, &summary->phases) < 0 ||
+                   profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
+                   hottest_find(run, &summary->profile, &summary->hottest) < 0;
+}
 
-    if (rank_tasks(summary) < 0 || rank_failures(summary) < 0 || group_tasks(summary) < 0 ||
-        list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
-        phases_find(run, &summary->phases) < 0 ||
-        profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
-        hottest_find(run, &summary->profile, &summary->hottest) < 0 || explain(summary) < 0)
-        return -ENOMEM;
-    return list_warnings(summary);
+static int fill(struct summary *summary)
+{
+    struct half explanation = {summary}, lists = {summary};
+    struct work works[] = {{fill_explanation, &explanation}, {fill_lists, &lists}};
+
+    workers_run_all(works, COUNT_OF(works));
+    return explanation.failed || lists.failed ? -ENOMEM : list_warnings(summary);
 }
 
 int summary_build(const struct run *run, struct summary **out, struct error *err)
@@ -272,7 +298,7 @@ void summary_free(struct summary *summary)
     free(summary->by_category.items);
     free(summary->hosts.items);
     free(summary->ranks.items);
-    free(summary->gpus.items);
+    gpus_free(&summary->gpus);
     free(summary->phases.items);
     profile_free(&summary->profile);
     steps_free(&summary->steps);

@@ -52,16 +52,20 @@ static const char routine_options[] =
 
 static bool is_listed(const char *list, const char *text, size_t size)
 {
-    char padded[32] = " ";
-
-    if (size == 0 || size + 3 > sizeof(padded) || memchr(text, ' ', size))
+    if (size == 0 || *text == ' ')
         return false;
-    memcpy(padded + 1, text, size);
-    padded[size + 1] = ' ';
-    return strstr(list, padded) != NULL;
+    /* What words start with most is the dash of an option, so look for the letter after it. */
+    size_t skipped = size > 1 && *text == '-';
+
+    for (const char *at = list + 1; (at = strchr(at + skipped, text[skipped])); at += 1) {
+        at -= skipped;
+        if (at[-1] == ' ' && strncmp(at, text, size) == 0 && at[size] == ' ')
+            return !memchr(text, ' ', size);
+    }
+    return false;
 }
 
-static bool word_is(struct word word, const char *text)
+static inline bool word_is(struct word word, const char *text)
 {
     return word.size == strlen(text) && memcmp(word.text, text, word.size) == 0;
 }
@@ -234,8 +238,11 @@ static void append_squeezed(struct buffer *out, struct word word, size_t most_by
 {
     size_t written = 0;
 
+    while (written < MIN(word.size, most_bytes) && (unsigned char)word.text[written] > ' ')
+        written++;
     buffer_putc(out, ' ');
-    for (size_t i = 0; i < word.size; i++) {
+    buffer_append(out, word.text, written);
+    for (size_t i = written; i < word.size; i++) {
         unsigned char byte = (unsigned char)word.text[i];
         if (written >= most_bytes && (byte & 0xc0) != 0x80) {
             buffer_puts(out, "…");
@@ -298,44 +305,76 @@ void task_label(struct buffer *out, const struct task *task)
 
 struct labels {
     const struct run *run;
-    struct map peers; /* by a label's hash: two tasks that have it, with different arguments */
+    /*
+     * By task: the first that has the same label. For that first one itself, the last of them whose
+     * arguments differ from its own, if there is any.
+     */
+    uint32_t *peers;
 };
 
-static uint64_t label_hash(struct buffer *scratch, const struct task *task)
+/* The first task with each label, in a hash table that has room for every task. */
+struct label_table {
+    struct label_slot {
+        uint32_t hash, task; /* the hash is never 0 in a slot that is used */
+    } * slots;
+    size_t capacity;
+};
+
+static uint32_t first_with_label(const struct label_table *table, uint64_t hash, uint32_t id)
 {
-    buffer_clear(scratch);
-    task_label(scratch, task);
-    return hash_bytes(buffer_text(scratch), scratch->size);
+    size_t place = (size_t)((hash >> 32) * table->capacity >> 32);
+    uint32_t check = MAX((uint32_t)hash, 1);
+
+    while (table->slots[place].hash && table->slots[place].hash != check)
+        place = place + 1 < table->capacity ? place + 1 : 0;
+    if (!table->slots[place].hash)
+        table->slots[place] = (struct label_slot){check, id};
+    return table->slots[place].task;
+}
+
+static bool find_peers(struct labels *labels)
+{
+    const struct run *run = labels->run;
+    struct label_table table = {.capacity = MIN(run->tasks.count / 4 * 5 + 4, UINT32_MAX)};
+    struct buffer label = {0};
+
+    table.slots = calloc(table.capacity, sizeof(*table.slots));
+    labels->peers = calloc(run->tasks.count + 1, sizeof(*labels->peers));
+    bool fits = table.slots && labels->peers;
+
+    for (uint32_t id = 0; fits && id < run->tasks.count; id++) {
+        const struct task *task = &run->tasks.items[id];
+        if (!has_arguments(task))
+            continue;
+        buffer_clear(&label);
+        task_label(&label, task);
+        uint32_t first = first_with_label(&table, hash_bytes(buffer_text(&label), label.size), id);
+        labels->peers[id] = first;
+        if (run->tasks.items[first].argv != task->argv)
+            labels->peers[first] = id;
+    }
+    buffer_free(&label);
+    free(table.slots);
+    return fits;
 }
 
 struct labels *labels_new(const struct run *run)
 {
     struct labels *labels = calloc(1, sizeof(*labels));
-    struct buffer scratch = {0};
 
-    for (uint32_t id = 0; labels && id < run->tasks.count; id++) {
-        const struct task *task = &run->tasks.items[id];
-        if (!has_arguments(task))
-            continue;
-        uint64_t *pair =
-            map_ensure(&labels->peers, label_hash(&scratch, task), map_pair_key(id, id));
-        if (!pair) {
-            labels_free(labels);
-            labels = NULL;
-        } else if (run->tasks.items[*pair >> 32].argv != task->argv) {
-            *pair = map_pair_key((uint32_t)(*pair >> 32), id);
-        }
-    }
-    buffer_free(&scratch);
-    if (labels)
+    if (labels) {
         labels->run = run;
-    return labels;
+        if (find_peers(labels))
+            return labels;
+    }
+    labels_free(labels);
+    return NULL;
 }
 
 void labels_free(struct labels *labels)
 {
     if (labels)
-        map_free(&labels->peers);
+        free(labels->peers);
     free(labels);
 }
 
@@ -368,10 +407,8 @@ void labels_append(const struct labels *labels, struct buffer *out, uint32_t id)
         append_driver_source(out, task, &tasks[task->parent]))
         return;
     if (has_arguments(task)) {
-        struct buffer scratch = {0};
-        uint64_t pair = map_get(&labels->peers, label_hash(&scratch, task), map_pair_key(id, id));
-        peer = &tasks[tasks[pair >> 32].argv != task->argv ? pair >> 32 : (uint32_t)pair];
-        buffer_free(&scratch);
+        uint32_t first = MIN(labels->peers[id], id);
+        peer = &tasks[tasks[first].argv != task->argv ? first : labels->peers[first]];
     }
     append_label(out, task, peer && peer->argv != task->argv ? peer : NULL);
 }

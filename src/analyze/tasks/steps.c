@@ -5,9 +5,9 @@
 
 struct sorting {
     struct steps *steps;
-    struct map programs;      /* by name, or by the hash of a script's */
-    struct map likes;         /* by the hash of what makes tasks alike */
-    struct map last_compiler; /* by driver */
+    struct map programs;     /* by name, or by the hash of a script's */
+    struct map likes;        /* by the hash of what makes tasks alike */
+    uint32_t *last_compiler; /* by driver, or 0 */
 };
 
 static bool runs_scripts(const struct program *program)
@@ -72,7 +72,7 @@ static bool is_wrapper(enum program_role role)
 }
 
 /* An assembler joins the compiler before it, and a wrapper joins the busiest of what it started. */
-static bool join_toolchain(struct sorting *sorting, uint32_t id)
+static void join_toolchain(struct sorting *sorting, uint32_t id)
 {
     struct steps *steps = sorting->steps;
     const struct task *tasks = steps->run->tasks.items;
@@ -80,37 +80,39 @@ static bool join_toolchain(struct sorting *sorting, uint32_t id)
     uint32_t parent = tasks[id].parent;
 
     if (!is_wrapper(steps_program(steps, parent)->role))
-        return true;
-    if (role == ROLE_ASSEMBLER)
-        steps->leaders[id] = (uint32_t)map_get(&sorting->last_compiler, parent, id);
+        return;
+    if (role == ROLE_ASSEMBLER && sorting->last_compiler[parent])
+        steps->leaders[id] = sorting->last_compiler[parent];
     if (role != ROLE_COMPILER && role != ROLE_LINKER && role != ROLE_COMPILER_DRIVER)
-        return true;
+        return;
     for (int level = 0; level < 2 && is_wrapper(steps_program(steps, parent)->role); level++) {
         uint32_t *leader = &steps->leaders[parent];
         if (*leader == parent || tasks[*leader].cpu_ns < tasks[id].cpu_ns)
             *leader = id;
         parent = tasks[parent].parent;
     }
-    return role != ROLE_COMPILER || map_put(&sorting->last_compiler, tasks[id].parent, id);
+    if (role == ROLE_COMPILER)
+        sorting->last_compiler[tasks[id].parent] = id;
 }
 
 int steps_build(const struct run *run, struct steps *out)
 {
     size_t count = run->tasks.count;
-    struct sorting sorting = {out};
+    struct sorting sorting = {out, .last_compiler = calloc(count + 1, sizeof(uint32_t))};
 
     *out = (struct steps){run, malloc((count + 1) * sizeof(uint32_t)),
                           malloc((count + 1) * sizeof(uint32_t)), calloc(count + 1, 1)};
-    bool ok = out->leaders && out->likes && out->programs;
+    bool ok = out->leaders && out->likes && out->programs && sorting.last_compiler;
     for (uint32_t id = 0; ok && id < count; id++) {
         const uint64_t *first = map_ensure(&sorting.likes, identify(&sorting, id), id);
         out->leaders[id] = id;
         out->likes[id] = first ? (uint32_t)*first : id;
-        ok = first && join_toolchain(&sorting, id);
+        ok = first != NULL;
+        join_toolchain(&sorting, id);
     }
     map_free(&sorting.programs);
     map_free(&sorting.likes);
-    map_free(&sorting.last_compiler);
+    free(sorting.last_compiler);
     return ok ? 0 : -ENOMEM;
 }
 
