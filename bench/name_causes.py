@@ -35,7 +35,9 @@ class Verdict:
         if not self.case.topics:
             return not self.first
         words = f"{self.first.get('text')} {self.first.get('advice')}"
-        return self.first.get("topic") in self.case.topics and bool(re.search(self.case.names, words))
+        return self.first.get("topic") in self.case.topics and bool(
+            re.search(self.case.names, words)
+        )
 
     @property
     def unknown_share(self) -> float:
@@ -53,7 +55,9 @@ def record(case: Case, capture: str, keep: Path | None) -> Verdict:
             subprocess.run([*recorder, *command], cwd=folder, check=True, **stage.options)
         if keep:
             shutil.copy(recording, keep / f"{case.name}.runchart")
-        return Verdict(case, json.loads(subprocess.check_output([RUNCHART, "summary", "--json", recording])))
+        return Verdict(
+            case, json.loads(subprocess.check_output([RUNCHART, "summary", "--json", recording]))
+        )
 
 
 def print_score(title: str, verdicts: list[Verdict]) -> None:
@@ -64,7 +68,9 @@ def print_score(title: str, verdicts: list[Verdict]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="only the runs whose names match")
-    parser.add_argument("--capture", default="passive", help="the tier; an ordinary user's by default")
+    parser.add_argument(
+        "--capture", default="passive", help="the tier; an ordinary user's by default"
+    )
     parser.add_argument("--keep", type=Path, help="a folder to copy the recordings into")
     options = parser.parse_args()
 
@@ -86,7 +92,9 @@ def main() -> None:
     ]
     print_table(["Run", "Wall", "Unknown", "Cause", "First finding", ""], rows, machine())
     slow = [verdict for verdict in verdicts if verdict.case.topics]
-    print_score("Named, of the runs written with the rules", [v for v in slow if not v.case.held_out])
+    print_score(
+        "Named, of the runs written with the rules", [v for v in slow if not v.case.held_out]
+    )
     print_score("Named, of the runs written after the rules", [v for v in slow if v.case.held_out])
     print_score("Healthy runs without a finding", [v for v in verdicts if not v.case.topics])
 

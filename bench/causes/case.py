@@ -47,7 +47,9 @@ class Stage:
 
     def source(self, name: str, functions: int) -> str:
         """C that takes an optimizing compiler about 10 ms a function."""
-        body = "".join(f"x = x * {n} + t[(x >> 3) % n]; if (x & {n}) t[x % n]++;" for n in range(1, 5))
+        body = "".join(
+            f"x = x * {n} + t[(x >> 3) % n]; if (x & {n}) t[x % n]++;" for n in range(1, 5)
+        )
         stem = Path(name).stem
         return self.write(
             name,

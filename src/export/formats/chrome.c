@@ -7,6 +7,7 @@
 #include "export/tables/tables.h"
 #include "report/layout/lanes.h"
 #include "report/layout/panels.h"
+#include "report/wording/phrases.h"
 
 /* The "process" of the charts, phases and marks. A track's is FIRST_TRACK_PID plus its id. */
 #define RUN_PID 1
@@ -278,6 +279,47 @@ static void put_waits(struct trace *trace)
     }
 }
 
+static void put_segment_end(struct trace *trace, const struct summary *summary,
+                            const struct path_segment *segment, bool begins)
+{
+    struct json_writer *json = &trace->json;
+
+    buffer_clear(&trace->name);
+    if (segment->task != NO_ID) {
+        labels_append(summary->labels, &trace->name, segment->task);
+        buffer_puts(&trace->name, ": ");
+    }
+    buffer_puts(&trace->name, cause_name(segment->cause));
+    begin_event(trace, begins ? "b" : "e", buffer_text(&trace->name), "runchart.path", RUN_PID,
+                RUN_PID);
+    put_time(trace, "ts", begins ? segment->start_ns : path_end_ns(&summary->path, segment));
+    json_int(json, "id", 0);
+    json_begin_object(json, "args");
+    if (begins) {
+        put_known(json, "task_id", segment->task == NO_ID ? UNKNOWN : (int64_t)segment->task);
+        json_string(json, "cause", cause_name(segment->cause));
+        buffer_clear(&trace->name);
+        say_wait_object(&trace->name, summary, path_wait(&summary->path, segment));
+        if (trace->name.size > 0)
+            json_string(json, "object", buffer_text(&trace->name));
+    }
+    end_with_args(trace);
+}
+
+static int put_path(struct trace *trace)
+{
+    struct summary *summary = NULL;
+
+    if (summary_build(trace->run, &summary, NULL) < 0)
+        return -ENOMEM;
+    ARRAY_EACH(segment, &summary->path.segments) {
+        put_segment_end(trace, summary, segment, true);
+        put_segment_end(trace, summary, segment, false);
+    }
+    summary_free(summary);
+    return 0;
+}
+
 static void put_header(struct trace *trace)
 {
     const struct run *run = trace->run;
@@ -314,7 +356,7 @@ static int write_trace(const struct run *run, const struct export_options *optio
     put_name(&trace, "process_name", RUN_PID, RUN_PID, title ? title : "run");
     put_waits(&trace);
     bool failed = put_tasks(&trace) < 0 || put_counters(&trace) < 0 ||
-                  put_phases_and_marks(&trace) < 0 || trace.name.failed;
+                  put_phases_and_marks(&trace) < 0 || put_path(&trace) < 0 || trace.name.failed;
     json_end_array(&trace.json);
     json_end_object(&trace.json);
     buffer_free(&trace.name);

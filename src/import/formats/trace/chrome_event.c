@@ -175,7 +175,7 @@ static void add_complete(struct trace *trace, const struct chrome_event *event)
 
 static void add_half(struct trace *trace, const struct chrome_event *event, bool is_async)
 {
-    if (is(event->category, "runchart.wait"))
+    if (is(event->category, "runchart.wait") || is(event->category, "runchart.path"))
         return; /* part of a task, not another one */
     struct trace_span half = span_of(trace, event);
 
