@@ -13,6 +13,7 @@ endif()
 
 option(RUNCHART_WERROR "Treat compiler warnings as errors" OFF)
 option(RUNCHART_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RUNCHART_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(RUNCHART_PORTABLE "Link every library but glibc statically" OFF)
 option(RUNCHART_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(RUNCHART_TESTS "Build the tests and the programs that they and the benchmarks run" OFF)

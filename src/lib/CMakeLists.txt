@@ -1,5 +1,5 @@
-# The few files of other layers that it needs are compiled in again, without sanitizers: a program
-# that links the library is not built with them.
+# The few files of other layers that it needs are compiled in again, without ASan: a program
+# that links the library is not built with it.
 add_library(librunchart SHARED channel.c recorder.c runchart.c
             ../base/array.c ../base/buffer.c ../base/error.c ../base/parse.c ../model/message.c)
 target_include_directories(librunchart PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -8,6 +8,9 @@ target_link_libraries(librunchart PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 set_target_properties(librunchart PROPERTIES OUTPUT_NAME runchart VERSION ${PROJECT_VERSION}
                       SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       PUBLIC_HEADER ${PROJECT_SOURCE_DIR}/include/runchart.h)
+if(RUNCHART_SANITIZE_THREADS)
+  runchart_instrument(librunchart)
+endif()
 if(NOT APPLE)
   # nodelete: a thread of the library may outlast a dlclose.
   set(symbols ${CMAKE_CURRENT_SOURCE_DIR}/runchart.map)
