@@ -7,8 +7,10 @@ foreach(source ${fuzzers})
   if(RUNCHART_FUZZ)
     add_executable(${name} ${source})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  elseif(RUNCHART_SANITIZE)
+    continue()
   else()
-    # Compiled in every test build, so that a target cannot rot unnoticed.
+    # Compiled with the tests, so that a target cannot rot unnoticed.
     add_library(${name} OBJECT ${source})
   endif()
   target_link_libraries(${name} PRIVATE ${layers})
