@@ -166,6 +166,12 @@ def write_buildstats(path: Path, count: int) -> None:
         )
 
 
+def write_ranks(folder: Path, count: int) -> None:
+    folder.mkdir()
+    for rank in range(count):
+        (folder / f"rank{rank}.pt.trace.json").write_text("".join(rank_trace(rank)))
+
+
 def text_writer(lines: Callable[[int], Iterator[str]]) -> Callable[[Path, int], None]:
     def write(path: Path, count: int) -> None:
         with path.open("w") as file:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Recording and reading at full size: are the counts exact, and what do time and memory follow?
+"""Recording at full size: are the counts exact, and what do time and memory follow?
 
-Without arguments it runs every part, which takes about ten minutes. It exits with 1 if a count
+Without arguments it runs every part, which takes several minutes. It exits with 1 if a count
 is wrong.
 """
 
@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness import MB, RUNCHART, generate_run, machine, measure, print_table, program, scratch
+from harness import MB, machine, measure, print_table, program, scratch
 from recorders import Recorder, available, core_share, holding, own_memory_bytes, summary
 
 FEW_DESCRIPTORS = ("prlimit", "--nofile=1024:1024")
@@ -67,26 +67,9 @@ class Scale:
                 )
         print_table(["Work", "Tier", "Tasks", "% of a core", "Recorder MB"], rows, "All alive")
 
-    def reading(self) -> None:
-        rows = []
-        many, hours = self.sized(1_000_000), 168 * self.fraction
-        sizes: dict[str, dict[str, object]] = {
-            **{f"{n:,} processes": {"processes": n} for n in (max(1, many // 10), many)},
-            **{f"{h:g} hours at 10 Hz": {"span": f"{h}h"} for h in (hours / 10, hours)},
-        }
-        for title, settings in sizes.items():
-            generate_run(self.file, **settings)
-            row = [title, f"{self.file.stat().st_size / MB:.1f}"]
-            for view in (["summary"], ["report", "-o", str(self.folder / "page.html")]):
-                cost = measure(RUNCHART, *view, self.file)
-                row += [f"{cost.wall_s:.2f}", f"{cost.peak_bytes / MB:.0f}"]
-            rows.append(row)
-        header = ["Generated", "File MB", "summary s", "MB", "report s", "MB"]
-        print_table(header, rows, "Reading")
-
 
 PARTS: dict[str, Callable[[Scale], None]] = {
-    part.__name__: part for part in (Scale.short, Scale.live, Scale.reading)
+    part.__name__: part for part in (Scale.short, Scale.live)
 }
 
 
