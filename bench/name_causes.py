@@ -28,7 +28,8 @@ class Verdict:
 
     @property
     def first(self) -> dict[str, Any]:
-        return self.summary["findings"][0] if self.summary["findings"] else {}
+        findings: list[dict[str, Any]] = self.summary["findings"]
+        return findings[0] if findings else {}
 
     @property
     def is_right(self) -> bool:

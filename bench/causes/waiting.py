@@ -106,10 +106,11 @@ def step_runs_into_timeout(stage: Stage) -> list[str]:
 
 @slow("timeout", names=r"spin\.py.*timeout of 2")
 def child_killed_at_its_limit(stage: Stage) -> list[str]:
-    script = f"""
+    stage.write("spin.py", "while True: pass")
+    script = """
         import subprocess, sys
         try:
-            subprocess.run([sys.executable, "{stage.write("spin.py", "while True: pass")}"], timeout=2)
+            subprocess.run([sys.executable, "spin.py"], timeout=2)
         except subprocess.TimeoutExpired:
             pass
     """

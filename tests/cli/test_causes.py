@@ -3,6 +3,7 @@
 import http.server
 import json
 import random
+import re
 import shutil
 import sys
 import threading
@@ -103,6 +104,25 @@ def test_a_failed_build_opens_with_the_step_that_failed_it(tmp_path):
     assert "bad.c" in run("summary", "run.runchart").stdout.splitlines()[1]
     (row,) = json.loads(run("sql", "--json", "run.runchart", "select * from run").stdout)
     assert row["failure_task_id"] == result["failure"]["task_id"]
+
+
+@pytest.mark.once
+def test_a_sleeping_stage_is_named_with_the_one_that_waits_for_it():
+    result = record(
+        "sh",
+        "-c",
+        'seq 1000000 | (sleep 0.1; exec "$0" -S -c "$1")',
+        sys.executable,
+        "import time; time.sleep(1.5)",
+    )
+    assert "while `seq 1000000` waited for it at a pipe" in finding(result, "sleep")["text"]
+
+
+@pytest.mark.once
+def test_a_holder_like_the_waiter_is_told_apart_by_its_pid():
+    script = "flock l sh -c 'touch held; sleep 1.5' & until [ -e held ]; do sleep 0.01; done;"
+    result = record("sh", "-c", script + "flock l sleep 0.5")
+    assert re.search(r"held by `flock [^`]*` \(pid \d+\)", finding(result, "lock")["text"])
 
 
 def test_a_brief_command_has_no_finding_and_no_failure():

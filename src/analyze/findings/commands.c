@@ -62,12 +62,14 @@ static void involve_commands(const struct commands *commands, path_key *key_of, 
     finding->tasks.count = 0;
     finding->step_count = 0;
     ARRAY_EACH(segment, &evidence->path->segments) {
-        if (!key_of(segment, commands, &found) || found != key ||
-            commands->outermost[segment->task] == previous)
+        if (!key_of(segment, commands, &found) || found != key)
             continue;
-        previous = commands->outermost[segment->task];
+        uint32_t id = commands->outermost[segment->task];
+        if (steps_leader(evidence->steps, id) == previous)
+            continue;
+        previous = steps_leader(evidence->steps, id);
         finding->step_count++;
-        top_tasks_offer(&finding->tasks, previous, evidence->subtrees->path_ns[previous]);
+        top_tasks_offer(&finding->tasks, id, evidence->subtrees->path_ns[id]);
     }
 }
 
@@ -141,7 +143,9 @@ static void judge_loop(const struct evidence *evidence, struct finding *finding)
     finding->work.job_count = finding->step_count;
     finding->step_count = 0;
     for (size_t i = 0; i < count; i++)
-        finding->step_count += steps_like(evidence->steps, children[i]) == like;
+        finding->step_count += steps_like(evidence->steps, children[i]) == like &&
+                               (i == 0 || steps_leader(evidence->steps, children[i]) !=
+                                              steps_leader(evidence->steps, children[i - 1]));
     finding->saving_ns =
         finding->work.cores > SERIAL_CORES
             ? 0

@@ -116,9 +116,11 @@ int find_contention(const struct evidence *evidence, finding_array *out)
         if (!is_starved && !(waiting_share >= 0.25 && cores < 0.75 * wanted))
             continue;
         add_cell(evidence, &cells, i, wanted, &finding);
-        finding.saving_ns +=
-            (int64_t)((double)evidence->totals->duration_ns / CELLS *
-                      (is_starved ? 1 - cores / wanted : fmin(waiting_share, 1 - cores / wanted)));
+        /* A recording of format 1 does not say how long the path waited for a core. */
+        double lost_share = evidence->path->by_cause_ns[CAUSE_CPU_WAIT] > 0
+                                ? fmin(waiting_share, 1 - cores / wanted)
+                                : 1 - cores / wanted;
+        finding.saving_ns += (int64_t)((double)evidence->totals->duration_ns / CELLS * lost_share);
     }
     if (finding.step_count < CELLS / 4 || !worth_advising(evidence, &finding))
         return 0;

@@ -58,6 +58,8 @@ struct wait_evidence {
     int64_t bytes;     /* that the tasks read from storage or wrote to it, or UNKNOWN */
     double call_bytes; /* of their mean read or write, or NaN */
     uint32_t probe;    /* a command that ran between the sleeps, or NO_ID */
+    uint32_t stage;    /* of a pipeline, that waited for the sleeper; or NO_ID */
+    int64_t queued_ns; /* of the cost: waiting for a core, after each of many wake-ups */
     bool has_others;   /* unlike steps waited too */
 };
 
@@ -88,6 +90,7 @@ struct serial_evidence {
     } workers;
     int64_t count;
     uint32_t ancestor, leader;
+    double cores_before;          /* that its one worker used until then, or NaN */
     const char *hottest_function; /* or NULL */
     double hottest_pct;
 };
@@ -170,6 +173,7 @@ struct crowd_evidence {
 struct lock_queue_evidence {
     const struct thread_wait *wait;
     double waiting_threads, cores;
+    int64_t turns;
 };
 
 /* Of the kinds from TINY_IO on. The counts are NaN where they were not recorded. */

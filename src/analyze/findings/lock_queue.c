@@ -3,6 +3,10 @@
 
 #define LEAST_WAITING_THREADS 0.4
 
+enum {
+    LEAST_TURNS = 3 /* fewer are a lock that was held for long, and no queue */
+};
+
 static bool key_of_task(const struct path_segment *segment, const void *context, uint64_t *key)
 {
     *key = segment->task;
@@ -34,6 +38,7 @@ static int find_busiest_lock(const struct run *run, struct finding *finding, int
         if (waits[i].kind == WAIT_THREAD_LOCK && waits[i].on == finding->lock_queue.wait->on) {
             finding->start_ns = known_or(finding->start_ns, waits[i].start_ns);
             finding->end_ns = MAX(finding->end_ns, waits[i].end_ns);
+            finding->lock_queue.turns += 1 + known_or(waits[i].wakeups, 0);
         }
     }
     return ok ? 0 : -ENOMEM;
@@ -59,7 +64,8 @@ static int check_task(const struct evidence *evidence, const struct path_part *p
     /* Threads that spin or thrash on the lock may fill the cores, and all of that is waste too. */
     double threads = 1 + queue->waiting_threads;
     finding.saving_ns = (int64_t)((double)finding.cost_ns * (1 - 1 / threads));
-    if (queue->waiting_threads < LEAST_WAITING_THREADS || !worth_advising(evidence, &finding))
+    if (queue->waiting_threads < LEAST_WAITING_THREADS || queue->turns < LEAST_TURNS ||
+        !worth_advising(evidence, &finding))
         return 0;
     explain_between(evidence, finding.start_ns, finding.end_ns);
     return findings_add(out, finding);

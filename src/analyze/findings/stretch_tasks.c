@@ -116,6 +116,18 @@ static bool is_parallel_inside(const struct evidence *evidence, const struct fin
     return known_to_double(task->cpu_ns) > 1.5 * (double)task_duration_ns(task);
 }
 
+/* The cores that the stretch's worker used just before it, over half as long; or NaN. */
+static double cores_before(const struct run *run, const struct finding *finding)
+{
+    uint32_t id = finding_task(finding);
+    int64_t from_ns = MAX(run->tasks.items[id].start_ns, finding->start_ns - finding->cost_ns / 2);
+
+    if (finding->start_ns - from_ns < 300 * NS_PER_MS)
+        return NAN;
+    return task_cpu_between(run, id, from_ns, finding->start_ns) /
+           (double)(finding->start_ns - from_ns);
+}
+
 int explain_serial(const struct evidence *evidence, struct finding finding, const struct load *load,
                    finding_array *out)
 {
@@ -129,8 +141,11 @@ int explain_serial(const struct evidence *evidence, struct finding finding, cons
         rc = find_hottest_function(evidence->run, &finding);
     if (rc < 0 || is_parallel_inside(evidence, &finding))
         return rc;
-    if (finding.serial.workers == WORKERS_ONE)
+    finding.serial.cores_before = NAN;
+    if (finding.serial.workers == WORKERS_ONE) {
+        finding.serial.cores_before = cores_before(evidence->run, &finding);
         explain_last_worker(evidence, &finding);
+    }
     return findings_add(out, finding);
 }
 

@@ -5,9 +5,11 @@
 enum {
     MOST_OF_A_TOPIC = 2,
     LEAST_POLLS = 3,
+    MANY_WAKEUPS = 100,
 };
 
 #define NO_TOPIC FINDING_KIND_COUNT
+#define LEAST_SYNC_SHARE 0.4
 
 static enum finding_kind topic_of(const struct path_segment *segment,
                                   const struct thread_wait *wait)
@@ -20,7 +22,7 @@ static enum finding_kind topic_of(const struct path_segment *segment,
     case CAUSE_LOCK:
         return FINDING_LOCK;
     case CAUSE_DISK:
-        return wait && wait->kind == WAIT_FILE_SYNC ? FINDING_SYNC : FINDING_DISK;
+        return FINDING_DISK;
     case CAUSE_SLEEP:
         return FINDING_SLEEP;
     case CAUSE_PIPE:
@@ -51,13 +53,16 @@ static bool key_of_wait(const struct path_segment *segment, const void *context,
     return topic != NO_TOPIC;
 }
 
-/* An event loop also wakes whenever its time limit passes, which is no answer. */
+/*
+ * An event loop also wakes whenever its time limit passes, which is no answer. Only the longest
+ * limit is recorded, and loops such as curl's use shorter ones too.
+ */
 static int64_t wakeups_of(const struct thread_wait *wait)
 {
     int64_t wakeups = known_or(wait->wakeups, 0);
 
     if (wait->kind != WAIT_TIMER && wait->timeout_ns > 0)
-        wakeups -= (wait->end_ns - wait->start_ns) / wait->timeout_ns;
+        wakeups -= 3 * ((wait->end_ns - wait->start_ns) / wait->timeout_ns);
     return MAX(wakeups, 0);
 }
 
@@ -97,6 +102,42 @@ static uint32_t find_probe(const struct evidence *evidence, const struct finding
     return runs >= LEAST_POLLS && tasks[probe].name != tasks[sleep].name ? probe : NO_ID;
 }
 
+/* A program that syncs often also waits to create, write and remove the files that it syncs. */
+static bool is_much_syncing(const struct selection *selection, const struct path_part *part)
+{
+    const struct path *path = selection->evidence->path;
+    int64_t sync_ns = 0;
+    uint64_t found;
+
+    ARRAY_EACH(segment, &path->segments) {
+        const struct thread_wait *wait = path_wait(path, segment);
+        if (wait && wait->kind == WAIT_FILE_SYNC && key_of_wait(segment, selection, &found) &&
+            found == part->key)
+            sync_ns += path_length_ns(path, segment);
+    }
+    return (double)sync_ns >= LEAST_SYNC_SHARE * (double)part->duration_ns;
+}
+
+/*
+ * On a busy machine, each of many short waits ends in the queue for a core. What the steps queued
+ * beyond twice their CPU time is put down to those waits, and would go with them.
+ */
+static int64_t queued_after_wakeups(const struct evidence *evidence, const struct finding *finding)
+{
+    uint32_t like = steps_like(evidence->steps, finding_task(finding));
+    int64_t queued_ns = 0;
+
+    if (finding->waiting.wakeups < MANY_WAKEUPS)
+        return 0;
+    ARRAY_EACH(segment, &evidence->path->segments)
+        if (segment_is_open_work(evidence, segment) && segment->start_ns >= finding->start_ns &&
+            segment->start_ns < finding->end_ns &&
+            steps_like(evidence->steps, segment->task) == like)
+            queued_ns +=
+                path_length_ns(evidence->path, segment) * (segment->cause == CAUSE_CPU ? -2 : 1);
+    return worth_naming(evidence, queued_ns) ? queued_ns : 0;
+}
+
 static void gather_storage(const struct run *run, struct finding *finding)
 {
     for (size_t i = 0; i < finding->tasks.count; i++) {
@@ -125,14 +166,24 @@ static int report(const struct selection *selection, const struct path_part *par
     if (!worth_advising(evidence, &finding))
         return 0;
     finding.waiting = (struct wait_evidence){
-        part->wait, part->object_count, count_wakeups(selection, part->key), UNKNOWN, NAN, NO_ID};
+        part->wait, part->object_count, count_wakeups(selection, part->key), UNKNOWN, NAN, NO_ID,
+        NO_ID};
     for (size_t i = 1; i < finding.tasks.count; i++)
         finding.waiting.has_others |= steps_like(evidence->steps, finding.tasks.ids[i]) !=
                                       steps_like(evidence->steps, finding.tasks.ids[0]);
-    if (finding.kind == FINDING_SLEEP)
+    if (finding.kind == FINDING_SLEEP) {
         finding.waiting.probe = find_probe(evidence, &finding);
-    if (finding.kind == FINDING_SYNC || finding.kind == FINDING_DISK)
+        finding.waiting.stage = find_waiting_stage(evidence, &finding);
+    }
+    if (finding.kind == FINDING_DISK) {
         gather_storage(evidence->run, &finding);
+        finding.kind = is_much_syncing(selection, part) ? FINDING_SYNC : FINDING_DISK;
+    }
+    if (finding.kind == FINDING_SYNC || finding.kind == FINDING_DISK ||
+        finding.kind == FINDING_NETWORK || finding.kind == FINDING_SERVICE)
+        finding.waiting.queued_ns = queued_after_wakeups(evidence, &finding);
+    finding.cost_ns += finding.waiting.queued_ns;
+    finding.saving_ns += finding.waiting.queued_ns;
     explain_part(evidence, key_of_wait, selection, part->key);
     return findings_add(out, finding);
 }

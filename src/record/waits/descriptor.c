@@ -1,4 +1,5 @@
 /* From a descriptor to the kind of wait and the other party. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -143,6 +144,17 @@ static void explain_process(const struct question *question, int fd, struct bloc
         (pid_t)open_file_number(question->reader->proc, question->call.tid, fd, "Pid:"));
 }
 
+static bool syncs_each_write(const struct question *question, int fd)
+{
+    char text[128];
+    const char *flags =
+        open_file_info(question->reader->proc, question->call.tid, fd, text, sizeof(text))
+            ? strstr(text, "flags:")
+            : NULL;
+
+    return flags && (strtoul(flags + strlen("flags:"), NULL, 8) & O_DSYNC);
+}
+
 void descriptor_explain(const struct question *question, const struct descriptor *descriptor,
                         bool writing, struct blocked *out)
 {
@@ -150,7 +162,10 @@ void descriptor_explain(const struct question *question, const struct descriptor
 
     switch (descriptor->type) {
     case DESCRIPTOR_FILE:
-        blocked_set(question, out, WAIT_FILE_IO, link);
+        blocked_set(question, out,
+                    writing && syncs_each_write(question, descriptor->fd) ? WAIT_FILE_SYNC
+                                                                          : WAIT_FILE_IO,
+                    link);
         break;
     case DESCRIPTOR_PIPE:
         explain_pipe(question, descriptor, writing, out);

@@ -55,7 +55,11 @@ void word_tiny_io(struct buffer *text, struct buffer *advice, const struct summa
     buffer_printf(text, ", on %s %s tiny reads and writes of %s each.", hedge(finding),
                   units_count(known_from_double(finding->kernel.calls)).text,
                   units_bytes(finding->kernel.call_bytes).text);
-    buffer_puts(advice, "Buffer the reads and writes, or use a block size of 64 KiB or more.");
+    if (steps_program(&summary->steps, finding_task(finding))->role == ROLE_SHELL)
+        buffer_puts(advice, "A shell's `read` and `echo` are not buffered: give the whole loop to "
+                            "one program, such as awk.");
+    else
+        buffer_puts(advice, "Buffer the reads and writes, or use a block size of 64 KiB or more.");
 }
 
 void word_page_faults(struct buffer *text, struct buffer *advice, const struct summary *summary,

@@ -93,11 +93,24 @@ bool say_other_party(struct buffer *text, const struct summary *summary,
     if (!wait || (wait->other_task == NO_ID && !wait->outsider && !wait->outsider_pid))
         return false;
     buffer_puts(text, prefix);
-    if (wait->other_task != NO_ID)
-        say_task(text, summary, wait->other_task);
-    else
+    if (wait->other_task == NO_ID) {
         say_outsider(text, wait);
+        return true;
+    }
+    const struct task *tasks = summary->run->tasks.items, *other = &tasks[wait->other_task];
+    say_task(text, summary, wait->other_task);
+    if (other->name == tasks[wait->task].name && known(other->pid))
+        buffer_printf(text, " (pid %" PRId64 ")", other->pid);
     return true;
+}
+
+void say_waiting_stage(struct buffer *text, const struct summary *summary, uint32_t stage)
+{
+    if (stage == NO_ID)
+        return;
+    buffer_puts(text, ", while ");
+    say_task(text, summary, stage);
+    buffer_puts(text, " waited for it at a pipe");
 }
 
 const char *cause_activity(enum cause cause)

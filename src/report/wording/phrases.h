@@ -31,6 +31,9 @@ void say_gpu(struct buffer *text, const struct summary *summary, const struct gp
 bool say_other_party(struct buffer *text, const struct summary *summary,
                      const struct thread_wait *wait, const char *prefix);
 
+/* ", while `tar` waited for it at a pipe", or for NO_ID nothing. */
+void say_waiting_stage(struct buffer *text, const struct summary *summary, uint32_t stage);
+
 /* "waiting for the network" and so on. */
 const char *cause_activity(enum cause cause);
 

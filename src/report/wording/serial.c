@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "report/wording/sentences.h"
 
+#define PARALLEL_CORES 1.5
+
 /* " on one of 8 cores" */
 static void say_one_core(struct buffer *text, const struct summary *summary)
 {
@@ -22,15 +24,6 @@ static void say_remedy(struct buffer *advice, const struct summary *summary, con
         else
             buffer_putc(advice, *at);
     }
-}
-
-static void say_waiting_stage(struct buffer *text, const struct summary *summary, uint32_t stage)
-{
-    if (stage == NO_ID)
-        return;
-    buffer_puts(text, ", while ");
-    say_task(text, summary, stage);
-    buffer_puts(text, " waited for it at a pipe");
 }
 
 static bool is_started_by_cmake(const struct summary *summary, uint32_t id)
@@ -218,6 +211,9 @@ static const char *serial_advice(const struct summary *summary, const struct fin
     if (role == ROLE_LINKER)
         return "Try a parallel linker, with `-fuse-ld=mold` or `-fuse-ld=lld`, or link less debug "
                "information.";
+    if (finding->serial.cores_before >= PARALLEL_CORES)
+        return "One of its threads went on alone: split the work into smaller pieces, start the "
+               "largest first, or make that last part parallel too.";
     if (finding->serial.workers == WORKERS_MANY || finding->serial.workers == WORKERS_TWO)
         return "If these steps do not depend on each other, run them in parallel or beside the "
                "rest.";
@@ -242,6 +238,8 @@ void word_serial(struct buffer *text, struct buffer *advice, const struct summar
     else
         say_one_core(text, summary);
     say_workers(text, summary, finding);
+    if (serial->cores_before >= PARALLEL_CORES)
+        buffer_printf(text, ", which had used %.1f cores until then", serial->cores_before);
     if (serial->hottest_function)
         buffer_printf(text, "; the hottest function is `%s` (%.0f%% of the samples)",
                       serial->hottest_function, serial->hottest_pct);

@@ -20,7 +20,15 @@ static void say_waited(struct buffer *text, const struct summary *summary,
         say_subject(text, summary, finding);
     }
     buffer_printf(text, " %s ", verb);
-    say_length(text, summary, finding->cost_ns);
+    say_length(text, summary, finding->cost_ns - finding->waiting.queued_ns);
+}
+
+static void end_with_queueing(struct buffer *text, const struct finding *finding)
+{
+    if (finding->waiting.queued_ns > 0)
+        buffer_printf(text, "; waking so often cost %s more in waiting for a core",
+                      units_duration(finding->waiting.queued_ns).text);
+    buffer_putc(text, '.');
 }
 
 /* " for `db.sqlite` and 2 other files" */
@@ -65,7 +73,7 @@ void word_network(struct buffer *text, struct buffer *advice, const struct summa
                 "addresses", "an address that was not recorded");
     say_other_party(text, summary, wait, ", which is ");
     bool is_many = say_turns(text, finding);
-    buffer_putc(text, '.');
+    end_with_queueing(text, finding);
     if (kind == WAIT_ACCEPT)
         buffer_puts(advice, "Look at the client: this server had nothing to do.");
     else if (wait && wait->on && text_ends_with(wait->on, ":53"))
@@ -97,7 +105,7 @@ void word_service(struct buffer *text, struct buffer *advice, const struct summa
         say_objects(text, &finding->waiting, " for the local service at ", "sockets",
                     "a Unix socket");
     bool is_many = say_turns(text, finding);
-    buffer_putc(text, '.');
+    end_with_queueing(text, finding);
     buffer_puts(
         advice,
         is_many
@@ -139,7 +147,7 @@ void word_sync(struct buffer *text, struct buffer *advice, const struct summary 
                       units_bytes(waiting->call_bytes).text);
     else if (is_many)
         buffer_puts(text, ", again and again");
-    buffer_putc(text, '.');
+    end_with_queueing(text, finding);
     buffer_puts(advice, is_many
                             ? "Sync less often: batch the writes into one transaction or one fsync "
                               "at the end, or use a tmpfs for data that need not survive a crash."
@@ -161,7 +169,7 @@ void word_disk(struct buffer *text, struct buffer *advice, const struct summary 
         buffer_printf(text, ", moving %s", units_bytes((double)waiting->bytes).text);
     if (waiting->call_bytes < SMALL_CALL_BYTES && !is_paging)
         buffer_printf(text, " in calls of about %s", units_bytes(waiting->call_bytes).text);
-    buffer_putc(text, '.');
+    end_with_queueing(text, finding);
     if (is_paging)
         buffer_puts(advice,
                     "Read the data in order beforehand, or give the run more memory if it swaps.");
@@ -194,6 +202,7 @@ void word_sleep(struct buffer *text, struct buffer *advice, const struct summary
         buffer_puts(text, ", polling with ");
         say_task(text, summary, waiting->probe);
     }
+    say_waiting_stage(text, summary, waiting->stage);
     buffer_putc(text, '.');
     buffer_puts(
         advice,
