@@ -261,6 +261,23 @@ static void add_panel(struct planner *planner, const struct member *members, siz
     planner->out->list.items[planner->out->list.count++] = panel;
 }
 
+/* What the ranks of a job use together, where they would otherwise only be seen one by one. */
+static void add_job_panel(struct planner *planner, const struct member *members, size_t count)
+{
+    const struct series *about = &planner->run->series.items[members->series].about;
+    struct panel panel = {.limit = NAN};
+    struct buffer label = {0};
+
+    if (count < 2 || (about->metric != METRIC_CPU_TIME && about->metric != METRIC_MEMORY) ||
+        run_enclosing_track(planner->run, about->track, TRACK_TREE) == NO_ID)
+        return;
+    panel.title = about->metric == METRIC_MEMORY ? "Memory of the job" : "CPU of the job";
+    set_unit(&panel, about);
+    buffer_printf(&label, "sum of %zu", count);
+    add_line(planner, &panel, &label, (struct panel_line){.source = LINE_SUM}, members, count);
+    planner->out->list.items[planner->out->list.count++] = panel;
+}
+
 /* A build's log often has no series at all, and its parallelism is the chart that it needs. */
 static void add_build_panel(struct planner *planner)
 {
@@ -303,7 +320,7 @@ int panels_build(const struct run *run, struct panels *out)
         plan_series(&planner, id);
     ARRAY_SORT(&planner.members, by_place);
 
-    size_t most = 1 + COUNT_OF(recipes) + METRIC_COUNT + planner.own_charts.count;
+    size_t most = 1 + 2 * COUNT_OF(recipes) + METRIC_COUNT + planner.own_charts.count;
     if (planner.failed || !ARRAY_RESERVE(&out->list, most))
         planner.failed = true;
     else
@@ -312,6 +329,7 @@ int panels_build(const struct run *run, struct panels *out)
         const struct member *members = planner.members.items;
         while (end < planner.members.count && members[end].chart == members[first].chart)
             end++;
+        add_job_panel(&planner, members + first, end - first);
         add_panel(&planner, members + first, end - first);
     }
     ARRAY_FREE(&planner.members);

@@ -1,10 +1,10 @@
 #include "report/picture/bars.h"
 
-#include "report/layout/lanes.h"
-
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/layout/lanes.h"
+#include "report/picture/causes.h"
 
 #define ROW_HEIGHT 16.0
 #define MERGED_HEIGHT 36.0 /* about what a row of several lanes takes */
@@ -136,32 +136,6 @@ static void draw_shaded(struct scene *scene, uint32_t id, struct box bar, colour
     curve_free(&cores);
 }
 
-/* Underlines the stretches in which the process waited for a disk. Returns whether it did. */
-static bool draw_disk_waits(struct scene *scene, uint32_t id, const struct box *bar)
-{
-    const struct run_series *states = series_of(scene->subject->run, id, METRIC_STATE);
-    struct readings_cursor cursor =
-        states ? readings_begin(&states->readings) : (struct readings_cursor){0};
-    struct point from, to;
-    double drawn_to = 0;
-
-    for (bool more = states && readings_next(&cursor, &from); more; from = to) {
-        more = readings_next(&cursor, &to);
-        if (!more)
-            to = (struct point){scene->subject->run->tasks.items[id].end_ns, NAN};
-        if (from.value != 'D' || !scene_shows(scene, from.time_ns, to.time_ns))
-            continue;
-        if (!bar)
-            return true;
-        struct box wait = scene_box(scene, from.time_ns, to.time_ns, bar->y + bar->height - 2, 2);
-        if (wait.x + wait.width >= drawn_to + 0.5) {
-            canvas_fill(&scene->canvas, wait, COLOUR_MUTED);
-            drawn_to = wait.x + wait.width;
-        }
-    }
-    return drawn_to > 0;
-}
-
 static void draw_arrow(struct canvas *canvas, struct box bar)
 {
     if (!canvas_is_drawing(canvas))
@@ -179,11 +153,10 @@ static void draw_wide_bar(struct scene *scene, uint32_t id, struct box bar, bool
 
     bar.width -= 0.5;
     draw_shaded(scene, id, bar, swatch_colour(swatch_of(scene->subject, task)));
-    if (bar.height >= 4)
-        draw_disk_waits(scene, id, &bar);
+    causes_underline(scene, id, bar);
     if (bar.height >= 4 && !(task->flags & TASK_FINISHED))
         draw_arrow(&scene->canvas, bar);
-    if (task_failed(task))
+    if (subject_marks_failed(scene->subject, id))
         canvas_outline(&scene->canvas, bar, COLOUR_ALARM, bar.height >= 4 ? 1.5 : 1);
     if (!labelled || bar.width < LABELLED_WIDTH * (task_is_traced(task) ? 0.6 : 1))
         return;
@@ -228,6 +201,18 @@ struct lanes {
     double height;
 };
 
+/* The bar of the task at a place in the row. */
+static struct box bar_of(const struct scene *scene, const struct row *row, struct lanes lanes,
+                         size_t place, double y)
+{
+    uint32_t id = scene->rows.tasks.items[row->first + place];
+    const struct task *task = &scene->subject->run->tasks.items[id];
+
+    return scene_box(scene, task->start_ns, task->end_ns,
+                     y + lanes.of[place] % lanes.count * lanes.height,
+                     lanes.height - (lanes.height > 3 ? 1 : 0.5));
+}
+
 static void draw_lanes(struct scene *scene, const struct row *row, struct lanes lanes, double y)
 {
     struct joined_bars *by_lane = calloc(lanes.count, sizeof(*by_lane));
@@ -237,8 +222,7 @@ static void draw_lanes(struct scene *scene, const struct row *row, struct lanes 
     for (size_t i = 0; by_lane && i < row->count; i++) {
         uint32_t id = scene->rows.tasks.items[row->first + i], lane = lanes.of[i] % lanes.count;
         const struct task *task = &scene->subject->run->tasks.items[id];
-        struct box bar = scene_box(scene, task->start_ns, task->end_ns, y + lane * lanes.height,
-                                   lanes.height - (lanes.height > 3 ? 1 : 0.5));
+        struct box bar = bar_of(scene, row, lanes, i, y);
         colour full = swatch_colour(swatch_of(scene->subject, task));
 
         if (row->kind == ROW_HIDDEN) {
@@ -249,12 +233,16 @@ static void draw_lanes(struct scene *scene, const struct row *row, struct lanes 
             draw_wide_bar(scene, id, bar, labelled && lanes.of[i] == lane);
         } else {
             joined_bars_add(&scene->canvas, &by_lane[lane], bar,
-                            task_failed(task) ? COLOUR_ALARM
-                                              : shade(full, fmax(mean_cores(task), 0.5)));
+                            subject_marks_failed(scene->subject, id)
+                                ? COLOUR_ALARM
+                                : shade(full, fmax(mean_cores(task), 0.5)));
         }
     }
     for (uint32_t lane = 0; by_lane && lane < lanes.count; lane++)
         joined_bars_flush(&scene->canvas, &by_lane[lane]);
+    for (size_t i = 0; row->kind != ROW_HIDDEN && i < row->count; i++)
+        causes_mark_path(scene, scene->rows.tasks.items[row->first + i],
+                         bar_of(scene, row, lanes, i, y));
     free(by_lane);
 }
 
@@ -298,7 +286,7 @@ double bars_draw(struct scene *scene, const struct row *row, double y)
 /* What the legend has to explain. */
 struct legend_needs {
     bool swatches[PALETTE_SIZE + 1];
-    bool shading, failure, unfinished, disk_wait;
+    bool shading, failure, unfinished;
 };
 
 static struct legend_needs find_legend_needs(struct scene *scene)
@@ -311,9 +299,8 @@ static struct legend_needs find_legend_needs(struct scene *scene)
 
         needs.swatches[swatch_of(scene->subject, task)] = true;
         needs.shading |= known(task->cpu_ns);
-        needs.failure |= task_failed(task);
+        needs.failure |= subject_marks_failed(scene->subject, id);
         needs.unfinished |= !(task->flags & TASK_FINISHED);
-        needs.disk_wait = needs.disk_wait || draw_disk_waits(scene, id, NULL);
     }
     return needs;
 }
@@ -323,7 +310,6 @@ double bars_draw_legend(struct scene *scene, double y)
     struct canvas *canvas = &scene->canvas;
     struct legend legend = {MARGIN, scene->width - MARGIN, MARGIN, y + 7};
     struct legend_needs needs = find_legend_needs(scene);
-    struct box box;
 
     for (size_t i = 0; i <= PALETTE_SIZE; i++) {
         const char *label = i == OTHER_SWATCH ? "other" : scene->subject->colour_keys[i];
@@ -334,15 +320,11 @@ double bars_draw_legend(struct scene *scene, double y)
     legend.x += legend.x > legend.left ? 14 : 0;
     if (needs.shading)
         canvas_fill(canvas, legend_add(canvas, &legend, "paler: less CPU"), shade(colour_of(0), 0));
-    if (needs.disk_wait) {
-        box = legend_add(canvas, &legend, "waiting for a disk");
-        canvas_fill(canvas, box, shade(COLOUR_OTHER, 0));
-        canvas_fill(canvas, (struct box){box.x, box.y + 7, box.width, 2}, COLOUR_MUTED);
-    }
+    causes_add_to_legend(scene, &legend);
     if (needs.failure)
         canvas_outline(canvas, legend_add(canvas, &legend, "failed"), COLOUR_ALARM, 1.5);
     if (needs.unfinished) {
-        box = legend_add(canvas, &legend, "still running");
+        struct box box = legend_add(canvas, &legend, "still running");
         box.width -= 4;
         canvas_fill(canvas, box, shade(COLOUR_OTHER, 0));
         draw_arrow(canvas, box);

@@ -1,13 +1,10 @@
-/* The top of a picture: what ran and where, its totals, and what held it back. */
+/* The top of a picture: what ran and where, and its totals. */
 #include <string.h>
 #include <time.h>
 
 #include "analyze/tasks/signals.h"
 #include "base/clock.h"
 #include "report/picture/scene.h"
-#include "report/wording/finding.h"
-
-#define MOST_WARNINGS 2
 
 const char *header_title(const struct run *run, const struct picture_options *options)
 {
@@ -173,45 +170,6 @@ static double draw_totals(struct scene *scene, double y)
     return tiles.x > MARGIN ? tiles.y + 46 : y;
 }
 
-/* Turns the backticks around names into quotation marks. */
-static const char *with_quotes(struct buffer *out, const char *sentence)
-{
-    for (bool open = false; *sentence; sentence++) {
-        open ^= *sentence == '`';
-        if (*sentence == '`')
-            buffer_puts(out, open ? "“" : "”");
-        else
-            buffer_putc(out, *sentence);
-    }
-    return buffer_text(out);
-}
-
-static double draw_sentences(struct scene *scene, double y)
-{
-    const struct summary *summary = scene->subject->summary;
-    struct canvas *canvas = &scene->canvas;
-    struct pen pen = {12, COLOUR_INK, .max_width = scene->width - 2 * MARGIN - 22};
-    struct finding_words words = {0};
-    double top = y;
-
-    for (size_t i = 0; i < MIN(summary->findings.count, MOST_FINDINGS); i++) {
-        finding_words_make(&words, summary, &summary->findings.items[i]);
-        const char *text = with_quotes(scene_text(scene), buffer_text(&words.text));
-        events_draw_badge(canvas, MARGIN + 7.5, y + 10, i);
-        y += 4 + 16 * canvas_paragraph(canvas, MARGIN + 22, y + 10, 16, 3, pen, text);
-    }
-    finding_words_free(&words);
-    pen = (struct pen){10.5, COLOUR_MUTED, .max_width = scene->width - 2 * MARGIN};
-    for (size_t i = 0; i < MIN(summary->warnings.count, MOST_WARNINGS); i++) {
-        size_t more = i + 1 == MOST_WARNINGS ? summary->warnings.count - MOST_WARNINGS : 0;
-        buffer_printf(scene_text(scene), "Note: %s", summary->warnings.items[i]);
-        if (more > 0)
-            buffer_printf(&scene->text, " The summary has %zu more.", more);
-        y += 15 * canvas_paragraph(canvas, MARGIN, y + 10, 15, 2, pen, buffer_text(&scene->text));
-    }
-    return y > top ? y + 8 : y;
-}
-
 double header_draw(struct scene *scene)
 {
     struct canvas *canvas = &scene->canvas;
@@ -224,7 +182,7 @@ double header_draw(struct scene *scene)
                                  buffer_text(&scene->text));
     }
     double y = header_draw_title(canvas, scene->subject->run, scene->subject->title, room);
-    y = draw_sentences(scene, draw_totals(scene, y));
+    y = sentences_draw(scene, draw_totals(scene, y));
     canvas_fill(canvas, (struct box){MARGIN, y, scene->width - 2 * MARGIN, 1}, COLOUR_RULE);
     return y + 6;
 }

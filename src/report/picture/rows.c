@@ -54,7 +54,8 @@ static struct quantity suffix_of(const struct scene *scene, const struct row *ro
     if (row->count > 1 || row->kind == ROW_HIDDEN) {
         snprintf(suffix.text, sizeof(suffix.text), "×%s", units_count((int64_t)row->count).text);
     } else if (task_failed(task)) {
-        *pen = (struct pen){LABEL_SIZE - 1, COLOUR_ALARM, true};
+        if (subject_marks_failed(scene->subject, scene->rows.tasks.items[row->first]))
+            *pen = (struct pen){LABEL_SIZE - 1, COLOUR_ALARM, true};
         suffix = status_name(task->exit_code > 0 ? task->exit_code : -1,
                              task->signal ? task->signal : -1);
         if (task->flags & TASK_OOM_KILLED)

@@ -1,6 +1,8 @@
 /* The layout of a timeline picture. */
 #include "report/picture/scene.h"
 
+#include "report/picture/causes.h"
+
 #define LEAST_GUTTER 240.0
 #define MOST_GUTTER 330.0
 #define MOST_GUTTER_FOR_COMMANDS 1400.0
@@ -40,7 +42,7 @@ static struct layout draw_parts(struct scene *scene)
         y = rows_draw_heading(scene, y + 4);
     }
     layout.charts_top = y = axis_draw(scene, y);
-    y = charts_draw(scene, events_draw(scene, y + 2));
+    y = charts_draw(scene, causes_draw_path(scene, events_draw(scene, y + 2)));
     layout.charts_bottom = y - (has_charts ? 10 : 0);
     if (has_tasks) {
         layout.rows_top = y = has_charts ? rows_draw_heading(scene, y) + 2 : y;
@@ -76,6 +78,7 @@ int scene_draw(struct scene *scene, FILE *out, struct error *err)
 {
     double most = scene->subject->options->show_all ? MOST_GUTTER_FOR_COMMANDS : MOST_GUTTER;
 
+    causes_prepare(scene);
     canvas_init(&scene->canvas, scene->subject->options->format);
     double gutter = ceil(rows_label_width(scene)) + 6;
     scene->plot_x = MARGIN + CLAMP(gutter, LEAST_GUTTER, most);

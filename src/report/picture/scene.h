@@ -30,6 +30,7 @@ struct subject {
     struct panels panels;
     ARRAY(struct annotation) annotations;
     id_array pinned;
+    bool *harmless;           /* by task: see harmless_failures */
     int64_t start_ns, end_ns; /* after --crop-after */
     id_array tasks;           /* those left by that and by --min-duration, by start */
     size_t too_late_count, too_short_count;
@@ -53,6 +54,7 @@ struct scene {
     struct rows rows;
     ARRAY(struct chart) charts;
     size_t omitted_charts;
+    uint32_t path_tasks[PLOT_COLUMNS]; /* that holds the critical path there, or NO_ID */
     double plot_x, width;
     struct buffer text; /* scratch */
 };
@@ -78,6 +80,11 @@ static inline bool scene_shows(const struct scene *scene, int64_t start_ns, int6
     return end_ns >= scene->start_ns && start_ns <= scene->end_ns;
 }
 
+static inline bool subject_marks_failed(const struct subject *subject, uint32_t task)
+{
+    return task_failed(&subject->run->tasks.items[task]) && !subject->harmless[task];
+}
+
 /* The scratch buffer, emptied. */
 static inline struct buffer *scene_text(struct scene *scene)
 {
@@ -97,6 +104,7 @@ const char *header_title(const struct run *run, const struct picture_options *op
 double header_draw_title(struct canvas *canvas, const struct run *run, const char *title,
                          double width);
 double header_draw(struct scene *scene);
+double sentences_draw(struct scene *scene, double y);
 
 double axis_draw(struct scene *scene, double y);
 void axis_draw_grid(struct scene *scene, double top, double bottom);

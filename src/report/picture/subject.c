@@ -3,6 +3,7 @@
 
 #include "analyze/figures/boot_end.h"
 #include "analyze/series/track_label.h"
+#include "analyze/tasks/harmless.h"
 #include "base/text.h"
 #include "report/picture/bars.h"
 
@@ -121,7 +122,10 @@ static int crop(struct subject *subject, const char *list)
 static int pin_findings(struct subject *subject)
 {
     const finding_array *findings = &subject->summary->findings;
+    uint32_t failure = subject->summary->failure;
 
+    if (failure != NO_ID && !ARRAY_PUSH(&subject->pinned, failure))
+        return -ENOMEM;
     for (size_t i = 0; i < MIN(findings->count, MOST_FINDINGS); i++)
         for (size_t j = 0; j < MIN(findings->items[i].tasks.count, PINNED_A_FINDING); j++)
             if (!ARRAY_PUSH(&subject->pinned, findings->items[i].tasks.ids[j]))
@@ -164,7 +168,8 @@ int subject_prepare(struct subject *subject, struct error *err)
         rc = crop(subject, options->crop_after);
     for (size_t i = 0; i < options->annotate_count && rc == 0; i++)
         rc = annotate(subject, "--annotate", options->annotate[i], &time_ns);
-    if (rc < 0 || pin_findings(subject) < 0 || list_tasks(subject) < 0 ||
+    subject->harmless = harmless_failures(&subject->summary->steps, subject->summary->failure);
+    if (rc < 0 || !subject->harmless || pin_findings(subject) < 0 || list_tasks(subject) < 0 ||
         bars_choose_colours(subject) < 0)
         return error_no_memory(err);
     if (options->split > 1 && (uint64_t)options->split > subject->tasks.count)
@@ -179,5 +184,6 @@ void subject_release(struct subject *subject)
     panels_free(&subject->panels);
     ARRAY_FREE(&subject->annotations);
     ARRAY_FREE(&subject->pinned);
+    free(subject->harmless);
     ARRAY_FREE(&subject->tasks);
 }
