@@ -13,13 +13,21 @@ type Unit =
   | "J"
   | "celsius"
   | "MHz"
-  | "code";
+  | "code"
+  | "text";
 
 /** Step i lasts from times[i] to times[i + 1]. NaN is unknown. */
 interface Steps {
   times: Float64Array;
   means: Float32Array;
   /** The extremes of the readings that were joined into each step. */
+  lows: Float32Array;
+  highs: Float32Array;
+}
+
+/** A series by columns of pixels. */
+interface Columns {
+  means: Float32Array;
   lows: Float32Array;
   highs: Float32Array;
 }
@@ -32,6 +40,8 @@ interface Measure {
 interface Line {
   name: string;
   filled: boolean;
+  /** It is always at one end of its scale, so only its mean tells anything. */
+  isOnOrOff?: boolean;
   steps: Steps;
 }
 
@@ -50,11 +60,75 @@ interface Interval {
   end: number;
 }
 
-/** A small table that the program fills: of phases, ranks or GPUs. */
+type Cell = number | string | null;
+
+/** A small table that the program fills: of phases, ranks, GPUs and so on. */
 interface Table {
+  key: string;
   title: string;
+  note: string;
   columns: { title: string; unit: Unit }[];
-  rows: (Interval & { values: (number | null)[] })[];
+  rows: TableRow[];
+}
+
+interface TableRow extends Interval {
+  values: Cell[];
+  /** An index into `ranks`, or -1. */
+  rank?: number;
+  /** Of a phase: its thin row, the index of the phase around it, and its thread if they differ. */
+  band?: number;
+  parent?: number;
+  thread?: string;
+}
+
+type TaskSum = "cpu" | "read" | "written" | "kernelTime";
+
+/** A figure of the summary, and how to work it out for a part of the time. */
+interface Figure {
+  label: string;
+  unit: Unit;
+  whole: number;
+  /** Of the curves, each with its weight: the sum of their areas, their peak, or their mean. */
+  rule: "sum" | "peak" | "mean";
+  curves: Steps[];
+  weights: number[];
+  /** What stands in where no curve is known. */
+  taskSum: TaskSum | null;
+  /** When a peak was, if it may lie between the readings. */
+  peakTime: number | null;
+}
+
+/** A stretch of time, of one rank or with -1 of all. */
+interface Scope {
+  span: Span;
+  rank: number;
+}
+
+interface KernelSum {
+  gpu: string;
+  /** The id of a text. */
+  name: number;
+  ns: number;
+  count: number;
+}
+
+/** Segment i lasts from times[i] to times[i + 1]. What it lacks is -1. */
+interface PathColumns {
+  times: Float64Array;
+  task: Int32Array;
+  /** Indices into `causes`, the texts and `parts`. */
+  cause: Int32Array;
+  object: Int32Array;
+  part: Int32Array;
+}
+
+/** Those of task t are first[t] to first[t + 1] - 1, in time order. */
+interface Waits {
+  first: Int32Array;
+  start: Float64Array;
+  end: Float64Array;
+  cause: Int32Array;
+  object: Int32Array;
 }
 
 interface Section {
@@ -64,16 +138,20 @@ interface Section {
   isCompact: boolean;
   /** Whether it is that of one host, rank or GPU. */
   isOwned: boolean;
+  rank: number;
   panels: Panel[];
 }
 
 interface Finding {
   kind: string;
   text: string;
+  /** With its saving; or empty. */
+  advice: string;
   start: number | null;
   end: number | null;
-  /** The task most involved, or -1. */
+  /** The task most involved, or -1; and all of them. */
   task: number;
+  tasks: Int32Array;
 }
 
 interface Meta {
@@ -84,16 +162,23 @@ interface Meta {
   about: string[];
   totals: { label: string; value: string; note: string }[];
   warnings: string[];
+  opening: { key: "failed" | "time" | "cause" | "try"; label: string; text: string }[];
   findings: Finding[];
-  /** The first is that of the phases. */
+  /** The finding that the opening is about, and the task that failed the run; or -1. */
+  leadingFinding: number;
+  failure: number;
+  causes: { name: string; activity: string }[];
+  isPathInferred: boolean;
+  figures: Figure[];
+  ranks: (Interval & { figures: Figure[] })[];
   tables: Table[];
   gpuCodes: { owner: string; metric: string; steps: Steps }[];
   marks: Interval[];
   gaps: Interval[];
   facts: { owner: string; key: string; value: string }[];
   sections: Section[];
-  /** The titles of the places where tasks ran. */
-  groups: string[];
+  /** The places where tasks ran. */
+  groups: { name: string; rank: number; gpu?: string }[];
   /** The kinds of series that a task may have. The first is its CPU use. */
   taskLines: (Measure & { name: string })[];
   taskNoun: string;
@@ -110,9 +195,13 @@ interface Texts {
 interface Tasks {
   count: number;
   byStart: Int32Array;
+  /** Those that are GPU kernels, by start. */
+  kernels: Int32Array;
   start: Float64Array;
   duration: Float64Array;
   cpu: Float64Array;
+  /** The part of that which was used before the run began. */
+  cpuBefore: Float64Array;
   memory: Float64Array;
   read: Float64Array;
   written: Float64Array;
@@ -149,7 +238,12 @@ interface Profile {
 }
 
 interface Run extends Meta {
-  phases: Table["rows"];
+  phases: TableRow[];
+  phaseColumns: Table["columns"];
+  /** The largest parts of the critical path. */
+  parts: TableRow[];
+  path: import("./data/path.js").Path;
+  waits: Waits;
   texts: Texts;
   /** They can outweigh all the rest, so they are unpacked when first wanted. */
   commands(): Promise<Texts>;
@@ -160,16 +254,28 @@ interface Run extends Meta {
 }
 
 interface Matches {
+  /** Says which they are, after "processes". */
+  title: string;
   flags: Uint8Array;
   /** In the order of their starts. */
   ids: Int32Array;
 }
 
-interface State {
-  view: Span;
+/** The numbers are indices into the run's lists, or -1. */
+interface Selected {
   range: Span | null;
   task: number;
+  rank: number;
+  phase: number;
   finding: number;
+  cause: number;
+  part: number;
+  /** The id of its name. */
+  kernel: number;
+}
+
+interface State extends Selected {
+  view: Span;
   query: string;
   only: boolean;
   layout: string;
@@ -177,6 +283,8 @@ interface State {
   /** Whether tasks are folded unless listed in `toggled`, which has group g as -1 - g. */
   folded: boolean;
   toggled: number[];
+  /** The keys of the sections that are not open or shut as they were at first. */
+  sections: string[];
   /** A table's order: a column's key, after "-" for the reverse. */
   sort: string;
   theme: string;
@@ -185,12 +293,15 @@ interface State {
   inverted: boolean;
   /** The frames from the flame graph's root to the box that fills its width. */
   focus: number[];
+  /** The function that was clicked in the table, or -1. */
+  frame: number;
   functionQuery: string;
   functionSort: string;
-  smallSort: string;
+  /** The orders of the small tables, each after its key and a dot. */
+  sorts: string[];
   // These are not kept in the address.
   matches: Matches | null;
-  /** Changes when a task has to be scrolled to. */
+  /** Changes when the selection has to be scrolled to. */
   reveal: number;
   /** Changes when the page's width or colours do. */
   look: number;
@@ -210,6 +321,33 @@ interface Rows {
   task: Int32Array;
   start: Float64Array;
   end: Float64Array;
+  /** By task: its row, or -1. */
+  rowOf: Int32Array;
+}
+
+/** What the task chart is drawn from. */
+interface Scene {
+  run: Run;
+  rows: Rows;
+  ranks: Uint8Array;
+  colours: Uint8Array;
+  hasCpu: boolean;
+  scroll: number;
+  isFolded(key: number): boolean;
+  gridTimes: number[];
+}
+
+/** A task's bar, in CSS pixels. */
+interface BarBox {
+  id: number;
+  left: number;
+  right: number;
+  y: number;
+}
+
+interface TaskRows {
+  reveal(): void;
+  topOfRow(): number;
 }
 
 /** A function as reached by one path. */
@@ -227,6 +365,17 @@ interface TableColumn {
   value(id: number): number | string;
   cell(id: number): string | Node;
   isText?: boolean;
+}
+
+interface TableSpec {
+  /** Names the table's order: a key of the state, or else one within `sorts`. */
+  key: string;
+  columns: TableColumn[];
+  ids(): Int32Array;
+  defaultSort?: string;
+  watches: (keyof State)[];
+  choose?(id: number): void;
+  isChosen?(id: number): boolean;
 }
 
 interface Uint8ArrayConstructor {

@@ -34,6 +34,11 @@ export function plural(noun) {
   return noun + (/(s|ch)$/.test(noun) ? "es" : "s");
 }
 
+/** @param {string} text */
+export function capital(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 /** @param {number} bytes */
 export function formatBytes(bytes) {
   if (!Number.isFinite(bytes)) return "n/a";
@@ -109,7 +114,7 @@ export function clamp(value, low, high) {
   return Math.max(low, Math.min(value, high));
 }
 
-/** A table's value, which may be unknown. @param {number | null} value @param {Unit} unit */
+/** A table's value, which may be unknown. @param {Cell} value @param {Unit} unit */
 export function formatCell(value, unit) {
-  return formatValue(value ?? NaN, { unit, perSecond: false });
+  return typeof value === "string" ? value : formatValue(value ?? NaN, { unit, perSecond: false });
 }

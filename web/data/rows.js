@@ -66,7 +66,7 @@ function gather(tasks, { row, groups, placed, depth, descendants }) {
     end[i] = start[i] + tasks.duration[items[i]];
   }
   const group = Int32Array.from(groups);
-  return { count: groups.length, first, group, depth, descendants, task: items, start, end };
+  return { count: groups.length, first, group, depth, descendants, task: items, start, end, rowOf: row };
 }
 
 /**
@@ -165,10 +165,4 @@ export function unfoldTree(run, ids, isFolded) {
   });
   const placed = ids.filter((id) => row[id] >= 0);
   return gather(run.tasks, { row, groups, placed, depth, descendants });
-}
-
-/** The row that holds a task, or -1. @param {Rows} rows @param {number} task */
-export function rowOf(rows, task) {
-  const item = rows.task.indexOf(task);
-  return item < 0 ? -1 : rows.first.findIndex((first) => first > item) - 1;
 }

@@ -2,6 +2,9 @@
 
 import { parseJson, Reader, readTexts, unpackBlock } from "./decode.js";
 import { formatDuration, formatNumber, formatTime } from "./format.js";
+import { Path } from "./path.js";
+
+const BLOCKS = ["meta", "texts", "tasks", "task-series", "series", "gpu-codes", "figures", "finding-tasks", "path", "profile"];
 
 /** As in src/report/page/tasks.c. */
 export const TaskFlag = {
@@ -14,17 +17,21 @@ export const TaskFlag = {
   notWork: 64,
   commandCut: 128,
   nested: 256,
+  kernel: 512,
+  /** It failed, and was no probe or the like whose failure its parent expected. */
+  harmful: 1024,
 };
 
 /** @param {Reader} reader @returns {Tasks} */
 function readTasks(reader) {
   const byStart = reader.ids();
-  return {
+  const columns = {
     count: byStart.length,
     byStart,
     start: reader.numbers(),
     duration: reader.numbers(),
     cpu: reader.numbers(),
+    cpuBefore: reader.numbers(),
     memory: reader.numbers(),
     read: reader.numbers(),
     written: reader.numbers(),
@@ -39,6 +46,27 @@ function readTasks(reader) {
     kind: reader.ids(),
     command: reader.ids(),
   };
+  const mask = TaskFlag.kernel | TaskFlag.notWork;
+  return { ...columns, kernels: byStart.filter((id) => (columns.flags[id] & mask) === TaskFlag.kernel) };
+}
+
+/** @param {Reader} reader @param {number} causeCount @returns {{ path: Path, waits: Waits }} */
+function readPath(reader, causeCount) {
+  const segments = {
+    times: reader.numbers(),
+    task: reader.ids(),
+    cause: reader.ids(),
+    object: reader.ids(),
+    part: reader.ids(),
+  };
+  const waits = {
+    first: reader.ids(),
+    start: reader.numbers(),
+    end: reader.numbers(),
+    cause: reader.ids(),
+    object: reader.ids(),
+  };
+  return { path: new Path(segments, causeCount), waits };
 }
 
 /** @param {Reader} reader @returns {Profile} */
@@ -79,32 +107,55 @@ function taskStepsReader(reader) {
   };
 }
 
+/** Fills in the parts of `meta` that have blocks of their own. @param {Meta} meta @param {Record<string, Reader>} readers */
+function readIntoMeta(meta, readers) {
+  for (const panel of meta.sections.flatMap((section) => section.panels))
+    for (const line of panel.lines) line.steps = readers.series.steps();
+  for (const code of meta.gpuCodes) code.steps = readers["gpu-codes"].steps();
+  for (const figure of [meta, ...meta.ranks].flatMap(({ figures }) => figures))
+    figure.curves = figure.weights.map(() => readers.figures.steps());
+  for (const finding of meta.findings) finding.tasks = readers["finding-tasks"].ids();
+}
+
 /** @returns {Promise<Run>} */
 export async function loadRun() {
-  const names = ["meta", "texts", "tasks", "task-series", "series", "gpu-codes", "profile"];
-  const [metaJson, texts, tasks, taskSeries, series, codes, profile] = await Promise.all(
-    names.map(unpackBlock),
-  );
+  /** @type {Record<string, Reader>} */
+  const readers = {};
+  await Promise.all(BLOCKS.map(async (name) => (readers[name] = new Reader(await unpackBlock(name)))));
   /** @type {Meta} */
-  const meta = parseJson(metaJson);
-  const seriesReader = new Reader(series);
-  for (const panel of meta.sections.flatMap((section) => section.panels))
-    for (const line of panel.lines) line.steps = seriesReader.steps();
-  const codeReader = new Reader(codes);
-  for (const code of meta.gpuCodes) code.steps = codeReader.steps();
+  const meta = parseJson(readers.meta.bytes);
+  readIntoMeta(meta, readers);
+  /** @type {(key: string) => Table | undefined} */
+  const table = (key) => meta.tables.find((each) => each.key === key);
 
   /** @type {Promise<Texts> | undefined} */
   let commands;
   return {
     ...meta,
+    ...readPath(readers.path, meta.causes.length),
     sections: meta.sections.filter(({ panels }) => panels.length > 0),
-    phases: meta.tables[0].rows,
-    texts: readTexts(texts),
+    parts: table("parts")?.rows ?? [],
+    phases: table("phases")?.rows ?? [],
+    phaseColumns: table("phases")?.columns ?? [],
+    texts: readTexts(readers.texts.bytes),
     commands: () => (commands ??= unpackBlock("commands").then(readTexts)),
-    tasks: readTasks(new Reader(tasks)),
-    taskSteps: taskStepsReader(new Reader(taskSeries)),
-    profile: readProfile(new Reader(profile)),
+    tasks: readTasks(readers.tasks),
+    taskSteps: taskStepsReader(readers["task-series"]),
+    profile: readProfile(readers.profile),
   };
+}
+
+/** The index of a task's rank, or -1. @param {Run} run @param {number} id */
+export function rankOf({ groups, tasks }, id) {
+  return groups[tasks.group[id]].rank;
+}
+
+/** A row's name in full: with its owner, and a phase's with its thread and the phase around it.
+ * @param {TableRow[]} rows @param {number} id */
+export function rowName(rows, id) {
+  const { owner, thread, parent, name } = rows[id];
+  const outer = parent === undefined ? "" : `${rows[parent].name} › `;
+  return [owner, thread, outer + name].filter(Boolean).join(" · ");
 }
 
 /** @param {Tasks} tasks @param {number} id @returns {Span} */

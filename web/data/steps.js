@@ -41,30 +41,30 @@ export function summarize(steps, [from, to]) {
   return { area, mean: observed > 0 ? area / observed : (low + high) / 2, low, high };
 }
 
-/** Joins the steps that lie within one `grain` of time. Only the extremes are kept.
- * @param {Steps} steps @param {number} grain @returns {Steps} */
-function coarsen({ times, lows, highs }, grain) {
+/** Joins the steps that lie within one `grain` of time. @param {Steps} steps @param {number} grain @returns {Steps} */
+function coarsen({ times, means, lows, highs }, grain) {
   /** @type {Record<string, number[]>} */
-  const out = { times: [], lows: [], highs: [] };
-  for (let i = 0; i < highs.length;) {
-    const limit = times[i] + grain;
-    let low = lows[i];
-    let high = highs[i];
-    out.times.push(times[i]);
-    for (i++; i < highs.length && times[i + 1] <= limit; i++) {
-      if (lows[i] < low || Number.isNaN(low)) low = lows[i];
-      if (highs[i] > high || Number.isNaN(high)) high = highs[i];
-    }
+  const out = { times: [], means: [], lows: [], highs: [] };
+  for (let i = 0; i < means.length; ) {
+    const start = times[i];
+    let [low, high, area, observed] = [NaN, NaN, 0, 0];
+    do {
+      if (Number.isNaN(means[i])) continue;
+      if (!(lows[i] >= low)) low = lows[i];
+      if (!(highs[i] <= high)) high = highs[i];
+      area += means[i] * (times[i + 1] - times[i]);
+      observed += times[i + 1] - times[i];
+    } while (++i < means.length && times[i + 1] <= start + grain);
+    out.times.push(start);
+    out.means.push(observed > 0 ? area / observed : high);
     out.lows.push(low);
     out.highs.push(high);
   }
-  out.times.push(times[highs.length]);
-  const tops = new Float32Array(out.highs);
   return {
-    times: new Float64Array(out.times),
-    means: tops,
+    times: new Float64Array([...out.times, times[means.length]]),
+    means: new Float32Array(out.means),
     lows: new Float32Array(out.lows),
-    highs: tops,
+    highs: new Float32Array(out.highs),
   };
 }
 
@@ -84,26 +84,37 @@ function forColumns(steps, columnNs) {
 }
 
 /**
- * The least and greatest value in each of `width` equal columns; NaN where nothing is known.
+ * The mean, least and greatest value in each of `width` equal columns; NaN where nothing is known.
  * Every step marks at least one column, so that no peak is lost however brief it is.
- * @param {Steps} all @param {Span} view @param {number} width
+ * @param {Steps} all @param {Span} view @param {number} width @returns {Columns}
  */
 export function toColumns(all, [from, to], width) {
   const steps = forColumns(all, (to - from) / width);
-  const { times, means } = steps;
+  const { times } = steps;
+  const areas = new Float64Array(width);
+  const observed = new Float64Array(width);
   const lows = new Float32Array(width).fill(NaN);
   const highs = new Float32Array(width).fill(NaN);
   const scale = width / (to - from);
-  for (let i = firstStep(steps, from); i < means.length && times[i] <= to; i++) {
-    if (Number.isNaN(means[i])) continue;
-    const left = Math.min(Math.max(Math.floor((times[i] - from) * scale), 0), width - 1);
-    const right = Math.min(Math.max(Math.floor((times[i + 1] - from) * scale), left + 1), width);
+  for (let i = firstStep(steps, from); i < steps.means.length && times[i] <= to; i++) {
+    const mean = steps.means[i];
+    if (Number.isNaN(mean)) continue;
+    const start = (times[i] - from) * scale;
+    const end = (times[i + 1] - from) * scale;
+    const left = Math.min(Math.max(Math.floor(start), 0), width - 1);
+    const right = Math.min(Math.max(Math.floor(end), left + 1), width);
     const low = steps.lows[i];
     const high = steps.highs[i];
     for (let x = left; x < right; x++) {
       if (!(lows[x] <= low)) lows[x] = low;
       if (!(highs[x] >= high)) highs[x] = high;
     }
+    for (let x = left; x < end && x < width; x++) {
+      const part = Math.min(end, x + 1) - Math.max(start, x);
+      areas[x] += mean * part;
+      observed[x] += part;
+    }
   }
-  return { lows, highs };
+  const means = highs.map((high, x) => (high >= lows[x] && observed[x] > 0 ? areas[x] / observed[x] : high));
+  return { means, lows, highs };
 }

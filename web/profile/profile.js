@@ -7,13 +7,13 @@ import { bindControl, derived, state, update, watch } from "../ui/state.js";
 import { firstInOrder, shareBar, showTable } from "../tables/table.js";
 import { BAR_COLOURS } from "../ui/theme.js";
 import { addTooltip } from "../ui/tooltip.js";
-import { clearSelection } from "../ui/view.js";
+import { clearSelection } from "../ui/selection.js";
 
 /** @typedef {import("./samples.js").Samples} Samples */
 
 const HOTTEST_COUNT = 5;
 /** @type {(keyof State)[]} */
-const FILTER_KEYS = ["range", "task", "event", "program"];
+const FILTER_KEYS = ["range", "task", "rank", "event", "program"];
 
 /** @param {Samples} samples */
 function showFlame(samples) {
@@ -74,7 +74,7 @@ function showFlame(samples) {
     if (box) update({ focus: pathTo(box) });
   });
   scroller.addEventListener("scroll", draw);
-  watch([...FILTER_KEYS, "inverted", "focus", "functionQuery", "look"], draw);
+  watch([...FILTER_KEYS, "inverted", "focus", "frame", "functionQuery", "look"], draw);
 }
 
 /** @param {Samples} samples */
@@ -120,17 +120,14 @@ function showFunctions(samples) {
     ],
     ids() {
       const { weight } = samples.byFunction().inclusive;
-      const isMatch = samples.isMatch();
+      const isMatch = samples.isFound();
       return frames.filter((frame) => weight[frame] > 0 && (!isMatch || isMatch(frame)));
     },
-    sortKey: "functionSort",
+    key: "functionSort",
     defaultSort: "self",
-    watches: [...FILTER_KEYS, "functionQuery"],
-    choose: (id) =>
-      update({
-        functionQuery: state.functionQuery === samples.name(id) ? "" : samples.name(id),
-      }),
-    isChosen: (id) => state.functionQuery === samples.name(id),
+    watches: [...FILTER_KEYS, "frame", "functionQuery"],
+    choose: (id) => update({ frame: state.frame === id ? -1 : id }),
+    isChosen: (id) => state.frame === id,
   });
 }
 
@@ -150,6 +147,7 @@ function showControls(run) {
   bindControl(byId("inverted", HTMLInputElement), "inverted");
   bindControl(byId("function-search", HTMLInputElement), "functionQuery");
   byId("inverted").addEventListener("input", () => update({ focus: [] }));
+  byId("function-search").addEventListener("input", () => update({ frame: -1 }));
   byId("all-samples").onclick = clearSelection;
   byId("unfocus").onclick = () => update({ focus: [] });
   watch(["focus"], () => (byId("unfocus", HTMLButtonElement).disabled = state.focus.length === 0));
@@ -182,11 +180,11 @@ export function showProfile(samples) {
     const sums = samples.byStack();
     const share = isMatch && formatShare(samples.calls.weightWith(sums, isMatch), sums.weight);
     byId("profile-scope").textContent = samples.describe();
-    byId("all-samples").hidden = !samples.range() && samples.task() < 0;
+    byId("all-samples").hidden = !samples.range() && samples.task() < 0 && samples.rank() < 0;
     byId("function-share").textContent = share ? `in ${share}` : "";
   };
   showControls(samples.run);
-  watch([...FILTER_KEYS, "functionQuery"], whenVisible(byId("profile"), describe));
+  watch([...FILTER_KEYS, "frame", "functionQuery"], whenVisible(byId("profile"), describe));
   showFlame(samples);
   showFunctions(samples);
 }

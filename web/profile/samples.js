@@ -3,7 +3,7 @@
 import { Calls } from "./calls.js";
 import { NARROW_FRAMES } from "./flame.js";
 import { formatBytes, formatCount, formatDuration, formatNumber } from "../data/format.js";
-import { formatSpan } from "../data/run.js";
+import { formatSpan, rankOf } from "../data/run.js";
 import { derived, state } from "../ui/state.js";
 
 const SAMPLES_A_STEP = 10;
@@ -17,6 +17,12 @@ function withDescendants({ count, parent }, root) {
   return flags;
 }
 
+/** @param {Run} run @param {number} task @param {number} rank Either may be -1, for all. */
+function tasksInScope(run, task, rank) {
+  if (task >= 0) return withDescendants(run.tasks, task);
+  return rank < 0 ? null : new Uint8Array(run.tasks.count).map((_, id) => Number(rankOf(run, id) === rank));
+}
+
 export class Samples {
   /** @param {Run} run */
   constructor(run) {
@@ -27,10 +33,13 @@ export class Samples {
     this.calls = new Calls(run.profile, run.texts);
     this.range = () => (hasTimes ? state.range : null);
     this.task = () => (hasTasks ? state.task : -1);
+    this.rank = () => (hasTasks ? state.rank : -1);
+    this.followsSelection = () =>
+      this.range() === state.range && this.task() === state.task && this.rank() === state.rank;
     this.byStack = derived(
-      () => [this.range(), this.task(), state.event, state.program],
+      () => [this.range(), this.task(), this.rank(), state.event, state.program],
       () => {
-        const tasks = this.task() < 0 ? null : withDescendants(run.tasks, this.task());
+        const tasks = tasksInScope(run, this.task(), this.rank());
         return this.calls.addUp({
           event: state.event,
           program: state.program,
@@ -52,7 +61,9 @@ export class Samples {
       () => this.calls.bottomUp(this.byStack()),
     );
     this.tree = () => (state.inverted ? bottomUp() : topDown());
-    this.isMatch = derived(
+    /** Tests for the frames that stand out: the chosen one, or else those of the search. */
+    this.isMatch = () => (state.frame < 0 ? this.isFound() : (/** @type {number} */ frame) => frame === state.frame);
+    this.isFound = derived(
       () => [state.functionQuery],
       () => {
         if (!state.functionQuery) return null;
@@ -90,6 +101,7 @@ export class Samples {
     if (range) parts.push(`from ${formatSpan(run, range)}`);
     if (this.task() >= 0)
       parts.push(`in ${run.texts.get(run.tasks.label[this.task()])} and what it started`);
+    else if (this.rank() >= 0) parts.push(`in ${run.ranks[this.rank()].name}`);
     return parts.join(" ");
   }
 }
@@ -116,5 +128,5 @@ export function sampleRateSections({ profile: { samples }, span: [from, to], rea
   ];
   /** @type {Panel} */
   const panel = { title, unit: "count", perSecond: true, limit: null, lines };
-  return [{ title: "Profile", isMain: true, isCompact: false, isOwned: false, panels: [panel] }];
+  return [{ title: "Profile", isMain: true, isCompact: false, isOwned: false, rank: -1, panels: [panel] }];
 }

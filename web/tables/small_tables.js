@@ -1,57 +1,61 @@
-// The tables of phases, ranks and GPUs. A click on a phase or rank selects its time.
+// The tables of the critical path, phases, ranks, GPUs and so on. A click on a row selects it.
 
-import { byId, clipped, el } from "../ui/dom.js";
+import { clipped } from "../ui/dom.js";
 import { formatCell } from "../data/format.js";
-import { state, update } from "../ui/state.js";
-import { showTable } from "./table.js";
+import { rowName } from "../data/run.js";
+import { goToPart, reveal, select } from "../ui/selection.js";
+import { state } from "../ui/state.js";
+import { addTableCard, showTable } from "./table.js";
 
 /** A column of which nothing is known is left out. @param {Table} table @returns {TableColumn[]} */
-function columns({ title: tableTitle, columns, rows }) {
-  /** @type {(id: number) => string} */
-  const name = (id) => [rows[id].owner, rows[id].name].filter(Boolean).join(" · ");
-  const figures = columns.flatMap(({ title, unit }, i) => {
-    /** @type {TableColumn} */
-    const column = {
-      key: title === "Start" ? "start" : `${tableTitle}${i}`,
-      title,
-      value: (id) => rows[id].values[i] ?? NaN,
-      cell: (id) => formatCell(rows[id].values[i], unit),
-    };
-    return rows.some(({ values }) => values[i] !== null) ? [column] : [];
+function columns({ columns, rows }) {
+  /** @type {(key: string, title: string, value: (id: number) => string) => TableColumn} */
+  const text = (key, title, value) => ({
+    key,
+    title,
+    isText: true,
+    value,
+    cell: (id) => clipped(value(id)),
   });
-  return [
-    {
-      key: "name",
-      title: "Name",
-      isText: true,
-      value: (id) => id,
-      cell: (id) => clipped(name(id)),
+  const others = columns.flatMap(({ title, unit }, i) => {
+    const key = title.toLowerCase().replace(/\W+/g, "-");
+    if (rows.every(({ values }) => values[i] === null || values[i] === "")) return [];
+    if (unit === "text") return [text(key, title, (id) => String(rows[id].values[i]))];
+    /** @type {(id: number) => number} */
+    const value = (id) => Number(rows[id].values[i] ?? NaN);
+    return [{ key, title, value, cell: (/** @type {number} */ id) => formatCell(value(id), unit) }];
+  });
+  return [text("name", "Name", (id) => rowName(rows, id)), ...others];
+}
+
+/** @param {Run} run @param {Table} table @returns {Pick<TableSpec, "choose" | "isChosen">} */
+function actions(run, { key, rows }) {
+  if (key === "parts")
+    return { choose: (id) => goToPart(run, id), isChosen: (id) => id === state.part };
+  if (rows.every(({ start, end }) => end <= start)) return {};
+  return {
+    choose(id) {
+      const { start, end, rank = -1 } = rows[id];
+      select(run, { range: [start, end], rank, phase: key === "phases" ? id : -1 });
+      reveal();
     },
-    ...figures,
-  ];
+    isChosen(id) {
+      const { start, end, rank = -1 } = rows[id];
+      if (key === "phases") return id === state.phase;
+      return rank === state.rank && start === state.range?.[0] && end === state.range[1];
+    },
+  };
 }
 
 /** @param {Run} run */
 export function showSmallTables(run) {
   for (const table of run.tables.filter(({ rows }) => rows.length > 0)) {
-    const { title, rows } = table;
-    const holder = el("div", "table");
-    const section = el("section", "card", el("div", "toolbar", el("h2", "", title)), holder);
-    section.ariaLabel = title;
-    byId("tables").append(section);
-    showTable(holder, {
+    showTable(addTableCard(table.title, table.note).holder, {
+      key: table.key,
       columns: columns(table),
-      ids: () => Int32Array.from(rows.keys()),
-      sortKey: "smallSort",
-      defaultSort: "name",
-      watches: ["range"],
-      choose(id) {
-        const { start, end } = rows[id];
-        if (end <= start) return;
-        update({ range: [start, end], task: -1, finding: -1 });
-        byId("timeline").scrollIntoView({ block: "start" });
-      },
-      isChosen: (id) => rows[id].start === state.range?.[0] && rows[id].end === state.range[1],
+      ids: () => Int32Array.from(table.rows.keys()),
+      watches: ["range", "rank", "phase", "part"],
+      ...actions(run, table),
     });
   }
 }

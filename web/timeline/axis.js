@@ -45,7 +45,7 @@ function drawAxis(run) {
 /** The first chart's outline, or else the number of live tasks. @param {Run} run @param {number} width */
 function outline(run, width) {
   const line = run.sections[0]?.panels[0]?.lines[0];
-  if (line) return toColumns(line.steps, run.span, width).highs;
+  if (line) return toColumns(line.steps, run.span, width).means;
 
   const { count, start, duration } = run.tasks;
   const scale = width / (run.span[1] - run.span[0]);

@@ -2,14 +2,16 @@
 
 import { drawFitted, prepareBlank } from "../ui/canvas.js";
 import { byId, clipped, el, pairList, whenVisible } from "../ui/dom.js";
+import { bindFold } from "../ui/folds.js";
 import { formatCell } from "../data/format.js";
 import { gpuStretches } from "../data/gpu_codes.js";
 import { onClick } from "./pointer.js";
 import { formatLength, formatSpan } from "../data/run.js";
-import { update, watch } from "../ui/state.js";
+import { goToFinding, select } from "../ui/selection.js";
+import { watch } from "../ui/state.js";
 import { BAR_COLOURS, theme } from "../ui/theme.js";
 import { addTooltip } from "../ui/tooltip.js";
-import { goToFinding, shareAt, zoomTo } from "../ui/view.js";
+import { shareAt, zoomTo } from "../ui/view.js";
 
 /**
  * @typedef {Interval & { colour: number, details?: [string, string][], choose?: () => void }} Item
@@ -17,6 +19,8 @@ import { goToFinding, shareAt, zoomTo } from "../ui/view.js";
 
 const LEAST_WIDTH = 3;
 const MOST_ROWS_OF_A_KIND = 4;
+/** The table has the phases of any further ones. */
+const MOST_PHASE_ROWS = 1000;
 
 /** @param {Item} item @param {number} width */
 function extent(item, width) {
@@ -83,8 +87,7 @@ function bandRow(run, title, items) {
   onClick(canvas, (x) => {
     const item = itemAt(x);
     if (item?.choose) item.choose();
-    else if (item && item.end > item.start)
-      update({ range: [item.start, item.end], task: -1, finding: -1 });
+    else if (item && item.end > item.start) select(run, { range: [item.start, item.end] });
   });
   canvas.addEventListener("dblclick", (event) => {
     const item = itemAt(event.offsetX);
@@ -100,33 +103,37 @@ function bandRow(run, title, items) {
   return row;
 }
 
-/** @param {string} title @param {HTMLElement[]} rows */
-function folded(title, rows) {
-  return el("details", "", el("summary", "", title), ...rows);
+/** @param {string} key @param {string} title @param {HTMLElement[]} rows */
+function folded(key, title, rows) {
+  return bindFold(el("details", "", el("summary", "", title), ...rows), key);
+}
+
+/** @param {Run} run @param {number} id @returns {Omit<Item, "colour">} */
+function phaseItem(run, id) {
+  const phase = run.phases[id];
+  const { start, end, rank = -1, parent, values } = phase;
+  /** @type {[string, string][]} */
+  const figures = run.phaseColumns.map(({ title, unit }, i) => [title, formatCell(values[i], unit)]);
+  const details = figures.slice(2);
+  if (parent !== undefined) details.push(["Inside", run.phases[parent].name]);
+  return { ...phase, details, choose: () => select(run, { range: [start, end], rank, phase: id }) };
 }
 
 /** @param {Run} run */
 function phaseRows(run) {
-  /** @type {Map<string, Item[]>} */
-  const owners = new Map();
-  for (const phase of run.phases) {
-    const items = owners.get(phase.owner ?? "") ?? [];
-    owners.set(phase.owner ?? "", items);
-    /** @type {[string, string][]} */
-    const details = run.tables[0].columns
-      .map(
-        ({ title, unit }, i) =>
-          /** @type {[string, string]} */ ([title, formatCell(phase.values[i], unit)]),
-      )
-      .slice(2);
-    items.push({ ...phase, colour: items.length % 2 ? 5 : 0, details });
-  }
-  const rows = [...owners].map(([owner, items]) =>
-    bandRow(run, owner ? `Phases · ${owner}` : "Phases", items),
-  );
-  return rows.length > MOST_ROWS_OF_A_KIND
-    ? [rows[0], folded("Phases of the others", rows.slice(1))]
-    : rows;
+  /** @type {{ title: string, items: Item[] }[]} */
+  const bands = [];
+  run.phases.forEach(({ parent, owner, thread, band = 0 }, id) => {
+    const kind = parent === undefined ? "Phases" : "Inner phases";
+    const title = [kind, owner, thread].filter(Boolean).join(" · ");
+    const { items } = (bands[band] ??= { title, items: [] });
+    items.push({ ...phaseItem(run, id), colour: items.length % 2 ? 5 : 0 });
+  });
+  const rows = bands.slice(0, MOST_PHASE_ROWS).map(({ title, items }) => bandRow(run, title, items));
+  if (rows.length <= MOST_ROWS_OF_A_KIND) return rows;
+  const ofFirst = bands.filter(({ items }) => items[0].owner === bands[0].items[0].owner);
+  const shown = Math.min(ofFirst.length, MOST_ROWS_OF_A_KIND);
+  return [...rows.slice(0, shown), folded("phases", "Phases of the others", rows.slice(shown))];
 }
 
 /** @param {Run} run */
@@ -135,7 +142,7 @@ function gpuRows(run) {
     const { title, items } = gpuStretches(code);
     return items.length ? [bandRow(run, title, items)] : [];
   });
-  return rows.length > MOST_ROWS_OF_A_KIND ? [folded("GPU states and throttling", rows)] : rows;
+  return rows.length > MOST_ROWS_OF_A_KIND ? [folded("gpu-states", "GPU states and throttling", rows)] : rows;
 }
 
 /** Findings may overlap, so each takes the first row that has room. @param {Run} run */

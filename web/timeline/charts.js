@@ -2,17 +2,18 @@
 
 import { ticks } from "./axis.js";
 import { byId, clipped, el, pairList, swatch, whenVisible } from "../ui/dom.js";
+import { bindFold, isOpen } from "../ui/folds.js";
 import { formatValue } from "../data/format.js";
 import { drawPlot, lineColour, valueRange } from "./plot.js";
 import { onClick } from "./pointer.js";
 import { formatMoment } from "../data/run.js";
+import { clearSelection } from "../ui/selection.js";
 import { state, watch } from "../ui/state.js";
 import { summarize } from "../data/steps.js";
 import { addTooltip } from "../ui/tooltip.js";
-import { clearSelection, timeAt } from "../ui/view.js";
+import { timeAt } from "../ui/view.js";
 
-/** @type {Map<Section, HTMLDetailsElement>} */
-const elements = new Map();
+const OWNERS = "owners";
 
 /** @param {Line} line @param {number} index */
 function lineName(line, index) {
@@ -23,9 +24,10 @@ function lineName(line, index) {
 function readout(run, panel, column) {
   /** @type {[Node, string][]} */
   const pairs = panel.lines.map((line, index) => {
-    const { low, high } = summarize(line.steps, column);
+    const { mean, low, high } = summarize(line.steps, column);
     const [least, most] = [formatValue(low, panel), formatValue(high, panel)];
-    const value = least === most ? most : `${least} to ${most}`;
+    const extremes = line.isOnOrOff || least === most ? "" : ` (${least} to ${most})`;
+    const value = formatValue(mean, panel) + extremes;
     return [lineName(line, index), Number.isNaN(high) ? "no data" : value];
   });
   if (panel.limit && panel.unit !== "percent")
@@ -66,8 +68,13 @@ function chartRow(run, panel) {
   return row;
 }
 
-/** Its charts are made when it is first opened. @param {Run} run @param {Section} section */
-function sectionElement(run, section) {
+/** @param {Run} run @param {Section} section */
+function isOpenAtFirst(run, { isMain, isOwned }) {
+  return isMain || (!isOwned && run.tasks.count === 0);
+}
+
+/** Its charts are made when it is first opened. @param {Run} run @param {Section} section @param {number} index */
+function sectionElement(run, section, index) {
   const { title, panels } = section;
   const contents = el("span", "faint contents", panels.map((panel) => panel.title).join(", "));
   const element = el(
@@ -75,27 +82,24 @@ function sectionElement(run, section) {
     section.isCompact ? "compact" : "",
     el("summary", "", title, " ", contents),
   );
-  const fill = () => {
-    if (element.open && element.childElementCount === 1)
-      for (const panel of panels) element.append(chartRow(run, panel));
-  };
-  element.addEventListener("toggle", fill);
-  element.open = section.isMain || (!section.isOwned && run.tasks.count === 0);
-  fill();
-  elements.set(section, element);
-  return element;
+  const fill = () => element.append(...panels.map((panel) => chartRow(run, panel)));
+  return bindFold(element, String(index), isOpenAtFirst(run, section), fill);
 }
 
 /** The sections that the user has open. @param {Run} run */
 export function openSections(run) {
-  return run.sections.filter((section) => elements.get(section)?.open);
+  return run.sections.filter(
+    (section, index) =>
+      isOpen(String(index), isOpenAtFirst(run, section)) && (!section.isOwned || isOpen(OWNERS, false)),
+  );
 }
 
 /** @param {Run} run */
 export function showCharts(run) {
   const owned = el("details", "owners", el("summary", "", "By host, rank and GPU"));
-  for (const section of run.sections)
-    (section.isOwned ? owned : byId("charts")).append(sectionElement(run, section));
-  if (owned.childElementCount > 1) byId("charts").append(owned);
+  run.sections.forEach((section, index) =>
+    (section.isOwned ? owned : byId("charts")).append(sectionElement(run, section, index)),
+  );
+  if (owned.childElementCount > 1) byId("charts").append(bindFold(owned, OWNERS));
   byId("charts").classList.toggle("roomy", run.tasks.count === 0);
 }

@@ -2,12 +2,19 @@
 
 import { byId } from "../ui/dom.js";
 import { pointer } from "./pointer.js";
+import { clearSelection, hasSelection, zoomToSelection } from "../ui/selection.js";
 import { update } from "../ui/state.js";
 import { hideTooltip } from "../ui/tooltip.js";
-import { clearSelection, panBy, zoomBy, zoomToSelection } from "../ui/view.js";
+import { panBy, zoomBy } from "../ui/view.js";
 
 const ZOOM_STEP = 0.7;
 const PAN_STEP = 0.15;
+
+/** Moves the focus to the details, and from there back to the tasks. @param {Run} run */
+function toggleDetails(run) {
+  const isThere = byId("details").contains(document.activeElement);
+  byId(isThere && run.tasks.count ? "task-rows" : "details").focus();
+}
 
 /** @param {Run} run @returns {[keys: string[], action: () => void][]} */
 function bindings(run) {
@@ -22,7 +29,8 @@ function bindings(run) {
     [["f"], () => zoomToSelection(run)],
     [["/"], () => byId(run.tasks.count ? "search" : "function-search").focus()],
     [["?"], () => byId("help", HTMLDialogElement).showModal()],
-    [["escape"], clearSelection],
+    [["i"], () => toggleDetails(run)],
+    [["escape"], () => (hasSelection() ? clearSelection() : update({ query: "", functionQuery: "", frame: -1 }))],
   ];
 }
 

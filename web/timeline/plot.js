@@ -5,8 +5,9 @@ import { clamp, roundUp } from "../data/format.js";
 import { summarize, toColumns } from "../data/steps.js";
 import { theme } from "../ui/theme.js";
 
-const FILL_OPACITY = 56;
-const BAND_OPACITY = 80;
+const FILL_OPACITY = 72;
+const PEAK_OPACITY = 28;
+const SHARE_OPACITY = 190;
 const HEADROOM = 5;
 /** A limit further above the values than this would flatten them. */
 const FARTHEST_LIMIT = 8;
@@ -44,16 +45,16 @@ export function valueRange({ lines, unit, limit }) {
 
 /**
  * @param {Int32Array} pixels @param {number} width
- * @param {{ lows: Float32Array, highs: Float32Array }} columns
+ * @param {Columns} columns
  * @param {(value: number) => number} toY @param {number} colour
  */
-function drawArea(pixels, width, { highs }, toY, colour) {
+function drawArea(pixels, width, { means }, toY, colour) {
   const base = toY(0);
   let under = 0;
   let mixed = 0;
   for (let x = 0; x < width; x++) {
-    if (Number.isNaN(highs[x])) continue;
-    const y = toY(highs[x]);
+    if (Number.isNaN(means[x])) continue;
+    const y = toY(means[x]);
     const last = Math.max(y, base) * width + x;
     for (let at = Math.min(y, base) * width + x; at <= last; at += width) {
       if (pixels[at] !== under) mixed = blend((under = pixels[at]), colour, FILL_OPACITY);
@@ -62,28 +63,48 @@ function drawArea(pixels, width, { highs }, toY, colour) {
   }
 }
 
-/** The line joins the columns' highest values, and a band hangs from it to their lowest. @type {typeof drawArea} */
-function drawLine(pixels, width, { lows, highs }, toY, colour) {
+/** The line joins the columns' means. @type {typeof drawArea} */
+function drawLine(pixels, width, { means }, toY, colour) {
   const thickness = Math.round(1.5 * devicePixelRatio);
   for (let x = 0; x < width; x++) {
-    if (Number.isNaN(highs[x])) continue;
-    const isAlone = Number.isNaN(highs[x - 1] ?? NaN) && Number.isNaN(highs[x + 1] ?? NaN);
+    if (Number.isNaN(means[x])) continue;
+    const isAlone = Number.isNaN(means[x - 1] ?? NaN) && Number.isNaN(means[x + 1] ?? NaN);
     const dot = isAlone ? thickness : 0;
-    const top = toY(highs[x - 1] > highs[x] ? highs[x - 1] : highs[x]);
-    const bottom = toY(highs[x - 1] < highs[x] ? highs[x - 1] : highs[x]);
+    const top = toY(means[x - 1] > means[x] ? means[x - 1] : means[x]);
+    const bottom = toY(means[x - 1] < means[x] ? means[x - 1] : means[x]);
     const left = Math.max(x - dot, 0);
     const right = Math.min(x + dot, width - 1);
     for (let y = Math.max(top - thickness + 1 - dot, 0); y <= bottom; y++)
       for (let at = y * width + left; at <= y * width + right; at++) pixels[at] = colour;
-    const last = toY(lows[x]) * width + x;
-    for (let at = (bottom + 1) * width + x; at <= last; at += width)
-      pixels[at] = blend(pixels[at], colour, BAND_OPACITY);
   }
+}
+
+/** A pale band reaches from each mean to the extremes, and a peak that stands out has a tip.
+ * @type {typeof drawArea} */
+function drawExtremes(pixels, width, { lows, highs }, toY, colour) {
+  const tip = Math.round(2 * devicePixelRatio);
+  for (let x = 0; x < width; x++) {
+    if (!(highs[x] > lows[x])) continue;
+    const top = toY(highs[x]);
+    const standsOut = !(highs[x - 1] >= highs[x]) && !(highs[x + 1] >= highs[x]);
+    for (let y = top, bottom = toY(lows[x]); y <= bottom; y++) {
+      const at = y * width + x;
+      pixels[at] = standsOut && y < top + tip ? colour : blend(pixels[at], colour, PEAK_OPACITY);
+    }
+  }
+}
+
+/** What is either on or off is drawn as bars of the share of time, whose outline would only add ink.
+ * @type {typeof drawArea} */
+function drawShares(pixels, width, { means }, toY, colour) {
+  for (let x = 0; x < width; x++)
+    for (let y = toY(0); means[x] > 0 && y >= toY(means[x]); y--)
+      pixels[y * width + x] = blend(pixels[y * width + x], colour, SHARE_OPACITY);
 }
 
 /**
  * Hatches the columns in which no line is known.
- * @param {Int32Array} pixels @param {number} width @param {{ highs: Float32Array }[]} columns
+ * @param {Int32Array} pixels @param {number} width @param {Columns[]} columns
  */
 function drawGaps(pixels, width, columns) {
   const hatch = blend(toPixel(theme.paper), toPixel(theme.faint), 80);
@@ -124,9 +145,12 @@ export function drawPlot(canvas, panel, view, [low, high], gridTimes) {
   /** @type {(index: number) => number} */
   const colour = (index) => toPixel(theme.lines[index % theme.lines.length]);
   drawGaps(pixels, width, columns);
-  panel.lines.forEach(
-    ({ filled }, i) => filled && drawArea(pixels, width, columns[i], toY, colour(i)),
-  );
-  for (let i = columns.length - 1; i >= 0; i--) drawLine(pixels, width, columns[i], toY, colour(i));
+  /** @type {(draw: typeof drawArea, index: number) => void} */
+  const paint = (draw, index) => draw(pixels, width, columns[index], toY, colour(index));
+  panel.lines.forEach(({ filled, isOnOrOff }, i) => {
+    if (!isOnOrOff) paint(drawExtremes, i);
+    if (filled) paint(isOnOrOff ? drawShares : drawArea, i);
+  });
+  for (let i = columns.length - 1; i >= 0; i--) if (!panel.lines[i].isOnOrOff) paint(drawLine, i);
   context.putImageData(bitmap.image, 0, 0);
 }

@@ -3,6 +3,7 @@
 import { cover } from "./axis.js";
 import { byId } from "../ui/dom.js";
 import { clamp } from "../data/format.js";
+import { select } from "../ui/selection.js";
 import { state, update } from "../ui/state.js";
 import { hideTooltip } from "../ui/tooltip.js";
 import { panBy, shareAt, timeAt, zoomBy } from "../ui/view.js";
@@ -47,7 +48,7 @@ function dragAction(run, down, plot) {
   return (/** @type {MouseEvent} */ event) => {
     const time = timeAt(clamp(shareOf(event), 0, 1));
     const [from, to] = [Math.min(anchor, time), Math.max(anchor, time)];
-    update({ range: to > from ? [from, to] : null, task: -1, finding: -1 });
+    select(run, { range: [from, to] });
   };
 }
 

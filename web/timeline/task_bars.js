@@ -1,18 +1,14 @@
-// Draws the rows of tasks that are on the screen: their bars, and the names beside them.
+// Paints the bars of the rows of tasks that are on the screen.
 
-import { Bitmap, blend, drawFitted, prepare, prepareBlank, toPixel } from "../ui/canvas.js";
-import { clamp, formatDuration, formatNumber } from "../data/format.js";
-import { TaskFlag, taskOutcome } from "../data/run.js";
+import { Bitmap, blend, prepare, toPixel } from "../ui/canvas.js";
+import { clamp } from "../data/format.js";
+import { TaskFlag } from "../data/run.js";
 import { state } from "../ui/state.js";
 import { firstAbove, toColumns } from "../data/steps.js";
+import { BAR_INSET, drawLabel, drawRowExtras, eachRowOnShow, ROW_HEIGHT } from "./task_labels.js";
+import { tracePath, underlineWaits } from "./task_marks.js";
 import { theme } from "../ui/theme.js";
 import { shareAt } from "../ui/view.js";
-
-export const ROW_HEIGHT = 20;
-const BAR_INSET = 2;
-const INDENT = 10;
-const DEEPEST_INDENT = 110;
-const LEAST_LABEL_WIDTH = 34;
 
 // A task's rank decides how it is drawn, and which of the tasks that share a pixel is seen.
 // 0 is one that the search left out, and 1 to SHADES are from idle to a full core.
@@ -21,13 +17,6 @@ const UNKNOWN_SHADE = 13;
 const FAILED = SHADES + 1;
 const RANKS = FAILED + 1;
 const bitmap = new Bitmap();
-
-/**
- * @typedef {{ run: Run, rows: Rows, ranks: Uint8Array, colours: Uint8Array,
- *   hasCpu: boolean, scroll: number,
- *   isFolded: (key: number) => boolean, gridTimes: number[] }} Scene
- * @typedef {{ id: number, left: number, right: number, y: number }} Box In CSS pixels.
- */
 
 /** The square root lets light use show. @param {number} cores */
 function shadeOf(cores) {
@@ -42,17 +31,9 @@ export function rankTasks(tasks, rows, matches) {
     const id = rows.task[i];
     if (matches && !matches.flags[id]) continue;
     ranks[i] =
-      tasks.flags[id] & TaskFlag.failed ? FAILED : shadeOf(tasks.cpu[id] / tasks.duration[id]);
+      tasks.flags[id] & TaskFlag.harmful ? FAILED : shadeOf(tasks.cpu[id] / tasks.duration[id]);
   }
   return ranks;
-}
-
-/** "cc1 src/net/dns.c" becomes "cc1 dns.c". @param {string} label */
-function withoutFolders(label) {
-  return label
-    .split(" ")
-    .map((word) => (/\/[^/]*\.[^/]+$|\/.*\/./.test(word) ? word.replace(/^.*\/(?=.)/, "") : word))
-    .join(" ");
 }
 
 /** Pixels by colour and rank. */
@@ -83,9 +64,9 @@ function paintBar({ run, rows, ranks, colours, hasCpu }, item, bar, span, palett
   if (hasCpu && rank > 0 && Number.isNaN(run.tasks.cpu[id]))
     for (let x = 0; x < bar.length; x++) bar[x] = palette[base + (x & 4 ? 1 : 6)];
   if (!cpu) return;
-  const { highs } = toColumns(cpu, span, bar.length);
+  const { means } = toColumns(cpu, span, bar.length);
   for (let x = 0; x < bar.length; x++)
-    if (highs[x] >= 0) bar[x] = palette[base + shadeOf(highs[x])];
+    if (means[x] >= 0) bar[x] = palette[base + shadeOf(means[x])];
 }
 
 /**
@@ -141,69 +122,6 @@ function paintRow(scene, row, line, palette, addBox) {
   }
 }
 
-/** @param {Scene} scene @param {number} height @param {(row: number, top: number) => void} visit */
-function eachRowOnShow({ rows, scroll }, height, visit) {
-  for (let row = Math.floor(scroll / ROW_HEIGHT); row < rows.count; row++) {
-    const top = row * ROW_HEIGHT - scroll;
-    if (top >= height) break;
-    visit(row, top);
-  }
-}
-
-/** @param {CanvasRenderingContext2D} context @param {Box} box @param {string} colour */
-function outline(context, { left, right, y }, colour) {
-  context.strokeStyle = colour;
-  context.lineWidth = 2;
-  context.strokeRect(
-    left,
-    y - ROW_HEIGHT / 2 + BAR_INSET,
-    right - left,
-    ROW_HEIGHT - 2 * BAR_INSET,
-  );
-}
-
-/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Box} box @param {number} width */
-function drawLabel(context, { run, rows }, box, width) {
-  const { id, left, right, y } = box;
-  const isLeftOut = state.matches && !state.matches.flags[id];
-  const hasFailed = run.tasks.flags[id] & TaskFlag.failed && !isLeftOut;
-  if (hasFailed) outline(context, box, theme.bad);
-  if (!rows.depth && right - left < LEAST_LABEL_WIDTH) return;
-
-  const label = (hasFailed ? "✕ " : "") + run.texts.get(run.tasks.label[id]);
-  context.fillStyle = isLeftOut ? theme.faint : theme.ink;
-  if (!rows.depth) {
-    drawFitted(context, label, left + 4, y, right - left - 7, withoutFolders);
-    return;
-  }
-  // In a tree the name is beside the row, and the row has room for figures.
-  const isOpen = run.tasks.flags[id] & TaskFlag.unfinished;
-  const ending = hasFailed ? `  ✕ ${taskOutcome(run, id)}` : "";
-  const note = (isOpen ? "≥ " : "") + formatDuration(run.tasks.duration[id]) + ending;
-  const noteWidth = context.measureText(note).width + 10;
-  const isInside = right + noteWidth > width && left < noteWidth;
-  const room = right - left - 7 - (isInside ? noteWidth : 0);
-  if (room > LEAST_LABEL_WIDTH) drawFitted(context, label, left + 4, y, room, withoutFolders);
-  if (!isInside) context.fillStyle = hasFailed ? theme.bad : theme.faint;
-  const x = isInside ? right - noteWidth : right + noteWidth > width ? left - noteWidth : right;
-  context.fillText(note, x + 5, y);
-}
-
-/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {number} row @param {number} y @param {number} width */
-function drawRowExtras(context, { run, rows }, row, y, width) {
-  const items = rows.task.subarray(rows.first[row], rows.first[row + 1]);
-  if (state.task >= 0 && items.includes(state.task)) {
-    const start = run.tasks.start[state.task];
-    const left = Math.max(shareAt(start) * width, -2);
-    const right = Math.min(shareAt(start + run.tasks.duration[state.task]) * width, width + 2);
-    if (left <= right) outline(context, { id: state.task, left, right, y }, theme.ink);
-  }
-  if (!rows.depth || items.length === 0) return;
-  context.fillStyle = theme.faint;
-  if (rows.end[rows.first[row]] < state.view[0]) context.fillText("‹", 2, y);
-  else if (rows.start[rows.first[row]] > state.view[1]) context.fillText("›", width - 8, y);
-}
-
 /** @param {HTMLCanvasElement} canvas @param {Scene} scene */
 export function drawBars(canvas, scene) {
   const { context, width, height } = prepare(canvas);
@@ -215,7 +133,7 @@ export function drawBars(canvas, scene) {
   bitmap.clearFor(canvas);
   bitmap.stripe(ground, 0, height);
 
-  /** @type {Box[]} */
+  /** @type {BarBox[]} */
   const boxes = [];
   const line = new Int32Array(canvas.width);
   const ratio = devicePixelRatio;
@@ -236,46 +154,11 @@ export function drawBars(canvas, scene) {
     bitmap.stripe(line, top + BAR_INSET, top + ROW_HEIGHT - BAR_INSET);
   });
   context.putImageData(bitmap.image, 0, 0);
+  for (const box of boxes)
+    if (!state.matches || state.matches.flags[box.id]) underlineWaits(context, scene.run.waits, box, width);
+  tracePath(context, scene, width, height);
   for (const box of boxes) drawLabel(context, scene, box, width);
   eachRowOnShow(scene, height, (row, top) =>
     drawRowExtras(context, scene, row, top + ROW_HEIGHT / 2, width),
   );
-}
-
-/** Where a row's triangle starts. @param {Rows} rows @param {number} task */
-export function indentOf(rows, task) {
-  return 8 + Math.min((rows.depth?.[task] ?? 0) * INDENT, DEEPEST_INDENT);
-}
-
-/** @param {HTMLCanvasElement} canvas @param {Scene} scene */
-export function drawNames(canvas, scene) {
-  const { context, width, height } = prepareBlank(canvas);
-  const { run, rows, isFolded } = scene;
-  eachRowOnShow(scene, height, (row, top) => {
-    const y = top + ROW_HEIGHT / 2;
-    const isHeading = rows.first[row] === rows.first[row + 1];
-    const title = rows.titles?.get(row);
-    if (title) {
-      context.fillStyle = theme.grid;
-      context.fillRect(12, top, width - 18, 1);
-      context.fillStyle = theme.faint;
-      context.fillText(title, 12, y);
-    }
-    if (!isHeading && !rows.descendants) return;
-    const key = isHeading ? -1 - rows.group[row] : rows.task[rows.first[row]];
-    const hidden = rows.descendants?.[key] ?? 0;
-    const x = isHeading ? 8 : indentOf(rows, key);
-    context.fillStyle = theme.band;
-    if (isHeading || key === state.task) context.fillRect(0, top, width, ROW_HEIGHT - 1);
-    context.fillStyle = theme.faint;
-    if (isHeading || hidden) context.fillText(isFolded(key) ? "▸" : "▾", x, y);
-
-    const name = isHeading ? run.groups[rows.group[row]] : run.texts.get(run.tasks.label[key]);
-    const count = hidden && isFolded(key) ? `+${formatNumber(hidden)}` : "";
-    const room = width - x - 18 - count.length * 8;
-    if (isHeading || !state.matches || state.matches.flags[key]) context.fillStyle = theme.ink;
-    const used = drawFitted(context, name, x + 12, y, room, isHeading ? undefined : withoutFolders);
-    context.fillStyle = theme.faint;
-    context.fillText(count, x + 16 + used, y);
-  });
 }

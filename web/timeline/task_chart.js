@@ -2,18 +2,22 @@
 
 import { ticks } from "./axis.js";
 import { byId, el, pairList, whenVisible } from "../ui/dom.js";
+import { toggledIn } from "../ui/folds.js";
 import { clamp, formatCount } from "../data/format.js";
+import { waitAt } from "../data/path.js";
 import { onClick } from "./pointer.js";
-import { packLanes, rowOf, unfoldTree } from "../data/rows.js";
+import { packLanes, unfoldTree } from "../data/rows.js";
 import { taskSpan } from "../data/run.js";
 import { chosenTasks } from "../ui/search.js";
+import { goToTask, reveal } from "../ui/selection.js";
 import { bindControl, derived, state, update, watch } from "../ui/state.js";
 import { firstAbove } from "../data/steps.js";
-import { drawBars, drawNames, indentOf, rankTasks, ROW_HEIGHT } from "./task_bars.js";
+import { drawBars, rankTasks } from "./task_bars.js";
 import { assignColours, showLegend } from "./task_colours.js";
-import { taskFigures } from "./task_details.js";
+import { taskFigures } from "./task_figures.js";
+import { drawNames, indentOf, ROW_HEIGHT } from "./task_labels.js";
 import { addTooltip } from "../ui/tooltip.js";
-import { goToTask, timeAt, zoomTo } from "../ui/view.js";
+import { timeAt, zoomTo } from "../ui/view.js";
 
 /** Browsers cap an element's height, so beyond this the scroll bar covers more ground a pixel. */
 const TALLEST = 8e6;
@@ -21,8 +25,7 @@ const HOVER_SLACK = 3;
 
 /** @param {number} key */
 function toggleFold(key) {
-  const others = state.toggled.filter((other) => other !== key);
-  update({ toggled: others.length < state.toggled.length ? others : [...others, key] });
+  update({ toggled: toggledIn(state.toggled, key) });
 }
 
 class TaskChart {
@@ -45,6 +48,7 @@ class TaskChart {
         state.toggled,
         state.only && state.matches,
         state.only && state.range,
+        state.only && state.rank,
       ],
       () => {
         const ids = state.only ? chosenTasks(run) : run.tasks.byStart;
@@ -118,49 +122,70 @@ class TaskChart {
     return distance(rows, item, time) <= slack ? rows.task[item] : -1;
   }
 
-  /** @param {number} task @param {number} y */
-  describe(task, y) {
-    const { tasks, texts, groups } = this.run;
+  /** @param {number} task @param {number} y @param {number} time */
+  describe(task, y, time) {
+    const { tasks, texts, groups, waits, causes } = this.run;
     const row = this.rowAt(y);
-    if (row?.isHeading) return [el("b", "", groups[row.group])];
+    if (row?.isHeading) return [el("b", "", groups[row.group].name)];
     if (task < 0) return null;
-    return [el("b", "", texts.get(tasks.label[task])), pairList(taskFigures(this.run, task))];
+    const wait = waitAt(waits, task, time);
+    const pairs = taskFigures(this.run, task);
+    if (wait >= 0) pairs.push(["Here", causes[waits.cause[wait]].activity], ["On", texts.get(waits.object[wait])]);
+    return [el("b", "", texts.get(tasks.label[task])), pairList(pairs)];
   }
 
   /** @param {number} task @param {number} y @param {boolean} isOnTriangle */
   choose(task, y, isOnTriangle) {
     const row = this.rowAt(y);
-    if (row?.isHeading) toggleFold(-1 - row.group);
-    else if (isOnTriangle && this.rows().descendants?.[task]) toggleFold(task);
+    if (row?.isHeading) this.fold({ toggled: toggledIn(state.toggled, -1 - row.group) });
+    else if (isOnTriangle && this.rows().descendants?.[task]) this.fold({ toggled: toggledIn(state.toggled, task) });
     else update({ task });
   }
 
-  /** Unfolds what hides the selected task, and scrolls to it. */
+  /** If that hides the selected task, the one that it is folded into takes its place.
+   * @param {Partial<State>} patch */
+  fold(patch) {
+    const hadRow = this.rows().rowOf[state.task] >= 0;
+    update(patch);
+    let task = state.task;
+    while (hadRow && task >= 0 && this.rows().rowOf[task] < 0) task = this.run.tasks.parent[task];
+    update({ task });
+  }
+
+  /** The task to show: the selected one, or else the first of the matches; or -1. */
+  target() {
+    return state.task >= 0 || !state.matches ? state.task : (chosenTasks(this.run)[0] ?? -1);
+  }
+
+  /** Undoes the folds and the filter that hide it, and scrolls the rows to it. */
   reveal() {
     const { parent, group } = this.run.tasks;
-    if (state.task < 0) return;
-    const above = [-1 - group[state.task]];
-    for (let id = parent[state.task]; id >= 0; id = parent[id]) above.push(id);
-    for (const key of above.filter(this.isFolded)) toggleFold(key);
+    const task = this.target();
+    if (task < 0) return;
+    if (state.only && !chosenTasks(this.run).includes(task)) update({ only: false });
+    if (this.rows().rowOf[task] < 0) {
+      const above = [-1 - group[task]];
+      for (let id = parent[task]; id >= 0 && state.layout === "tree"; id = parent[id]) above.push(id);
+      for (const key of above.filter(this.isFolded)) toggleFold(key);
+    }
     this.resize();
-    const top = rowOf(this.rows(), state.task) * ROW_HEIGHT;
+    const top = this.rows().rowOf[task] * ROW_HEIGHT;
     const shown = this.scroller.clientHeight;
     const isOnShow = top >= this.scroll() && top + ROW_HEIGHT <= this.scroll() + shown;
-    if (top >= 0 && !isOnShow) this.scroller.scrollTop = (top - shown / 3) / this.gearing();
-    // The page scrolls too, if charts push the row below the window.
-    const below =
-      this.scroller.getBoundingClientRect().top +
-      top -
-      this.scroll() +
-      3 * ROW_HEIGHT -
-      innerHeight;
-    if (top >= 0 && below > 0) scrollBy(0, below);
+    if (!isOnShow) this.scroller.scrollTop = (top - shown / 3) / this.gearing();
+  }
+
+  /** Where its row is in the window; NaN if it is not on show. */
+  topOfRow() {
+    const top = this.rows().rowOf[this.target()] * ROW_HEIGHT - this.scroll();
+    const isOnShow = top > -ROW_HEIGHT && top < this.scroller.clientHeight;
+    return isOnShow ? this.scroller.getBoundingClientRect().top + top : NaN;
   }
 
   /** Selects the nearest task in the next row up or down. @param {number} step */
   moveSelection(step) {
     const rows = this.rows();
-    const current = rowOf(rows, state.task);
+    const current = rows.rowOf[state.task] ?? -1;
     let row = current < 0 ? Math.floor(this.scroll() / ROW_HEIGHT) : current + step;
     while (row >= 0 && row < rows.count && rows.first[row] === rows.first[row + 1]) row += step;
     if (row < 0 || row >= rows.count) return;
@@ -188,8 +213,8 @@ function followInput(chart) {
   const { run, bars, names, scroller } = chart;
   /** @type {(y: number) => number} */
   const namedAt = (y) => (chart.rows().depth ? chart.taskAt(0, y) : -1);
-  addTooltip(bars, (x, y) => chart.describe(chart.taskAt(x, y), y));
-  addTooltip(names, (_, y) => chart.describe(namedAt(y), y));
+  addTooltip(bars, (x, y) => chart.describe(chart.taskAt(x, y), y, timeAt(x / bars.clientWidth)));
+  addTooltip(names, (_, y) => chart.describe(namedAt(y), y, NaN));
   onClick(bars, (x, y) => chart.choose(chart.taskAt(x, y), y, false));
   onClick(names, (x, y) =>
     chart.choose(namedAt(y), y, x < indentOf(chart.rows(), namedAt(y)) + 12),
@@ -210,14 +235,18 @@ function followInput(chart) {
   bindControl(byId("colour", HTMLSelectElement), "colour");
   bindControl(byId("only", HTMLInputElement), "only");
   const isFlat = run.tasks.parent.every((parent) => parent < 0);
-  byId("fold").onclick = () => update({ folded: !state.folded, toggled: [] });
+  byId("fold").onclick = () => {
+    chart.fold({ folded: !state.folded, toggled: [] });
+    if (state.task >= 0) reveal();
+  };
+  byId("layout").addEventListener("input", () => state.task >= 0 && reveal());
   watch(["folded", "layout"], () => {
     byId("fold").textContent = state.folded ? "Unfold all" : "Fold all";
     byId("fold").hidden = run.groups.length < 2 && (state.layout === "lanes" || isFlat);
   });
 }
 
-/** @param {Run} run */
+/** @param {Run} run @returns {TaskRows} */
 export function showTaskChart(run) {
   const chart = new TaskChart(run);
   const draw = whenVisible(chart.scroller, () => chart.draw());
@@ -229,12 +258,12 @@ export function showTaskChart(run) {
   followInput(chart);
   watch(["colour"], () => showLegend(run, chart.colouring()));
   watch(rowKeys, () => chart.resize());
-  watch(["range"], () => {
+  watch(["range", "rank"], () => {
     if (!state.only) return;
     chart.resize();
     draw();
   });
-  watch(["reveal", "layout"], () => chart.reveal());
   watch([...rowKeys, "view", "task", "colour", "look"], draw);
   chart.scroller.addEventListener("scroll", draw);
+  return chart;
 }

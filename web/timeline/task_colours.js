@@ -1,5 +1,6 @@
 // Which colour each task has: one each for the programs or kinds that took the most time.
 
+import { causeColour } from "../ui/causes.js";
 import { button, byId, clipped, el, swatch } from "../ui/dom.js";
 import { TaskFlag } from "../data/run.js";
 import { state, update } from "../ui/state.js";
@@ -31,6 +32,11 @@ export function assignColours({ tasks }) {
   return { colours, named, hasOthers: ranked.length > named.length, hasCpu };
 }
 
+/** A background like a bar with a line along one edge. @param {string} edge @param {number} pixels @param {string} colour */
+function edged(edge, pixels, colour) {
+  return `linear-gradient(to ${edge}, var(--edge) calc(100% - ${pixels}px), ${colour} 0)`;
+}
+
 /** @param {Run} run @param {ReturnType<typeof assignColours>} colouring */
 export function showLegend(run, { named, hasOthers, hasCpu }) {
   /** @type {(name: string, colour: string, query: string) => HTMLElement} */
@@ -45,8 +51,11 @@ export function showLegend(run, { named, hasOthers, hasCpu }) {
     key(run.texts.get(text) || "none", `var(--bar-${i})`, `=${run.texts.get(text)}`),
   );
   if (hasOthers) keys.push(el("span", "key", swatch(`var(--bar-${BAR_COLOURS})`), "others"));
-  if (run.tasks.flags.some((flags) => flags & TaskFlag.failed))
+  if (run.tasks.flags.some((flags) => flags & TaskFlag.harmful))
     keys.push(key("✕ failed", "var(--bad)", "is:failed"));
+  if (run.path.count > 0) keys.push(key("on the critical path", edged("top", 2, "var(--ink)"), "is:critical"));
+  for (const cause of [...new Set(run.waits.cause)].sort((a, b) => a - b))
+    keys.push(el("span", "key", swatch(edged("bottom", 4, causeColour(run, cause))), run.causes[cause].activity));
   if (hasCpu && run.tasks.cpu.some(Number.isNaN))
     keys.push(el("span", "key", el("i", "ramp stripes"), "CPU use unknown"));
   if (hasCpu) keys.push(el("span", "key faint shades", "idle", el("i", "ramp"), "a full core"));

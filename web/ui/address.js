@@ -1,11 +1,13 @@
 // Keeps the state in the URL's fragment, so that a view can be reloaded and sent on.
 
 import { TaskFlag } from "../data/run.js";
+import { NOTHING } from "./selection.js";
 import { state, update, watch } from "./state.js";
-import { fitView } from "./view.js";
+import { fitRange, fitView } from "./view.js";
 
 const MOST_TASKS_AS_TREE = 300;
 const SAVE_DELAY_MS = 150;
+const LEAST_MS_BETWEEN_SAVES = 400;
 
 /** @param {Run} run @returns {Omit<State, "matches" | "reveal" | "look">} */
 function defaults(run) {
@@ -13,24 +15,24 @@ function defaults(run) {
   const isTrace = flags.some((flag) => flag & TaskFlag.nested);
   return {
     view: run.span,
-    range: null,
-    task: -1,
-    finding: -1,
+    ...NOTHING,
     query: "",
     only: false,
     layout: count > MOST_TASKS_AS_TREE || isTrace ? "lanes" : "tree",
     colour: run.taskNoun !== "process" && kind.some((id) => id !== kind[0]) ? "kind" : "program",
     folded: false,
     toggled: [],
+    sections: [],
     sort: "",
     theme: "",
     event: 0,
     program: -1,
     inverted: false,
     focus: [],
+    frame: -1,
     functionQuery: "",
     functionSort: "",
-    smallSort: "",
+    sorts: [],
   };
 }
 
@@ -54,12 +56,20 @@ function parsers(run) {
   const flag = (text) => text === "true";
   /** @type {Parser} */
   const integers = (text) => text.split(",").map(Number).filter(Number.isInteger);
+  /** @type {Parser} */
+  const words = (text) => text.split(",");
   /** @type {Record<string, Parser>} */
   const table = {
     view: (text) => fitView(run, parseSpan(text) ?? run.span),
-    range: parseSpan,
+    range: (text) => fitRange(run, parseSpan(text) ?? [0, 0]),
     task: below(run.tasks.count),
     finding: below(run.findings.length),
+    rank: below(run.ranks.length),
+    phase: below(run.phases.length),
+    cause: below(run.causes.length),
+    part: below(run.parts.length),
+    kernel: (text) => (run.tasks.kernels.some((id) => run.tasks.program[id] === +text) ? +text : undefined),
+    frame: below(run.profile.name.length),
     event: below(run.events.length),
     program: (text) => (run.profile.samples.program.includes(+text) ? +text : undefined),
     layout: oneOf("tree", "lanes"),
@@ -70,6 +80,8 @@ function parsers(run) {
     inverted: flag,
     toggled: integers,
     focus: integers,
+    sections: words,
+    sorts: words,
   };
   return table;
 }
@@ -101,12 +113,14 @@ export function followAddress(run) {
     );
   }
 
+  let savedAt = -Infinity;
   function save() {
     const parts = keys
       .filter((key) => toText(key, state[key]) !== toText(key, initial[key]))
       .map((key) => new URLSearchParams({ [key]: toText(key, state[key]) }));
     const fragment = parts.join("&").replaceAll("%2C", ",");
     if (fragment === location.hash.slice(1)) return;
+    savedAt = performance.now();
     history.replaceState(null, "", `${location.href.split("#")[0]}#${fragment}`);
   }
 
@@ -116,9 +130,10 @@ export function followAddress(run) {
     clearTimeout(timer);
     update({ ...read(), reveal: state.reveal + 1 });
   });
-  // Browsers limit how often the address may change, so it waits for a pause.
+  // Browsers limit how often the address may change, so a series of changes waits for a pause.
   watch(keys, () => {
     clearTimeout(timer);
-    timer = window.setTimeout(save, SAVE_DELAY_MS);
+    if (performance.now() - savedAt > LEAST_MS_BETWEEN_SAVES) save();
+    else timer = window.setTimeout(save, SAVE_DELAY_MS);
   });
 }

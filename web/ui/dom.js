@@ -1,5 +1,7 @@
 // Elements. Text only ever enters the page as text nodes, never as markup.
 
+import { formatCount } from "../data/format.js";
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -52,6 +54,21 @@ export function pairList(pairs) {
   for (const [name, value] of pairs)
     if (value) list.append(el("dt", "", name), el("dd", "", value));
   return list;
+}
+
+/** Appends the first items, and a link that shows the rest. A list that stays empty is hidden.
+ * @param {HTMLElement} list @param {HTMLElement[]} items @param {number} count @param {string} noun */
+export function showFirst(list, items, count, noun) {
+  list.append(...items.slice(0, count));
+  list.hidden = list.childElementCount === 0;
+  if (items.length <= count) return;
+  const showRest = () => {
+    more.remove();
+    for (const item of items.slice(count)) list.append(item);
+    items[count].querySelector("button")?.focus();
+  };
+  const more = button("link more", showRest, `Show ${formatCount(items.length - count, `more ${noun}`)}`);
+  list.append(more);
 }
 
 /**

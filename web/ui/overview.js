@@ -1,57 +1,44 @@
-// The top of the page and its foot: what ran, its totals, its findings, and the facts about it.
+// The top of the page and its foot: what ran, its totals, and the facts about it.
 
-import { button, byId, el, pairList } from "./dom.js";
-import { formatCount } from "../data/format.js";
-import { formatSpan } from "../data/run.js";
-import { state, watch } from "./state.js";
-import { goToFinding } from "./view.js";
+import { button, byId, el, pairList, showFirst } from "./dom.js";
+import { bindFold } from "./folds.js";
+import { formatNumber, plural } from "../data/format.js";
+import { goToFailure } from "./opening.js";
+import { TaskFlag } from "../data/run.js";
+import { goToSearch } from "./selection.js";
 
-const FINDINGS_AT_FIRST = 5;
 const WARNINGS_AT_FIRST = 2;
-/** @type {Record<string, string>} */
-const TONES = { killed: "bad", "memory-peak": "notable" };
 
-/** A finding quotes commands between backticks. @param {string} text */
-function withCode(text) {
-  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", "", part) : part));
-}
-
-/** @param {HTMLElement} list @param {HTMLElement[]} items @param {number} count @param {string} noun */
-function showFirst(list, items, count, noun) {
-  list.hidden = items.length === 0;
-  list.append(...items.slice(0, count));
-  if (items.length <= count) return;
-  const showRest = () => {
-    more.remove();
-    for (const item of items.slice(count)) list.append(item);
-  };
-  const more = button(
-    "link more",
-    showRest,
-    `Show ${formatCount(items.length - count, `more ${noun}`)}`,
-  );
-  list.append(more);
+/** How many tasks failed or never ended, as links to them. @param {Run} run */
+function outcomeLinks(run) {
+  /** @type {(flag: number) => number} */
+  const count = (flag) => run.tasks.flags.reduce((sum, flags) => sum + (flags & flag ? 1 : 0), 0);
+  const [failed, harmful] = [count(TaskFlag.failed), count(TaskFlag.harmful)];
+  /** @type {[number, string, string][]} */
+  const links = [
+    [failed, "failed", harmful < failed ? "is:nonzero" : "is:failed"],
+    [harmful < failed ? harmful : 0, "that mattered", "is:failed"],
+    [count(TaskFlag.unfinished), "unfinished", "is:unfinished"],
+  ];
+  return links
+    .filter(([number]) => number > 0)
+    .flatMap(([number, words, query], place) => [
+      place ? ", " : "",
+      button("link", () => goToSearch(run, query), `${formatNumber(number)} ${words}`),
+    ]);
 }
 
 /** @param {Run} run */
-function showFindings(run) {
-  const items = run.findings.map(({ kind, text, start, end }, index) => {
-    const follow = () => {
-      goToFinding(run, index);
-      byId("timeline").scrollIntoView({ block: "start" });
-    };
-    return button(
-      "finding",
-      follow,
-      el("span", `badge ${TONES[kind] ?? "warning"}`, kind),
-      el("span", "text", ...withCode(text)),
-      el("span", "faint when", start === null ? "" : formatSpan(run, [start, end ?? start])),
-    );
-  });
-  showFirst(byId("findings"), items, FINDINGS_AT_FIRST, "finding");
-  watch(["finding"], () =>
-    items.forEach((item, i) => (item.ariaCurrent = String(i === state.finding))),
-  );
+function showTotals(run) {
+  for (const { label, value, note } of run.totals) {
+    const isOfTasks = label.toLowerCase() === plural(run.taskNoun);
+    const parts = [
+      el("span", "faint", label),
+      el("b", "", value),
+      el("span", "faint", note, ...(isOfTasks ? outcomeLinks(run) : [])),
+    ];
+    byId("totals").append(el("div", "total", ...parts));
+  }
 }
 
 /** @param {Run} run */
@@ -69,14 +56,15 @@ function showFacts(run) {
 /** @param {Run} run */
 export function showOverview(run) {
   byId("title").title = byId("title").textContent ?? "";
-  byId("status").append(...run.status.map(({ text, tone }) => el("span", `badge ${tone}`, text)));
-  byId("about").textContent = run.about.join(" · ");
-  for (const { label, value, note } of run.totals) {
-    const parts = [el("span", "faint", label), el("b", "", value), el("span", "faint", note)];
-    byId("totals").append(el("div", "total", ...parts));
+  for (const { text, tone } of run.status) {
+    const isLink = tone === "bad" && run.failure >= 0;
+    byId("status").append(
+      isLink ? button("badge bad", () => goToFailure(run), text) : el("span", `badge ${tone}`, text),
+    );
   }
+  byId("about").textContent = run.about.join(" · ");
+  showTotals(run);
   const warnings = run.warnings.map((text) => el("p", "", text));
   showFirst(byId("warnings"), warnings, WARNINGS_AT_FIRST, "warning");
-  showFindings(run);
-  byId("facts-section").addEventListener("toggle", () => showFacts(run), { once: true });
+  bindFold(byId("facts-section", HTMLDetailsElement), "facts", false, () => showFacts(run));
 }

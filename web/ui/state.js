@@ -54,6 +54,11 @@ export function bindControl(control, key) {
     const value = Reflect.get(control, property);
     update({ [key]: typeof state[key] === "number" ? Number(value) : value });
   });
+  control.addEventListener("keydown", (event) => {
+    if (control.type !== "search" || Reflect.get(event, "key") !== "Escape") return;
+    update({ [key]: "" });
+    control.blur();
+  });
   watch([key], () => {
     if (Reflect.get(control, property) !== state[key]) Reflect.set(control, property, state[key]);
   });

@@ -12,33 +12,39 @@ export const theme = {
   ink: "",
   faint: "",
   grid: "",
+  edge: "",
   accent: "",
   bad: "",
   /** @type {string[]} The last one is for all the rest. */
   bars: [],
   /** @type {string[]} */
   lines: [],
+  /** @type {string[]} */
+  causes: [],
   font: "",
 };
 
-function readTheme() {
+/** @param {Run} run */
+function readTheme(run) {
   const style = getComputedStyle(document.documentElement);
   /** @type {(name: string) => string} */
   const get = (name) => style.getPropertyValue(`--${name}`).trim();
-  for (const name of ["paper", "band", "ink", "faint", "grid", "accent", "bad"])
+  for (const name of ["paper", "band", "ink", "faint", "grid", "edge", "accent", "bad"])
     Reflect.set(theme, name, get(name));
   theme.bars = Array.from({ length: BAR_COLOURS + 1 }, (_, i) => get(`bar-${i}`));
   theme.lines = Array.from({ length: LINE_COLOURS }, (_, i) => get(`line-${i}`));
+  theme.causes = run.causes.map(({ name }) => get(`cause-${name}`));
   theme.font = `11px ${get("sans")}`;
 }
 
-export function followTheme() {
+/** @param {Run} run */
+export function followTheme(run) {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
   const current = () => state.theme || (prefersDark.matches ? "dark" : "light");
   const redraw = () => update({ look: state.look + 1 });
   const apply = () => {
     document.documentElement.dataset.theme = current();
-    readTheme();
+    readTheme(run);
     redraw();
   };
   watch(["theme"], apply);

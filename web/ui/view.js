@@ -1,7 +1,6 @@
 // The stretch of time on show, and the actions that move it.
 
 import { clamp } from "../data/format.js";
-import { taskOverlaps, taskSpan } from "../data/run.js";
 import { state, update } from "./state.js";
 
 const NARROWEST_NS = 100;
@@ -13,6 +12,12 @@ export function fitView(run, [from, to]) {
   const length = Math.min(Math.max(to - from, narrowest), last - first);
   const start = clamp((from + to - length) / 2, first, last - length);
   return [start, start + length];
+}
+
+/** The part of a span that lies within the run, if any. @param {Run} run @param {Span} wanted @returns {Span | null} */
+export function fitRange({ span }, wanted) {
+  const [from, to] = wanted.map((time) => clamp(time, ...span));
+  return to > from ? [from, to] : null;
 }
 
 /** The time at a share of the view's width. @param {number} share */
@@ -41,37 +46,4 @@ export function panBy(run, share) {
 export function zoomTo(run, [from, to]) {
   const margin = (to - from) * 0.08 || (run.span[1] - run.span[0]) * 0.1;
   update({ view: fitView(run, [from - margin, to + margin]) });
-}
-
-/** Selects a task, and brings it into view. @param {Run} run @param {number} task */
-export function goToTask(run, task) {
-  if (!taskOverlaps(run.tasks, task, state.view)) {
-    const [from, to] = taskSpan(run.tasks, task);
-    panBy(run, shareAt((from + to) / 2) - 0.5);
-  }
-  update({ task, reveal: state.reveal + 1 });
-}
-
-/** @param {Run} run @param {number} index */
-export function goToFinding(run, index) {
-  const { start, end, task } = run.findings[index];
-  /** @type {Span} */
-  const span = [start ?? run.span[0], end ?? start ?? run.span[1]];
-  zoomTo(run, span);
-  update({
-    finding: index,
-    range: span[1] > span[0] ? span : null,
-    task,
-    reveal: state.reveal + 1,
-  });
-}
-
-/** @param {Run} run */
-export function zoomToSelection(run) {
-  if (state.task >= 0) zoomTo(run, taskSpan(run.tasks, state.task));
-  else if (state.range) zoomTo(run, state.range);
-}
-
-export function clearSelection() {
-  update({ range: null, task: -1, finding: -1 });
 }

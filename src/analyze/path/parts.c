@@ -155,6 +155,15 @@ static bool key_of_listed(const struct path_segment *segment, const void *contex
     return true;
 }
 
+uint64_t path_waited_for_key(const struct path *path, const struct steps *steps,
+                             const struct path_segment *segment)
+{
+    uint64_t key;
+
+    key_of_listed(segment, &(struct listing){path, steps}, &key);
+    return key;
+}
+
 int path_waited_for(const struct path *path, const struct steps *steps, path_part_array *out)
 {
     int rc = path_add_up(path, steps, key_of_listed, &(struct listing){path, steps}, out);

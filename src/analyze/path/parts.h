@@ -25,6 +25,10 @@ typedef bool path_key(const struct path_segment *segment, const void *context, u
 int path_add_up(const struct path *path, const struct steps *steps, path_key *key_of,
                 const void *context, path_part_array *out);
 
+/* The key of the part that path_waited_for puts a segment in. */
+uint64_t path_waited_for_key(const struct path *path, const struct steps *steps,
+                             const struct path_segment *segment);
+
 /* The TOP_COUNT largest parts by like step, with each thing that they waited for apart. */
 int path_waited_for(const struct path *path, const struct steps *steps, path_part_array *out);
 

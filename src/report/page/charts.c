@@ -93,6 +93,7 @@ static void put_kernel_panels(struct chart_writer *writer)
         json_begin_object(&page->meta, NULL);
         page_track_name(page, "name", gpu->track);
         json_bool(&page->meta, "filled", true);
+        json_bool(&page->meta, "isOnOrOff", true);
         json_end_object(&page->meta);
         page->failed |= gpu_activity(page->run, gpu, &writer->curve) != 0;
         put_steps(writer, &writer->curve.points);
@@ -116,6 +117,7 @@ static void put_section(struct chart_writer *writer, const struct run *run,
               !(classes & PANELS_MINOR) && !(classes == PANELS_HOST && page->many_hosts));
     json_bool(&page->meta, "isCompact", classes == PANELS_HOST);
     json_bool(&page->meta, "isOwned", !title);
+    page_rank(page, "rank", owner);
     json_begin_array(&page->meta, "panels");
     if (classes == PANELS_GPU)
         put_kernel_panels(writer);

@@ -10,7 +10,7 @@ set(import "\nimport ({[^}]*}) from \"(\\.\\.?/[a-z_/]+)\\.js\"")
 set(export "\nexport (async function|function|class|const) ([A-Za-z_0-9]+)")
 
 # A module may import from its own folder and from those before it. main.js may import any.
-set(folders data ui tables timeline profile)
+set(folders data ui tables timeline profile details)
 
 function(check_folders importer imported)
   cmake_path(GET importer PARENT_PATH from)

@@ -1,11 +1,11 @@
-/* The top and the foot of the page: outcome, totals, findings, warnings and facts. */
+/* The top and the foot of the page: outcome, totals, warnings and facts. */
 #include <inttypes.h>
 
 #include "analyze/tasks/signals.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "report/layout/all_gpus.h"
 #include "report/page/parts.h"
-#include "report/wording/finding.h"
 #include "report/wording/profile.h"
 
 static void put_badge(struct page *page, const char *tone, const char *text)
@@ -136,49 +136,26 @@ static void put_task_total(struct page *page)
     const char *noun = totals->main_kind == TASK_PROCESS      ? "Processes"
                        : totals->main_kind == TASK_BUILD_STEP ? "Tasks"
                                                               : "Spans";
-    struct buffer note = {0};
 
-    if (totals->failed_count > 0)
-        buffer_printf(&note, "%s failed", units_count(totals->failed_count).text);
-    if (totals->unfinished_count > 0)
-        buffer_printf(&note, "%s%s unfinished", note.size ? ", " : "",
-                      units_count(totals->unfinished_count).text);
+    /* The page adds how many failed, as links. */
     if (totals->task_count > 0)
-        put_total(page, noun, units_count(totals->task_count), "%s", buffer_text(&note));
-    page->failed |= note.failed;
-    buffer_free(&note);
+        put_total(page, noun, units_count(totals->task_count), "%s", "");
 }
 
 static void put_gpu_totals(struct page *page)
 {
-    double utilization = 0, energy_j = NAN;
-    size_t measured = 0;
-    int64_t peak_bytes = UNKNOWN, busy_ns = UNKNOWN;
-    bool energy_is_estimated = false;
+    struct all_gpus all = gpus_add_up(&page->summary->gpus);
 
-    ARRAY_EACH(gpu, &page->summary->gpus) {
-        if (gpu->is_instance)
-            continue;
-        if (!isnan(gpu->mean_utilization_pct)) {
-            utilization += gpu->mean_utilization_pct;
-            measured++;
-        }
-        if (!isnan(gpu->energy_j))
-            energy_j = (isnan(energy_j) ? 0 : energy_j) + gpu->energy_j;
-        energy_is_estimated |= gpu->energy_is_estimated;
-        peak_bytes = MAX(peak_bytes, gpu->peak_memory_bytes);
-        busy_ns = known_sum(busy_ns, gpu->busy_ns);
-    }
-    if (measured > 0)
-        put_total(page, "GPU utilization", with_unit(utilization / (double)measured, "%"),
-                  "mean of %zu GPU%s", measured, measured == 1 ? "" : "s");
-    if (known(busy_ns))
-        put_total(page, "GPU busy", units_duration(busy_ns), "running kernels");
-    put_bytes(page, "Peak GPU memory", peak_bytes,
+    if (all.measured_count > 0)
+        put_total(page, "GPU utilization", with_unit(all.mean_utilization_pct, "%"),
+                  "mean of %zu GPU%s", all.measured_count, all.measured_count == 1 ? "" : "s");
+    if (known(all.busy_ns))
+        put_total(page, "GPU busy", units_duration(all.busy_ns), "running kernels");
+    put_bytes(page, "Peak GPU memory", all.peak_memory_bytes,
               page->summary->gpus.count > 1 ? "on the fullest GPU" : "");
-    if (!isnan(energy_j))
-        put_total(page, "GPU energy", with_unit(energy_j, " J"), "%s",
-                  energy_is_estimated ? "estimated" : "");
+    if (!isnan(all.energy_j))
+        put_total(page, "GPU energy", with_unit(all.energy_j, " J"), "%s",
+                  all.energy_is_estimated ? "estimated" : "");
 }
 
 static void put_sample_total(struct page *page)
@@ -216,26 +193,6 @@ static void put_totals(struct page *page)
     json_end_array(&page->meta);
 }
 
-static void put_findings(struct page *page)
-{
-    struct json_writer *json = &page->meta;
-    struct finding_words words = {0};
-
-    json_begin_array(json, "findings");
-    ARRAY_EACH(finding, &page->summary->findings) {
-        finding_words_make(&words, page->summary, finding);
-        json_begin_object(json, NULL);
-        page_text(page, "kind", finding_topic(finding->kind));
-        page_text(page, "text", buffer_text(&words.text));
-        json_int(json, "start", finding->start_ns);
-        json_int(json, "end", finding->end_ns);
-        json_int(json, "task", finding->tasks.count ? (int64_t)finding->tasks.ids[0] : -1);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    finding_words_free(&words);
-}
-
 static void put_facts(struct page *page)
 {
     json_begin_array(&page->meta, "facts");
@@ -254,7 +211,6 @@ void page_put_overview(struct page *page)
     put_status(page);
     put_about(page);
     put_totals(page);
-    put_findings(page);
     put_facts(page);
     json_begin_array(&page->meta, "warnings");
     ARRAY_EACH(warning, &page->summary->warnings)

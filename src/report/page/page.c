@@ -55,6 +55,14 @@ void page_track_name(struct page *page, const char *key, uint32_t track)
     take_text(page, key, &name);
 }
 
+void page_rank(struct page *page, const char *key, uint32_t track)
+{
+    const uint64_t *index =
+        map_find(&page->ranks, run_enclosing_track(page->run, track, TRACK_TREE));
+
+    json_int(&page->meta, key, index && page->ranks.count > 1 ? (int64_t)*index : -1);
+}
+
 int page_compare_tracks(const void *left, const void *right, void *context)
 {
     const struct run *run = ((const struct page *)context)->run;
@@ -84,8 +92,13 @@ static void put_data(struct page *page)
         page->failed = true;
         return;
     }
+    for (size_t i = 0; i < page->summary->ranks.count; i++)
+        page->failed |= !map_put(&page->ranks, page->summary->ranks.items[i].outcome.track, i);
     json_begin_object(&page->meta, NULL);
     page_put_overview(page);
+    page_put_findings(page);
+    page_put_figures(page);
+    page_put_path(page);
     page_put_tables(page);
     page_put_charts(page);
     page_put_intervals(page);
@@ -99,6 +112,7 @@ static void put_data(struct page *page)
 
     block_put_texts(&texts, &page->texts);
     page_put_block(page, "texts", &texts);
+    map_free(&page->ranks);
 }
 
 static void fill_template(struct page *page, const char *input_name)

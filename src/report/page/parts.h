@@ -13,18 +13,28 @@ struct page {
     FILE *out;
     struct json_writer meta; /* inside the object that becomes the block "meta" */
     struct text_table texts;
+    struct map ranks; /* from a tree to its index among the summary's ranks */
+    const struct table_column *columns; /* of the table that is being written */
+    size_t column_count;
     bool many_hosts;
     bool failed; /* memory ran out */
 };
 
 /* Each writes its blocks, and its keys of `meta`. */
 void page_put_overview(struct page *page);
+void page_put_findings(struct page *page);
+void page_put_figures(struct page *page);
+void page_put_path(struct page *page);
 void page_put_tables(struct page *page);
 void page_put_charts(struct page *page);
 void page_put_intervals(struct page *page);
 void page_put_tasks(struct page *page);
 void page_put_task_series(struct page *page);
 void page_put_profile(struct page *page);
+
+/* Each adds to the list of tables that page_put_tables writes. */
+void page_put_path_table(struct page *page);
+void page_put_scaling_table(struct page *page);
 
 /* Writes a block, and frees it. */
 void page_put_block(struct page *page, const char *name, struct buffer *block);
@@ -35,6 +45,9 @@ void page_textf(struct page *page, const char *key, const char *format, ...) PRI
 
 /* Adds a track's name to `meta`, with its host's if the run has several. */
 void page_track_name(struct page *page, const char *key, uint32_t track);
+
+/* Adds the index of the rank that a track belongs to, or -1 unless the run has several. */
+void page_rank(struct page *page, const char *key, uint32_t track);
 
 /* Ends an array of `meta`, and the object whose last value it is. */
 static inline void page_end_list(struct page *page)

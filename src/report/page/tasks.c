@@ -1,4 +1,5 @@
 /* The page's tasks, as columns. */
+#include "analyze/tasks/harmless.h"
 #include "analyze/tasks/signals.h"
 #include "base/text.h"
 #include "report/page/parts.h"
@@ -9,6 +10,7 @@ enum task_column {
     COLUMN_START,
     COLUMN_DURATION,
     COLUMN_CPU,
+    COLUMN_CPU_BEFORE,
     COLUMN_MEMORY,
     COLUMN_READ,
     COLUMN_WRITTEN,
@@ -26,7 +28,7 @@ enum task_column {
 };
 
 /* The bits of TaskFlag in web/data/run.js. */
-static int64_t flags_of(const struct task *task)
+static int64_t flags_of(const struct task *task, bool is_harmless)
 {
     const bool bits[] = {
         task_failed(task),
@@ -38,6 +40,8 @@ static int64_t flags_of(const struct task *task)
         task->flags & TASK_NOT_WORK,
         task->flags & TASK_ARGV_CUT,
         task->kind == TASK_SPAN,
+        task->kind == TASK_GPU_KERNEL,
+        task_failed(task) && !is_harmless,
     };
     int64_t flags = 0;
 
@@ -90,6 +94,18 @@ static void add_order(struct page *page, struct column *column)
     ARRAY_FREE(&starts);
 }
 
+static void put_group(struct page *page, uint32_t track)
+{
+    uint32_t gpu = run_enclosing_track(page->run, track, TRACK_GPU);
+
+    json_begin_object(&page->meta, NULL);
+    page_track_name(page, "name", track);
+    page_rank(page, "rank", track);
+    if (gpu != NO_ID)
+        page_track_name(page, "gpu", gpu);
+    json_end_object(&page->meta);
+}
+
 /* A group is a track on which tasks ran. */
 static void add_groups(struct page *page, struct column *column)
 {
@@ -105,7 +121,7 @@ static void add_groups(struct page *page, struct column *column)
     json_begin_array(&page->meta, "groups");
     for (size_t i = 0; i < tracks.count; i++) {
         page->failed |= !map_put(&groups, tracks.items[i], i);
-        page_track_name(page, NULL, tracks.items[i]);
+        put_group(page, tracks.items[i]);
     }
     json_end_array(&page->meta);
     ARRAY_EACH(task, &page->run->tasks)
@@ -126,13 +142,16 @@ static uint32_t kind_text(struct page *page, struct map *kinds, const struct tas
     return id;
 }
 
-static void add_figures(struct page *page, struct column *columns, const struct task *task)
+static void add_figures(struct page *page, struct column *columns, uint32_t id, bool is_harmless)
 {
+    const struct task *task = &page->run->tasks.items[id];
+    int64_t in_run_ns = task_cpu_in_run(page->run, id);
     const char *program = task->kind == TASK_BUILD_STEP && task->group ? task->group : task->name;
 
     column_add(&columns[COLUMN_START], task->start_ns);
     column_add(&columns[COLUMN_DURATION], task_duration_ns(task));
     column_add(&columns[COLUMN_CPU], task->cpu_ns);
+    column_add(&columns[COLUMN_CPU_BEFORE], known(in_run_ns) ? task->cpu_ns - in_run_ns : 0);
     column_add(&columns[COLUMN_MEMORY], task->peak_rss_bytes);
     column_add(&columns[COLUMN_READ], task->read_bytes);
     column_add(&columns[COLUMN_WRITTEN], task->write_bytes);
@@ -142,7 +161,7 @@ static void add_figures(struct page *page, struct column *columns, const struct 
     column_add_id(
         &columns[COLUMN_SIGNAL],
         text_table_add(&page->texts, task->signal ? signal_name(task->signal).text : NULL));
-    column_add(&columns[COLUMN_FLAGS], flags_of(task));
+    column_add(&columns[COLUMN_FLAGS], flags_of(task, is_harmless));
     column_add_id(&columns[COLUMN_PROGRAM], text_table_add(&page->texts, program));
 }
 
@@ -177,6 +196,7 @@ void page_put_tasks(struct page *page)
     struct buffer block = {0};
     struct map kinds = {0};
     enum task_kind kind = page->summary->totals.main_kind;
+    bool *harmless = harmless_failures(&page->summary->steps, page->summary->failure);
 
     for (size_t i = 0; i < COUNT_OF(rising); i++)
         columns[rising[i]].as_differences = true;
@@ -186,10 +206,12 @@ void page_put_tasks(struct page *page)
                                         : "span");
     add_order(page, &columns[COLUMN_BY_START]);
     add_groups(page, &columns[COLUMN_GROUP]);
-    ARRAY_EACH(task, &page->run->tasks) {
-        add_figures(page, columns, task);
-        column_add_id(&columns[COLUMN_KIND], kind_text(page, &kinds, task));
+    for (uint32_t id = 0; harmless && id < page->run->tasks.count; id++) {
+        add_figures(page, columns, id, harmless[id]);
+        column_add_id(&columns[COLUMN_KIND], kind_text(page, &kinds, &page->run->tasks.items[id]));
     }
+    page->failed |= !harmless;
+    free(harmless);
     map_free(&kinds);
     add_labels_and_commands(page, columns);
     block_put_columns(&block, columns, COLUMN_COUNT);

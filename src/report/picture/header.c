@@ -4,6 +4,7 @@
 
 #include "analyze/tasks/signals.h"
 #include "base/clock.h"
+#include "report/layout/all_gpus.h"
 #include "report/picture/scene.h"
 
 const char *header_title(const struct run *run, const struct picture_options *options)
@@ -117,24 +118,13 @@ static void draw_percent(struct tiles *tiles, const char *caption, double percen
 
 static void draw_gpu_tiles(struct tiles *tiles, const gpu_totals_array *gpus)
 {
-    int64_t peak_bytes = UNKNOWN, busy_ns = UNKNOWN, measured = 0;
-    double utilization = 0;
+    struct all_gpus all = gpus_add_up(gpus);
 
-    ARRAY_EACH(gpu, gpus) {
-        if (gpu->is_instance)
-            continue;
-        peak_bytes = MAX(peak_bytes, gpu->peak_memory_bytes);
-        busy_ns = known_sum(busy_ns, gpu->busy_ns);
-        if (!isnan(gpu->mean_utilization_pct)) {
-            utilization += gpu->mean_utilization_pct;
-            measured++;
-        }
-    }
-    if (measured > 0)
-        draw_percent(tiles, "mean GPU use", utilization / (double)measured);
-    if (known(busy_ns))
-        draw_tile(tiles, "in GPU kernels", units_duration(busy_ns).text, COLOUR_INK);
-    draw_bytes(tiles, gpus->count > 1 ? "peak on one GPU" : "peak GPU memory", peak_bytes);
+    draw_percent(tiles, "mean GPU use", all.mean_utilization_pct);
+    if (known(all.busy_ns))
+        draw_tile(tiles, "in GPU kernels", units_duration(all.busy_ns).text, COLOUR_INK);
+    draw_bytes(tiles, gpus->count > 1 ? "peak on one GPU" : "peak GPU memory",
+               all.peak_memory_bytes);
 }
 
 static double draw_totals(struct scene *scene, double y)

@@ -1,12 +1,18 @@
 // All that is known of one task.
 
-import { button, clipped, el, pairList } from "../ui/dom.js";
-import { formatBytes, formatDuration, formatTime, formatValue } from "../data/format.js";
-import { drawPlot, valueRange } from "./plot.js";
-import { TaskFlag, taskOutcome, taskSpan } from "../data/run.js";
-import { update } from "../ui/state.js";
+import { button, el, pairList } from "../ui/dom.js";
+import { formatCount, formatValue } from "../data/format.js";
+import { topKernels } from "./kernels.js";
+import { amountList, taskLink } from "./lists.js";
+import { pathOfTask, waitsOfTask } from "./path.js";
+import { drawPlot, valueRange } from "../timeline/plot.js";
+import { rankOf, TaskFlag, taskSpan } from "../data/run.js";
+import { goToLaunches, select, selectedScope } from "../ui/selection.js";
+import { state, update } from "../ui/state.js";
 import { summarize } from "../data/steps.js";
-import { goToTask, zoomTo } from "../ui/view.js";
+import { addUpKernels } from "../data/sums.js";
+import { taskFigures } from "../timeline/task_figures.js";
+import { zoomTo } from "../ui/view.js";
 
 /** @type {[flag: number, text: string][]} */
 const NOTES = [
@@ -17,33 +23,6 @@ const NOTES = [
   [TaskFlag.notWork, "It is a wait, or repeats other spans, and counts in no total."],
   [TaskFlag.commandCut, "The command was longer than what is stored."],
 ];
-
-/** The figures that the source gives. @param {Run} run @param {number} id @returns {[string, string][]} */
-export function taskFigures(run, id) {
-  const { tasks, texts } = run;
-  /** @type {(bytes: number) => string} */
-  const size = (bytes) => (Number.isNaN(bytes) ? "" : formatBytes(bytes));
-  const about = tasks.flags[id] & TaskFlag.estimated ? "≈ " : "";
-  const cores = tasks.cpu[id] / tasks.duration[id];
-  const use = Number.isFinite(cores) ? ` (${(100 * cores).toFixed(0)}% of a core)` : "";
-  const kind = texts.get(tasks.kind[id]);
-  return [
-    ["Start", formatTime(tasks.start[id], Math.min(tasks.duration[id] / 10, 1e6))],
-    ["Duration", about + formatDuration(tasks.duration[id])],
-    ["CPU time", Number.isNaN(tasks.cpu[id]) ? "" : about + formatDuration(tasks.cpu[id]) + use],
-    ["Peak RSS", size(tasks.memory[id])],
-    ["Read", size(tasks.read[id])],
-    ["Written", size(tasks.written[id])],
-    ["Outcome", taskOutcome(run, id)],
-    ["PID", Number.isNaN(tasks.pid[id]) ? "" : String(tasks.pid[id])],
-    ["Kind", kind],
-  ];
-}
-
-/** A task's name, as a link to it. @param {Run} run @param {number} id */
-export function taskLink(run, id) {
-  return button("link", () => goToTask(run, id), clipped(run.texts.get(run.tasks.label[id])));
-}
 
 /** @param {HTMLElement} source @param {HTMLElement} control */
 async function copyText(source, control) {
@@ -79,9 +58,17 @@ function taskPlot(run, id, kind, steps) {
   /** @type {Span} */
   const span = [Math.max(from, run.span[0]), Math.max(Math.min(to, run.span[1]), from + 1)];
   const canvas = el("canvas", "small-plot");
-  const peak = el("span", "faint", `peak ${formatValue(summarize(steps, span).high, panel)}`);
+  const peak = el("span", "faint", `highest sample ${formatValue(summarize(steps, span).high, panel)}`);
   queueMicrotask(() => drawPlot(canvas, panel, span, valueRange(panel), []));
   return el("div", "", el("h4", "", name, peak), canvas);
+}
+
+/** Those of the selected finding, if it is about several. @param {Run} run */
+function tasksOfFinding(run) {
+  const ids = run.findings[state.finding]?.tasks ?? [];
+  const amounts = Array.from(ids, (id) => ({ name: () => taskLink(run, id), ns: run.tasks.duration[id] }));
+  const total = amounts.reduce((sum, { ns }) => sum + ns, 0);
+  return ids.length < 2 ? [] : amountList("Of the finding", formatCount(ids.length, run.taskNoun), amounts, total);
 }
 
 /** @param {Run} run @param {number} id @param {Node[]} functions */
@@ -91,9 +78,13 @@ export function taskDetails(run, id, functions) {
   const span = taskSpan(tasks, id);
   const actions = [
     button("", () => zoomTo(run, span), "Zoom"),
-    button("", () => update({ range: span, task: -1, finding: -1 }), "Select its time"),
+    button("", () => select(run, { range: span, rank: rankOf(run, id) }), "Select its time"),
     button("", () => update({ task: -1 }), "Close"),
   ];
+  const isKernel = tasks.flags[id] & TaskFlag.kernel;
+  const showLaunches = () => goToLaunches(run, tasks.program[id], selectedScope(run));
+  if (isKernel) actions.splice(1, 1, button("", showLaunches, "Its launches"));
+  const scope = { span, rank: -1 };
   const notes = NOTES.filter(([flag]) => tasks.flags[id] & flag).map(([, text]) =>
     el("p", "faint", text),
   );
@@ -106,10 +97,14 @@ export function taskDetails(run, id, functions) {
     pairList([
       ...taskFigures(run, id),
       ["Parent", parent < 0 ? "" : taskLink(run, parent)],
-      ["Ran on", run.groups.length > 1 ? run.groups[tasks.group[id]] : ""],
+      ["Ran on", run.groups.length > 1 ? run.groups[tasks.group[id]].name : ""],
     ]),
     ...notes,
     ...(tasks.command[id] < 0 ? [] : [commandBox(run, id)]),
+    ...(isKernel ? [] : topKernels(run, scope, addUpKernels(run, scope).kernels)),
+    ...pathOfTask(run, id),
+    ...waitsOfTask(run, id),
+    ...tasksOfFinding(run),
     ...functions,
     ...plots,
   ];

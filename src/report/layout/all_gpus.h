@@ -1,0 +1,20 @@
+/* The figures of all the GPUs of a run together, which head the page and the pictures. */
+#ifndef RUNCHART_REPORT_LAYOUT_ALL_GPUS_H
+#define RUNCHART_REPORT_LAYOUT_ALL_GPUS_H
+
+#include "analyze/figures/gpus.h"
+
+/* Integers may be UNKNOWN, and doubles NaN. */
+struct all_gpus {
+    size_t measured_count; /* those whose utilization is known */
+    double mean_utilization_pct;
+    int64_t peak_memory_bytes; /* of the fullest */
+    int64_t busy_ns;
+    double energy_j;
+    bool energy_is_estimated;
+};
+
+/* MIG instances are left out, since their GPUs count them. */
+struct all_gpus gpus_add_up(const gpu_totals_array *gpus);
+
+#endif
