@@ -1,13 +1,13 @@
-// Makes pages with the build in RUNCHART_BUILD, and opens them in the Chromium on PATH.
+// Makes pages with the build in RUNCHART_BUILD, and opens them in a browser that is on PATH.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const BUILD = resolve(
   process.env.RUNCHART_BUILD ?? fileURLToPath(new URL("../../build", import.meta.url)),
@@ -38,13 +38,44 @@ export function fixture(name) {
   return report(name);
 }
 
-export function launch() {
+/** Writes a file, and returns the path of its page. @param {string} name @param {string} text */
+export function written(name, text) {
+  writeFileSync(scratch(name), text);
+  return report(name);
+}
+
+/** Records a command, which follows any flags and "--". Returns the path of its page.
+ * @param {string} name @param {...string} command */
+export function recorded(name, ...command) {
+  const flags = ["record", "-q", "-o", name, "--report", `${name}.html`];
+  spawnSync(join(BUILD, "runchart"), [...flags, ...command], { cwd: folder });
+  return scratch(`${name}.html`);
+}
+
+/** Calls `make` only the first time. @template T @param {() => T} make @returns {() => T} */
+export function once(make) {
+  /** @type {T | undefined} */
+  let made;
+  return () => (made ??= make());
+}
+
+/** @param {...string} names */
+export function findProgram(...names) {
   const places = (process.env.PATH ?? "").split(delimiter);
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"]
-    .flatMap((name) => places.map((place) => join(place, name)))
-    .find(existsSync);
-  assert.ok(executablePath, "Chromium is not on PATH");
-  return chromium.launch({ executablePath });
+  return names.flatMap((name) => places.map((place) => join(place, name))).find(existsSync);
+}
+
+export const isFirefox = () => process.env.PAGE_BROWSER === "firefox";
+
+/** Playwright drives a stock Firefox through WebDriver BiDi, under the channel "moz-firefox". */
+export function launch() {
+  const executablePath = isFirefox()
+    ? findProgram("firefox", "firefox-esr")
+    : findProgram("chromium", "chromium-browser", "google-chrome");
+  assert.ok(executablePath, "the browser is not on PATH");
+  return isFirefox()
+    ? firefox.launch({ executablePath, channel: "moz-firefox" })
+    : chromium.launch({ executablePath });
 }
 
 /**

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 
-import { fixture, report, run, scratch } from "./browser.js";
+import { fixture, recorded, report, run, scratch, written } from "./browser.js";
 import {
   chart,
   clickAt,
@@ -17,11 +17,6 @@ import {
 } from "./support.js";
 
 const ROW = 20;
-
-function written(name, text) {
-  writeFileSync(scratch(name), text);
-  return report(name);
-}
 
 pageTest(
   "fewer points hide no peak, and keep the mean",
@@ -194,7 +189,7 @@ function kernels() {
 }
 
 pageTest("kernels give a GPU's busy time", kernels, async (page) => {
-  await shows(page, "#details", /Kernel running mean peak GPU 0 50% 100%/);
+  await shows(page, "#details", /Kernel running mean max GPU 0 50% 100%/);
   await shows(page, "[aria-label='Top kernels'] tbody", /gemm 50.0 µs 2$/);
 });
 
@@ -215,25 +210,10 @@ pageTest("the last of many rows can be reached", large, async (page) => {
   });
 });
 
-function recorded() {
-  run(
-    "runchart",
-    "record",
-    "-q",
-    "-o",
-    "real",
-    "--report",
-    "real.html",
-    "--",
-    "sh",
-    "-c",
-    "sh -c 'kill -SEGV $$'; sleep 0.1",
-  );
-  return scratch("real.html");
-}
+const crashed = () => recorded("real", "--", "sh", "-c", "sh -c 'kill -SEGV $$'; sleep 0.1");
 
-pageTest("a real recording shows its killed process", recorded, async (page) => {
-  await shows(page, "#details", /CPU time \d/); // exact, so not called an estimate
+pageTest("a real recording shows its killed process", crashed, async (page) => {
+  await shows(page, "#details", /CPU by program (?!estimated)/); // exact, so not called an estimate
   await page.getByRole("button", { name: /^killed/ }).click();
   await shows(page, "#details", /killed by SIGSEGV.*kill -SEGV \$\$/);
 });

@@ -4,20 +4,22 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
-import { launch, visit } from "./browser.js";
+import { isFirefox, launch, visit } from "./browser.js";
 
 const PATIENCE_MS = Number(process.env.PAGE_TEST_PATIENCE_MS ?? 120000);
+/** A laptop's. */
+export const SMALL_WINDOW = { width: 1366, height: 768 };
 const browser = await launch();
 const context = await browser.newContext({
   viewport: { width: 1300, height: 1500 },
-  permissions: ["clipboard-read", "clipboard-write"],
+  permissions: isFirefox() ? [] : ["clipboard-read", "clipboard-write"],
 });
 context.setDefaultTimeout(PATIENCE_MS);
 after(() => browser.close());
 
 /** A test on the page that `make` writes. It fails on any console message, error or request. */
 export function pageTest(name, make, body, fragment = "") {
-  test(name, async () => {
+  test(isFirefox() ? `${name}, in Firefox` : name, async () => {
     const page = await context.newPage();
     try {
       const problems = await visit(page, make(), fragment);
@@ -104,6 +106,22 @@ export function hasHeight(page, selector, pixels) {
   );
 }
 
+export async function reload(page) {
+  await page.reload();
+  await page.waitForSelector("body[data-state]");
+}
+
+/** Waits until an element's top left corner is in the window, with nothing over it. */
+export function isInWindow(page, selector) {
+  return eventually(async () => {
+    const isSeen = await page.locator(selector).evaluate((element) => {
+      const { left, top } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(left + 4, top + 4));
+    });
+    assert.ok(isSeen, `${selector} is out of sight`);
+  });
+}
+
 /** For each column of a canvas, how many pixels up from its foot the highest of a colour is; or -1. */
 export function heightsOf(page, selector, colour) {
   return page.locator(selector).evaluate((canvas, name) => {
@@ -119,6 +137,14 @@ export function heightsOf(page, selector, colour) {
       return -1;
     });
   }, colour);
+}
+
+/** The share of a chart's pixels that have a tinge of blue, as its first line does. */
+export function inkShare(page, selector) {
+  return page.locator(selector).evaluate((canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.filter((red, i) => i % 4 === 0 && data[i + 2] - red > 12).length / (data.length / 4);
+  });
 }
 
 export function chart(title) {

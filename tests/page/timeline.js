@@ -111,15 +111,15 @@ pageTest(
       "#details",
       /^Selected range .*Duration 6.00 s \(60.0%\) Processes 5, 1 started here/,
     );
-    await shows(page, "#details", /CPU time estimated, 8.00 s ld 5.00 s 62.5% cc1 3.00 s 37.5%/);
+    await shows(page, "#details", /CPU time 8.00 s .* CPU by program estimated ld 5.00 s 62.5% cc1 3.00 s 37.5%/);
     await shows(
       page,
       "#details",
-      /in use 1.33 cores 3 cores Memory mean peak in use 200 MiB 400 MiB/,
+      /in use 1.33 cores 3 cores Memory mean max in use 200 MiB 400 MiB/,
     );
     await drag(page, chart("CPU"), 0.65, 0.75);
     await hasSpan(page, "range", [6.5, 7.5]);
-    await shows(page, "#details", /Memory mean peak in use n\/a n\/a/);
+    await shows(page, "#details", /Memory mean max in use n\/a n\/a/);
     await clickAt(page, chart("Phases"), 0.2);
     await shows(page, "#details", /^Phase compile .*Processes 5, .*CPU time 14.0 s/);
     await page.keyboard.press("Escape");

@@ -13,6 +13,7 @@
 struct maker {
     struct run_writer *writer;
     uint32_t host, tree;
+    int64_t rank; /* or UNKNOWN */
     struct outcome outcome;
 };
 
@@ -97,6 +98,56 @@ static void make_build(struct maker *maker)
                 (const char *[]){"main", "write_output", "lookup", NULL});
 }
 
+static void add_wait(struct maker *maker, uint32_t task, enum wait_kind kind, const char *on,
+                     double start, double end)
+{
+    struct thread_wait wait = wait_blank(kind);
+
+    wait.task = task;
+    wait.on = on;
+    wait.start_ns = seconds(start);
+    wait.end_ns = seconds(end);
+    wait.flags = WAIT_OF_PROCESS;
+    writer_wait(maker->writer, &wait);
+}
+
+/* A script downloads for 3 s, compresses for 2 s, downloads for 4 s and waits 1 s for a lock. */
+static void make_waits(struct maker *maker)
+{
+    static const char server[] = "127.0.0.1:8080";
+
+    add_process(maker, (struct task){"sh", ARGV("sh\0get.sh"), .parent = NO_ID}, 0, 10, 0);
+    uint32_t first = add_process(maker, (struct task){"curl", ARGV("curl\0a.tar")}, 0, 3, 0);
+    uint32_t gzip = add_process(maker, (struct task){"gzip", ARGV("gzip\0a.tar")}, 3, 5, 1);
+    uint32_t second = add_process(maker, (struct task){"curl", ARGV("curl\0b.tar")}, 5, 9, 0);
+    uint32_t flock = add_process(maker, (struct task){"flock", ARGV("flock\0db")}, 9, 10, 0);
+    uint32_t track = writer_add_track(
+        maker->writer, &(struct track){TRACK_PROCESS, maker->tree, gzip, "gzip", UNKNOWN});
+
+    add_wait(maker, first, WAIT_RECEIVE, server, 0, 3);
+    add_wait(maker, second, WAIT_RECEIVE, server, 5, 9);
+    add_wait(maker, flock, WAIT_FILE_LOCK, "/srv/db", 9, 10);
+    SERIES(maker, track, METRIC_RSS, {3, MIB}, {4, 2 * MIB}); /* its peak of 10 MiB was missed */
+    SERIES(maker, maker->tree, METRIC_CPU_TIME, {0, 0}, {3, 0}, {5, 2e9}, {10, 2e9});
+}
+
+/* Rank N holds N + 1 times 10 MiB, uses N + 1 tenths of a core, and is in a function of its own. */
+static void make_rank(struct maker *maker)
+{
+    double share = (double)maker->rank + 1;
+    char function[32];
+    uint32_t task = add_process(maker, (struct task){"train", .parent = NO_ID}, 0, 10, share / 10);
+
+    snprintf(function, sizeof(function), "work_%.0f", share - 1);
+    add_samples(maker, task, "train", 1, 10, (const char *[]){function, NULL});
+    SERIES(maker, maker->tree, METRIC_CPU_TIME, {0, 0}, {10, share * 1e9});
+    SERIES(maker, maker->tree, METRIC_MEMORY, {0, share * 10 * MIB}, {10, share * 10 * MIB});
+    SERIES(maker, maker->tree, METRIC_PROCESSES, {0, 1}, {10, 1});
+    writer_mark(maker->writer, &(struct mark){MARK_PHASE, 0, maker->tree, "warm-up"});
+    writer_mark(maker->writer, &(struct mark){MARK_PHASE, seconds(4), maker->tree, "train"});
+    maker->outcome.wall_clock_ns = seconds(1.8e9);
+}
+
 static void make_gpus(struct maker *maker)
 {
     for (int index = 0; index < 2; index++) {
@@ -158,10 +209,10 @@ static const struct {
 } cases[] = {
     {"build", make_build},     {"gpus", make_gpus},   {"spike", make_spike},
     {"hostile", make_hostile}, {"empty", make_empty}, {"one-sample", make_one_sample},
-    {"zeros", make_zeros},
+    {"zeros", make_zeros}, {"waits", make_waits}, {"rank", make_rank},
 };
 
-static int write_case(size_t index, int fd, struct error *err)
+static int write_case(size_t index, int64_t rank, int fd, struct error *err)
 {
     struct store *store;
     int rc = store_create(fd, "the output", STORE_BATCH, &store, err);
@@ -169,9 +220,9 @@ static int write_case(size_t index, int fd, struct error *err)
     if (rc != 0)
         return rc;
 
-    struct maker maker = {store_writer(store), .outcome = outcome_blank()};
-    maker.host = writer_track(maker.writer, TRACK_HOST, NO_ID, "builder", UNKNOWN);
-    maker.tree = writer_track(maker.writer, TRACK_TREE, maker.host, "make", UNKNOWN);
+    struct maker maker = {store_writer(store), .rank = rank, .outcome = outcome_blank()};
+    maker.host = writer_track(maker.writer, TRACK_HOST, NO_ID, rank < 6 ? "builder" : "helper", UNKNOWN);
+    maker.tree = writer_track(maker.writer, TRACK_TREE, maker.host, "make", rank);
     maker.outcome.start_ns = maker.outcome.exit_code = 0;
     maker.outcome.end_ns = seconds(10);
     writer_fact(maker.writer, NO_ID, FACT_TITLE, "%s", cases[index].name);
@@ -183,10 +234,11 @@ static int write_case(size_t index, int fd, struct error *err)
 
 int main(int argc, char **argv)
 {
-    struct error err = {"usage: page_fixture CASE > FILE"};
+    struct error err = {"usage: page_fixture CASE [RANK] > FILE"};
+    int64_t rank = argc == 3 ? strtol(argv[2], NULL, 10) : UNKNOWN;
 
-    for (size_t i = 0; argc == 2 && i < COUNT_OF(cases); i++)
-        if (strcmp(argv[1], cases[i].name) == 0 && write_case(i, fileno(stdout), &err) == 0)
+    for (size_t i = 0; argc >= 2 && i < COUNT_OF(cases); i++)
+        if (strcmp(argv[1], cases[i].name) == 0 && write_case(i, rank, fileno(stdout), &err) == 0)
             return 0;
     fprintf(stderr, "%s\n", err.message);
     return 2;

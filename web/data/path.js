@@ -60,7 +60,7 @@ export class Path {
    */
   eachHold([from, to], width, visit) {
     const scale = width / (to - from);
-    for (let left = 0; left < width && this.count > 0; ) {
+    for (let left = 0; left < width && this.count > 0;) {
       const first = this.indexAt(from + (left + 0.5) / scale);
       const end = Math.round((this.times[this.holdEnds[first]] - from) * scale);
       const right = Math.min(Math.max(end, left + 1), width);

@@ -66,7 +66,17 @@ function gather(tasks, { row, groups, placed, depth, descendants }) {
     end[i] = start[i] + tasks.duration[items[i]];
   }
   const group = Int32Array.from(groups);
-  return { count: groups.length, first, group, depth, descendants, task: items, start, end, rowOf: row };
+  return {
+    count: groups.length,
+    first,
+    group,
+    depth,
+    descendants,
+    task: items,
+    start,
+    end,
+    rowOf: row,
+  };
 }
 
 /**

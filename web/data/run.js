@@ -4,7 +4,18 @@ import { parseJson, Reader, readTexts, unpackBlock } from "./decode.js";
 import { formatDuration, formatNumber, formatTime } from "./format.js";
 import { Path } from "./path.js";
 
-const BLOCKS = ["meta", "texts", "tasks", "task-series", "series", "gpu-codes", "figures", "finding-tasks", "path", "profile"];
+const BLOCKS = [
+  "meta",
+  "texts",
+  "tasks",
+  "task-series",
+  "series",
+  "gpu-codes",
+  "figures",
+  "finding-tasks",
+  "path",
+  "profile",
+];
 
 /** As in src/report/page/tasks.c. */
 export const TaskFlag = {
@@ -47,7 +58,10 @@ function readTasks(reader) {
     command: reader.ids(),
   };
   const mask = TaskFlag.kernel | TaskFlag.notWork;
-  return { ...columns, kernels: byStart.filter((id) => (columns.flags[id] & mask) === TaskFlag.kernel) };
+  return {
+    ...columns,
+    kernels: byStart.filter((id) => (columns.flags[id] & mask) === TaskFlag.kernel),
+  };
 }
 
 /** @param {Reader} reader @param {number} causeCount @returns {{ path: Path, waits: Waits }} */
@@ -121,7 +135,9 @@ function readIntoMeta(meta, readers) {
 export async function loadRun() {
   /** @type {Record<string, Reader>} */
   const readers = {};
-  await Promise.all(BLOCKS.map(async (name) => (readers[name] = new Reader(await unpackBlock(name)))));
+  await Promise.all(
+    BLOCKS.map(async (name) => (readers[name] = new Reader(await unpackBlock(name)))),
+  );
   /** @type {Meta} */
   const meta = parseJson(readers.meta.bytes);
   readIntoMeta(meta, readers);

@@ -45,7 +45,7 @@ export function summarize(steps, [from, to]) {
 function coarsen({ times, means, lows, highs }, grain) {
   /** @type {Record<string, number[]>} */
   const out = { times: [], means: [], lows: [], highs: [] };
-  for (let i = 0; i < means.length; ) {
+  for (let i = 0; i < means.length;) {
     const start = times[i];
     let [low, high, area, observed] = [NaN, NaN, 0, 0];
     do {
@@ -115,6 +115,8 @@ export function toColumns(all, [from, to], width) {
       observed[x] += part;
     }
   }
-  const means = highs.map((high, x) => (high >= lows[x] && observed[x] > 0 ? areas[x] / observed[x] : high));
+  const means = highs.map((high, x) =>
+    high >= lows[x] && observed[x] > 0 ? areas[x] / observed[x] : high,
+  );
   return { means, lows, highs };
 }

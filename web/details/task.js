@@ -58,7 +58,11 @@ function taskPlot(run, id, kind, steps) {
   /** @type {Span} */
   const span = [Math.max(from, run.span[0]), Math.max(Math.min(to, run.span[1]), from + 1)];
   const canvas = el("canvas", "small-plot");
-  const peak = el("span", "faint", `highest sample ${formatValue(summarize(steps, span).high, panel)}`);
+  const peak = el(
+    "span",
+    "faint",
+    `highest sample ${formatValue(summarize(steps, span).high, panel)}`,
+  );
   queueMicrotask(() => drawPlot(canvas, panel, span, valueRange(panel), []));
   return el("div", "", el("h4", "", name, peak), canvas);
 }
@@ -66,9 +70,14 @@ function taskPlot(run, id, kind, steps) {
 /** Those of the selected finding, if it is about several. @param {Run} run */
 function tasksOfFinding(run) {
   const ids = run.findings[state.finding]?.tasks ?? [];
-  const amounts = Array.from(ids, (id) => ({ name: () => taskLink(run, id), ns: run.tasks.duration[id] }));
+  const amounts = Array.from(ids, (id) => ({
+    name: () => taskLink(run, id),
+    ns: run.tasks.duration[id],
+  }));
   const total = amounts.reduce((sum, { ns }) => sum + ns, 0);
-  return ids.length < 2 ? [] : amountList("Of the finding", formatCount(ids.length, run.taskNoun), amounts, total);
+  return ids.length < 2
+    ? []
+    : amountList("Of the finding", formatCount(ids.length, run.taskNoun), amounts, total);
 }
 
 /** @param {Run} run @param {number} id @param {Node[]} functions */

@@ -20,7 +20,9 @@ function withDescendants({ count, parent }, root) {
 /** @param {Run} run @param {number} task @param {number} rank Either may be -1, for all. */
 function tasksInScope(run, task, rank) {
   if (task >= 0) return withDescendants(run.tasks, task);
-  return rank < 0 ? null : new Uint8Array(run.tasks.count).map((_, id) => Number(rankOf(run, id) === rank));
+  return rank < 0
+    ? null
+    : new Uint8Array(run.tasks.count).map((_, id) => Number(rankOf(run, id) === rank));
 }
 
 export class Samples {
@@ -62,7 +64,8 @@ export class Samples {
     );
     this.tree = () => (state.inverted ? bottomUp() : topDown());
     /** Tests for the frames that stand out: the chosen one, or else those of the search. */
-    this.isMatch = () => (state.frame < 0 ? this.isFound() : (/** @type {number} */ frame) => frame === state.frame);
+    this.isMatch = () =>
+      state.frame < 0 ? this.isFound() : (/** @type {number} */ frame) => frame === state.frame;
     this.isFound = derived(
       () => [state.functionQuery],
       () => {
@@ -128,5 +131,7 @@ export function sampleRateSections({ profile: { samples }, span: [from, to], rea
   ];
   /** @type {Panel} */
   const panel = { title, unit: "count", perSecond: true, limit: null, lines };
-  return [{ title: "Profile", isMain: true, isCompact: false, isOwned: false, rank: -1, panels: [panel] }];
+  return [
+    { title: "Profile", isMain: true, isCompact: false, isOwned: false, rank: -1, panels: [panel] },
+  ];
 }

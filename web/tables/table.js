@@ -127,7 +127,10 @@ export function showTable(holder, spec) {
     if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
   }
   const refill = whenVisible(holder, fill);
-  watch(["sort", "functionSort", "sorts"], derived(() => [chosenSort(spec)], refill));
+  watch(
+    ["sort", "functionSort", "sorts"],
+    derived(() => [chosenSort(spec)], refill),
+  );
   watch(spec.watches, refill);
 }
 

@@ -58,7 +58,9 @@ export function showTaskTable(run) {
     const during = state.range
       ? `alive from ${formatSpan(run, state.range)}, with their whole totals`
       : "";
-    byId("task-table-scope").textContent = [state.matches?.title, owner, during].filter(Boolean).join(", ");
+    byId("task-table-scope").textContent = [state.matches?.title, owner, during]
+      .filter(Boolean)
+      .join(", ");
   });
   showTable(byId("task-table"), {
     columns: columns(run),

@@ -113,7 +113,10 @@ function phaseItem(run, id) {
   const phase = run.phases[id];
   const { start, end, rank = -1, parent, values } = phase;
   /** @type {[string, string][]} */
-  const figures = run.phaseColumns.map(({ title, unit }, i) => [title, formatCell(values[i], unit)]);
+  const figures = run.phaseColumns.map(({ title, unit }, i) => [
+    title,
+    formatCell(values[i], unit),
+  ]);
   const details = figures.slice(2);
   if (parent !== undefined) details.push(["Inside", run.phases[parent].name]);
   return { ...phase, details, choose: () => select(run, { range: [start, end], rank, phase: id }) };
@@ -129,7 +132,9 @@ function phaseRows(run) {
     const { items } = (bands[band] ??= { title, items: [] });
     items.push({ ...phaseItem(run, id), colour: items.length % 2 ? 5 : 0 });
   });
-  const rows = bands.slice(0, MOST_PHASE_ROWS).map(({ title, items }) => bandRow(run, title, items));
+  const rows = bands
+    .slice(0, MOST_PHASE_ROWS)
+    .map(({ title, items }) => bandRow(run, title, items));
   if (rows.length <= MOST_ROWS_OF_A_KIND) return rows;
   const ofFirst = bands.filter(({ items }) => items[0].owner === bands[0].items[0].owner);
   const shown = Math.min(ofFirst.length, MOST_ROWS_OF_A_KIND);
@@ -142,7 +147,9 @@ function gpuRows(run) {
     const { title, items } = gpuStretches(code);
     return items.length ? [bandRow(run, title, items)] : [];
   });
-  return rows.length > MOST_ROWS_OF_A_KIND ? [folded("gpu-states", "GPU states and throttling", rows)] : rows;
+  return rows.length > MOST_ROWS_OF_A_KIND
+    ? [folded("gpu-states", "GPU states and throttling", rows)]
+    : rows;
 }
 
 /** Findings may overlap, so each takes the first row that has room. @param {Run} run */

@@ -90,7 +90,8 @@ function sectionElement(run, section, index) {
 export function openSections(run) {
   return run.sections.filter(
     (section, index) =>
-      isOpen(String(index), isOpenAtFirst(run, section)) && (!section.isOwned || isOpen(OWNERS, false)),
+      isOpen(String(index), isOpenAtFirst(run, section)) &&
+      (!section.isOwned || isOpen(OWNERS, false)),
   );
 }
 

@@ -30,7 +30,11 @@ function bindings(run) {
     [["/"], () => byId(run.tasks.count ? "search" : "function-search").focus()],
     [["?"], () => byId("help", HTMLDialogElement).showModal()],
     [["i"], () => toggleDetails(run)],
-    [["escape"], () => (hasSelection() ? clearSelection() : update({ query: "", functionQuery: "", frame: -1 }))],
+    [
+      ["escape"],
+      () =>
+        hasSelection() ? clearSelection() : update({ query: "", functionQuery: "", frame: -1 }),
+    ],
   ];
 }
 

@@ -155,7 +155,8 @@ export function drawBars(canvas, scene) {
   });
   context.putImageData(bitmap.image, 0, 0);
   for (const box of boxes)
-    if (!state.matches || state.matches.flags[box.id]) underlineWaits(context, scene.run.waits, box, width);
+    if (!state.matches || state.matches.flags[box.id])
+      underlineWaits(context, scene.run.waits, box, width);
   tracePath(context, scene, width, height);
   for (const box of boxes) drawLabel(context, scene, box, width);
   eachRowOnShow(scene, height, (row, top) =>

@@ -130,7 +130,11 @@ class TaskChart {
     if (task < 0) return null;
     const wait = waitAt(waits, task, time);
     const pairs = taskFigures(this.run, task);
-    if (wait >= 0) pairs.push(["Here", causes[waits.cause[wait]].activity], ["On", texts.get(waits.object[wait])]);
+    if (wait >= 0)
+      pairs.push(
+        ["Here", causes[waits.cause[wait]].activity],
+        ["On", texts.get(waits.object[wait])],
+      );
     return [el("b", "", texts.get(tasks.label[task])), pairList(pairs)];
   }
 
@@ -138,7 +142,8 @@ class TaskChart {
   choose(task, y, isOnTriangle) {
     const row = this.rowAt(y);
     if (row?.isHeading) this.fold({ toggled: toggledIn(state.toggled, -1 - row.group) });
-    else if (isOnTriangle && this.rows().descendants?.[task]) this.fold({ toggled: toggledIn(state.toggled, task) });
+    else if (isOnTriangle && this.rows().descendants?.[task])
+      this.fold({ toggled: toggledIn(state.toggled, task) });
     else update({ task });
   }
 
@@ -165,7 +170,8 @@ class TaskChart {
     if (state.only && !chosenTasks(this.run).includes(task)) update({ only: false });
     if (this.rows().rowOf[task] < 0) {
       const above = [-1 - group[task]];
-      for (let id = parent[task]; id >= 0 && state.layout === "tree"; id = parent[id]) above.push(id);
+      for (let id = parent[task]; id >= 0 && state.layout === "tree"; id = parent[id])
+        above.push(id);
       for (const key of above.filter(this.isFolded)) toggleFold(key);
     }
     this.resize();

@@ -53,9 +53,17 @@ export function showLegend(run, { named, hasOthers, hasCpu }) {
   if (hasOthers) keys.push(el("span", "key", swatch(`var(--bar-${BAR_COLOURS})`), "others"));
   if (run.tasks.flags.some((flags) => flags & TaskFlag.harmful))
     keys.push(key("✕ failed", "var(--bad)", "is:failed"));
-  if (run.path.count > 0) keys.push(key("on the critical path", edged("top", 2, "var(--ink)"), "is:critical"));
+  if (run.path.count > 0)
+    keys.push(key("on the critical path", edged("top", 2, "var(--ink)"), "is:critical"));
   for (const cause of [...new Set(run.waits.cause)].sort((a, b) => a - b))
-    keys.push(el("span", "key", swatch(edged("bottom", 4, causeColour(run, cause))), run.causes[cause].activity));
+    keys.push(
+      el(
+        "span",
+        "key",
+        swatch(edged("bottom", 4, causeColour(run, cause))),
+        run.causes[cause].activity,
+      ),
+    );
   if (hasCpu && run.tasks.cpu.some(Number.isNaN))
     keys.push(el("span", "key", el("i", "ramp stripes"), "CPU use unknown"));
   if (hasCpu) keys.push(el("span", "key faint shades", "idle", el("i", "ramp"), "a full core"));

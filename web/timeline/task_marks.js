@@ -15,9 +15,14 @@ const LEAST_JOINED_WIDTH = 6;
  * Underlines a task's waits in the colours of their causes.
  * @param {CanvasRenderingContext2D} context @param {Waits} waits @param {BarBox} box @param {number} width
  */
-export function underlineWaits(context, { first, start, end, cause }, { id, left, right, y }, width) {
+export function underlineWaits(
+  context,
+  { first, start, end, cause },
+  { id, left, right, y },
+  width,
+) {
   const top = y + ROW_HEIGHT / 2 - BAR_INSET - UNDERLINE_HEIGHT;
-  for (let x = left, wait = first[id]; x < right; ) {
+  for (let x = left, wait = first[id]; x < right;) {
     wait = firstAbove(end, timeAt(x / width), wait, first[id + 1]);
     if (wait === first[id + 1]) return;
     const from = Math.max(shareAt(start[wait]) * width, x);

@@ -68,7 +68,8 @@ function parsers(run) {
     phase: below(run.phases.length),
     cause: below(run.causes.length),
     part: below(run.parts.length),
-    kernel: (text) => (run.tasks.kernels.some((id) => run.tasks.program[id] === +text) ? +text : undefined),
+    kernel: (text) =>
+      run.tasks.kernels.some((id) => run.tasks.program[id] === +text) ? +text : undefined,
     frame: below(run.profile.name.length),
     event: below(run.events.length),
     program: (text) => (run.profile.samples.program.includes(+text) ? +text : undefined),

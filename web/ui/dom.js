@@ -67,7 +67,11 @@ export function showFirst(list, items, count, noun) {
     for (const item of items.slice(count)) list.append(item);
     items[count].querySelector("button")?.focus();
   };
-  const more = button("link more", showRest, `Show ${formatCount(items.length - count, `more ${noun}`)}`);
+  const more = button(
+    "link more",
+    showRest,
+    `Show ${formatCount(items.length - count, `more ${noun}`)}`,
+  );
   list.append(more);
 }
 

@@ -59,7 +59,9 @@ export function showOverview(run) {
   for (const { text, tone } of run.status) {
     const isLink = tone === "bad" && run.failure >= 0;
     byId("status").append(
-      isLink ? button("badge bad", () => goToFailure(run), text) : el("span", `badge ${tone}`, text),
+      isLink
+        ? button("badge bad", () => goToFailure(run), text)
+        : el("span", `badge ${tone}`, text),
     );
   }
   byId("about").textContent = run.about.join(" · ");

@@ -96,13 +96,14 @@ export function chosenTasks(run) {
   const ids = matches?.ids ?? run.tasks.byStart;
   if (!range && rank < 0) return ids;
   return ids.filter(
-    (id) => (!range || taskOverlaps(run.tasks, id, range)) && (rank < 0 || rankOf(run, id) === rank),
+    (id) =>
+      (!range || taskOverlaps(run.tasks, id, range)) && (rank < 0 || rankOf(run, id) === rank),
   );
 }
 
 /** @param {Run} run @param {number} step */
 function goToNextMatch(run, step) {
-  const ids = state.matches ? chosenTasks(run) : [];
+  const ids = state.matches ? chosenTasks(run) : new Int32Array();
   if (ids.length === 0) return;
   const at = ids.indexOf(state.task);
   goToTask(run, ids[at < 0 && step < 0 ? ids.length - 1 : (at + step + ids.length) % ids.length]);
