@@ -46,14 +46,24 @@ pageTest("the path and the waits have the colours of their causes", waits, async
     "#path-legend",
     /^waiting for the network 70.0% computing 20.0% waiting for a lock 10.0%$/,
   );
-  await shows(page, "#task-legend", /on the critical path waiting for the network waiting for a lock/);
+  await shows(
+    page,
+    "#task-legend",
+    /on the critical path waiting for the network waiting for a lock/,
+  );
   for (const canvas of ["#path", "#bars"]) {
     await hasColourIn(page, canvas, "cause-network", [0, 1, 2, 5, 6, 7, 8]);
     await hasColourIn(page, canvas, "cause-lock", [9]);
   }
   await hasColourIn(page, "#path", "cause-cpu", [3, 4]);
   await tooltipShows(page, /^curl.* waiting for the network On 127.0.0.1:8080/, "#path", 0.7, 25);
-  await tooltipShows(page, /^flock.* Here waiting for a lock On \/srv\/db/, "#bars", 0.95, 4.5 * ROW);
+  await tooltipShows(
+    page,
+    /^flock.* Here waiting for a lock On \/srv\/db/,
+    "#bars",
+    0.95,
+    4.5 * ROW,
+  );
 });
 
 pageTest("a cause, a part and a finding show their stretch and tasks", waits, async (page) => {

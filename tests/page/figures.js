@@ -64,7 +64,8 @@ function paneAgrees(page, summary, isRange) {
 function figuresTest(name, make) {
   pageTest(`the figures of ${name} are the summary's`, make, async (page) => {
     const input = basename(new URL(page.url()).pathname, ".html");
-    const summarize = (...flags) => JSON.parse(run("runchart", "summary", "--json", input, ...flags));
+    const summarize = (...flags) =>
+      JSON.parse(run("runchart", "summary", "--json", input, ...flags));
     const whole = summarize();
     await paneAgrees(page, whole, false);
     for (const shares of [
@@ -82,7 +83,14 @@ function figuresTest(name, make) {
 /** Hosts of unlike sizes, which start at different times. */
 function threeHosts() {
   const ranks = ["a", "b", "c"].map((host, rank) => {
-    const options = { processes: 41 + 20 * rank, jobs: 2 ** rank, offset: rank, host, rank, seed: rank };
+    const options = {
+      processes: 41 + 20 * rank,
+      jobs: 2 ** rank,
+      offset: rank,
+      host,
+      rank,
+      seed: rank,
+    };
     const flags = Object.entries(options).map(([key, value]) => `--${key}=${value}`);
     run("tests/generate_run", ...flags, "--gpus=1", `host-${host}`);
     return `host-${host}`;
@@ -101,13 +109,16 @@ function writeFolder(name, files) {
 
 /** init had used 5 s before the log began, and the machine does more than its processes show. */
 function boot() {
-  const log = (lines) => Array.from({ length: 21 }, (_, i) => `${500 + 50 * i}\n${lines(i)}\n\n`).join("");
+  const log = (lines) =>
+    Array.from({ length: 21 }, (_, i) => `${500 + 50 * i}\n${lines(i)}\n\n`).join("");
   const stat = (pid, name, ticks, start) =>
     `${pid} (${name}) S ${pid > 1 ? 1 : 0} 0 0 0 0 0 0 0 0 0 ${ticks} 0 0 0 20 0 1 0 ${start} 4096 9`;
   return writeFolder("boot", {
     header: "title = boot\nsystem.cpu = x (2)\n",
     "proc_stat.log": log((i) => `cpu ${900 + 2 * i * i} 0 0 ${100 * i - 2 * i * i} 0 0 0`),
-    "proc_ps.log": log((i) => `${stat(1, "init", 500 + 5 * i, 0)}\n${stat(7, "udevd", i * i, 400)}`),
+    "proc_ps.log": log(
+      (i) => `${stat(1, "init", 500 + 5 * i, 0)}\n${stat(7, "udevd", i * i, 400)}`,
+    ),
     "proc_diskstats.log": log((i) => `8 0 sda ${i} 0 ${64 * i * i} 0 0 0 0 0 0 ${i} 0`),
   });
 }
@@ -152,7 +163,11 @@ pageTest("a chart's mean over the whole run is the header's", buildstats, async 
 
 pageTest("a boot has one CPU time, which its programs add up to", boot, async (page) => {
   await shows(page, "#totals", /CPU time 8.00 s/);
-  await shows(page, "#details", /CPU time 8.00 s .* udevd 4.00 s .* in no process seen 3.00 s .* init 1.00 s/);
+  await shows(
+    page,
+    "#details",
+    /CPU time 8.00 s .* udevd 4.00 s .* in no process seen 3.00 s .* init 1.00 s/,
+  );
 });
 
 pageTest(
@@ -169,7 +184,11 @@ pageTest(
 
     await clickAt(page, chart("Phases · builder rank 0"), 0.2);
     await hasSpan(page, "range", [0, 4]);
-    await shows(page, "#details", /^Phase builder rank 0 · warm-up .* CPU time 400 ms .* work_0 100/);
+    await shows(
+      page,
+      "#details",
+      /^Phase builder rank 0 · warm-up .* CPU time 400 ms .* work_0 100/,
+    );
   },
   "range=1,3",
 );

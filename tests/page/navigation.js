@@ -28,7 +28,10 @@ async function selectionIsInSight(page) {
     const box = await page.locator("#task-names").boundingBox();
     const point = [box.x + 5, box.y + box.height - top + ROW / 2];
     assert.ok(top > 0, "no row is selected");
-    assert.equal(await page.evaluate((at) => document.elementFromPoint(...at)?.id, point), "task-names");
+    assert.equal(
+      await page.evaluate((at) => document.elementFromPoint(...at)?.id, point),
+      "task-names",
+    );
   });
 }
 
@@ -74,21 +77,25 @@ pageTest(
 );
 
 for (const size of [SMALL_WINDOW, { width: 1000, height: 768 }, PHONE]) {
-  pageTest(`a chosen task and its details are in sight at ${size.width} px`, longBuild, async (page) => {
-    await page.setViewportSize(size);
-    for (const row of [14, 0]) {
-      await page.locator("#task-table").scrollIntoViewIfNeeded();
-      await page.locator("#task-table tbody td:first-child").nth(row).click();
+  pageTest(
+    `a chosen task and its details are in sight at ${size.width} px`,
+    longBuild,
+    async (page) => {
+      await page.setViewportSize(size);
+      for (const row of [14, 0]) {
+        await page.locator("#task-table").scrollIntoViewIfNeeded();
+        await page.locator("#task-table tbody td:first-child").nth(row).click();
+        await selectionIsInSight(page);
+        await page.locator("#details").evaluate((pane) => (pane.scrollTop = 1000));
+      }
+      await page.evaluate(() => scrollTo(0, 1e6));
+      await page.keyboard.press("/");
+      await page.keyboard.type("unit139.c");
+      await page.keyboard.press("Enter");
+      await shows(page, "#details h3", /unit139.c/);
       await selectionIsInSight(page);
-      await page.locator("#details").evaluate((pane) => (pane.scrollTop = 1000));
-    }
-    await page.evaluate(() => scrollTo(0, 1e6));
-    await page.keyboard.press("/");
-    await page.keyboard.type("unit139.c");
-    await page.keyboard.press("Enter");
-    await shows(page, "#details h3", /unit139.c/);
-    await selectionIsInSight(page);
-  });
+    },
+  );
 }
 
 pageTest("names sort with their numbers in order, and each table for itself", job, async (page) => {
@@ -97,11 +104,19 @@ pageTest("names sort with their numbers in order, and each table for itself", jo
     await page.getByLabel(table, { exact: true }).getByRole("button", { name: column }).click();
   };
   await sort("Phases", "Name");
-  await shows(page, "[aria-label=Phases] tbody", /^builder rank 0 · train .* builder rank 0 · warm-up/);
+  await shows(
+    page,
+    "[aria-label=Phases] tbody",
+    /^builder rank 0 · train .* builder rank 0 · warm-up/,
+  );
   await sort("Ranks", "Name");
   await shows(page, "[aria-label=Ranks] th[aria-sort=ascending]", /^Name/);
   await sort("Ranks", "Name");
-  await shows(page, "[aria-label=Ranks] tbody", /^helper rank 11 .* helper rank 10 .* helper rank 9 /);
+  await shows(
+    page,
+    "[aria-label=Ranks] tbody",
+    /^helper rank 11 .* helper rank 10 .* helper rank 9 /,
+  );
   await shows(page, "[aria-label=Phases] th[aria-sort=ascending]", /^Name/);
 });
 
@@ -135,7 +150,9 @@ pageTest("the keyboard alone will do in a narrow window", longBuild, async (page
   await isInWindow(page, "tr:focus td:first-child");
   await page.keyboard.press("Enter");
   await focusIs("task-rows");
-  const ring = await page.locator("#task-rows .screen").evaluate((screen) => getComputedStyle(screen, "::after").borderLeftWidth);
+  const ring = await page
+    .locator("#task-rows .screen")
+    .evaluate((screen) => getComputedStyle(screen, "::after").borderLeftWidth);
   assert.equal(ring, "2px");
   await page.keyboard.press("ArrowDown");
   await selectionIsInSight(page);

@@ -143,7 +143,9 @@ export function heightsOf(page, selector, colour) {
 export function inkShare(page, selector) {
   return page.locator(selector).evaluate((canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return data.filter((red, i) => i % 4 === 0 && data[i + 2] - red > 12).length / (data.length / 4);
+    return (
+      data.filter((red, i) => i % 4 === 0 && data[i + 2] - red > 12).length / (data.length / 4)
+    );
   });
 }
 

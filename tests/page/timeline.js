@@ -111,7 +111,11 @@ pageTest(
       "#details",
       /^Selected range .*Duration 6.00 s \(60.0%\) Processes 5, 1 started here/,
     );
-    await shows(page, "#details", /CPU time 8.00 s .* CPU by program estimated ld 5.00 s 62.5% cc1 3.00 s 37.5%/);
+    await shows(
+      page,
+      "#details",
+      /CPU time 8.00 s .* CPU by program estimated ld 5.00 s 62.5% cc1 3.00 s 37.5%/,
+    );
     await shows(
       page,
       "#details",

@@ -16,7 +16,11 @@ pageTest("a step has its own kernels, and a kernel its launches", training, asyn
   const rows = "[aria-label='Top kernels'] tbody";
   await page.fill("#search", "ProfilerStep#1");
   await page.keyboard.press("Enter");
-  await shows(page, "#details", /^ProfilerStep#1 .* Top kernels 2.00 ms relu 1.50 ms 75.0% gemm 500 µs/);
+  await shows(
+    page,
+    "#details",
+    /^ProfilerStep#1 .* Top kernels 2.00 ms relu 1.50 ms 75.0% gemm 500 µs/,
+  );
   await page.getByLabel("Top kernels").scrollIntoViewIfNeeded();
   await shows(page, rows, /relu 1.50 ms 750 .*gemm 500 µs 250$/);
 

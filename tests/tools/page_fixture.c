@@ -209,7 +209,7 @@ static const struct {
 } cases[] = {
     {"build", make_build},     {"gpus", make_gpus},   {"spike", make_spike},
     {"hostile", make_hostile}, {"empty", make_empty}, {"one-sample", make_one_sample},
-    {"zeros", make_zeros}, {"waits", make_waits}, {"rank", make_rank},
+    {"zeros", make_zeros},     {"waits", make_waits}, {"rank", make_rank},
 };
 
 static int write_case(size_t index, int64_t rank, int fd, struct error *err)
@@ -221,7 +221,8 @@ static int write_case(size_t index, int64_t rank, int fd, struct error *err)
         return rc;
 
     struct maker maker = {store_writer(store), .rank = rank, .outcome = outcome_blank()};
-    maker.host = writer_track(maker.writer, TRACK_HOST, NO_ID, rank < 6 ? "builder" : "helper", UNKNOWN);
+    maker.host =
+        writer_track(maker.writer, TRACK_HOST, NO_ID, rank < 6 ? "builder" : "helper", UNKNOWN);
     maker.tree = writer_track(maker.writer, TRACK_TREE, maker.host, "make", rank);
     maker.outcome.start_ns = maker.outcome.exit_code = 0;
     maker.outcome.end_ns = seconds(10);

@@ -26,8 +26,8 @@ static bool runs_jobs(const struct steps *steps, uint32_t id)
 static bool was_told_to_keep_going(const struct task *task)
 {
     ARGUMENTS_EACH(word, task)
-    if (text_starts_with(word, "-k") || strcmp(word, "--keep-going") == 0)
-        return true;
+        if (text_starts_with(word, "-k") || strcmp(word, "--keep-going") == 0)
+            return true;
     return false;
 }
 

@@ -18,6 +18,7 @@ struct all_gpus gpus_add_up(const gpu_totals_array *gpus)
         all.peak_memory_bytes = MAX(all.peak_memory_bytes, gpu->peak_memory_bytes);
         all.busy_ns = known_sum(all.busy_ns, gpu->busy_ns);
     }
-    all.mean_utilization_pct = all.measured_count > 0 ? utilization / (double)all.measured_count : NAN;
+    all.mean_utilization_pct =
+        all.measured_count > 0 ? utilization / (double)all.measured_count : NAN;
     return all;
 }

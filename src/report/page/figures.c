@@ -103,7 +103,8 @@ static bool put_machine_cpu(struct figure_writer *writer, struct figure figure)
 static void put_usage(struct figure_writer *writer, const struct outcome *usage,
                       const struct outcome *peak_of)
 {
-    struct figure cpu = {"CPU time", UNIT_NANOSECONDS, "sum", known_to_double(usage->cpu_ns), "cpu"};
+    struct figure cpu = {"CPU time", UNIT_NANOSECONDS, "sum", known_to_double(usage->cpu_ns),
+                         "cpu"};
     struct figure memory = {"Peak memory", UNIT_BYTES, "peak",
                             known_to_double(usage->peak_memory_bytes), .peak_of = peak_of};
     struct figure read = {"Read", UNIT_BYTES, "sum", known_to_double(usage->read_bytes), "read"};
@@ -122,8 +123,8 @@ static void put_host_cpu(struct figure_writer *writer)
     const struct summary *summary = writer->page->summary;
     const struct run *run = summary->run;
 
-    if (!begin_figure(writer->page,
-                      (struct figure){"Host CPU", UNIT_PERCENT, "mean", summary->host.cpu_busy_pct}))
+    if (!begin_figure(writer->page, (struct figure){"Host CPU", UNIT_PERCENT, "mean",
+                                                    summary->host.cpu_busy_pct}))
         return;
     for (uint32_t id = 0; (id = run_find_track(run, TRACK_HOST, id)) != NO_ID; id++)
         put_curve(writer, read_track(writer, id, METRIC_HOST_CPU_BUSY),
@@ -163,7 +164,8 @@ static void put_of_gpus(struct figure_writer *writer, struct figure figure, enum
             metric == METRIC_GPU_ENERGY && !run_series(writer->page->run, gpu->track, metric);
 
         if (!gpu->is_instance)
-            put_curve(writer, read_track(writer, gpu->track, lacks_counter ? METRIC_GPU_POWER : metric),
+            put_curve(writer,
+                      read_track(writer, gpu->track, lacks_counter ? METRIC_GPU_POWER : metric),
                       weight, gpus->count);
     }
     page_end_list(writer->page);

@@ -5,9 +5,10 @@
 
 static void put_opening(struct page *page)
 {
-    static const char *const keys[OPENING_LINES] = {
-        [OPENING_FAILED] = "failed", [OPENING_TIME] = "time", [OPENING_CAUSE] = "cause",
-        [OPENING_TRY] = "try"};
+    static const char *const keys[OPENING_LINES] = {[OPENING_FAILED] = "failed",
+                                                    [OPENING_TIME] = "time",
+                                                    [OPENING_CAUSE] = "cause",
+                                                    [OPENING_TRY] = "try"};
     const struct summary *summary = page->summary;
     struct json_writer *json = &page->meta;
     struct opening opening;

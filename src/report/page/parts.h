@@ -1,4 +1,5 @@
-/* What the writers of the page's data share. web/data/run.js and web/types.d.ts are their other half. */
+/* What the writers of the page's data share. web/data/run.js and web/types.d.ts are their other
+ * half. */
 #ifndef RUNCHART_REPORT_PAGE_PARTS_H
 #define RUNCHART_REPORT_PAGE_PARTS_H
 
@@ -13,7 +14,7 @@ struct page {
     FILE *out;
     struct json_writer meta; /* inside the object that becomes the block "meta" */
     struct text_table texts;
-    struct map ranks; /* from a tree to its index among the summary's ranks */
+    struct map ranks;                   /* from a tree to its index among the summary's ranks */
     const struct table_column *columns; /* of the table that is being written */
     size_t column_count;
     bool many_hosts;

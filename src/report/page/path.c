@@ -85,17 +85,18 @@ void page_put_path(struct page *page)
 
 void page_put_path_table(struct page *page)
 {
-    static const struct table_column columns[] = {
-        {"Cause", .is_text = true}, {"On", .is_text = true}, {"Wall time", UNIT_NANOSECONDS},
-        {"Share", UNIT_PERCENT}};
+    static const struct table_column columns[] = {{"Cause", .is_text = true},
+                                                  {"On", .is_text = true},
+                                                  {"Wall time", UNIT_NANOSECONDS},
+                                                  {"Share", UNIT_PERCENT}};
     const struct summary *summary = page->summary;
     struct buffer name = {0}, object = {0};
 
     page_table_begin(page, "parts", "Critical path",
-                summary->path.is_inferred
-                    ? "its largest parts; it is inferred from the order of tasks"
-                    : "its largest parts",
-                columns, COUNT_OF(columns));
+                     summary->path.is_inferred
+                         ? "its largest parts; it is inferred from the order of tasks"
+                         : "its largest parts",
+                     columns, COUNT_OF(columns));
     ARRAY_EACH(part, &summary->waited_for) {
         double share = (double)part->duration_ns / (double)summary->totals.duration_ns;
 
@@ -103,8 +104,9 @@ void page_put_path_table(struct page *page)
         buffer_clear(&object);
         say_part_name(&name, summary, part);
         say_wait_object(&object, summary, part->wait);
-        page_table_put_row(page, &(struct table_row){
-                                .name = buffer_text(&name),
+        page_table_put_row(
+            page,
+            &(struct table_row){.name = buffer_text(&name),
                                 .track = NO_ID,
                                 .span = {part->start_ns, part->end_ns},
                                 .texts = {cause_activity(part->cause), buffer_text(&object)},
@@ -122,13 +124,14 @@ void page_put_scaling_table(struct page *page)
                                                   {"At most", UNIT_NANOSECONDS}};
     char name[64];
 
-    page_table_begin(page, "scaling", "On other numbers of cores", "the wall time, estimated", columns,
-                COUNT_OF(columns));
+    page_table_begin(page, "scaling", "On other numbers of cores", "the wall time, estimated",
+                     columns, COUNT_OF(columns));
     ARRAY_EACH(row, &page->summary->scaling) {
         snprintf(name, sizeof(name), "%s core%s", units_count(row->cores).text,
                  row->cores == 1 ? "" : "s");
-        page_table_put_row(page, &(struct table_row){name, NO_ID, .values = {(double)row->min_ns,
-                                                                        (double)row->max_ns}});
+        page_table_put_row(
+            page,
+            &(struct table_row){name, NO_ID, .values = {(double)row->min_ns, (double)row->max_ns}});
     }
     page_end_list(page);
 }

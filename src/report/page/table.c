@@ -1,7 +1,7 @@
 #include "report/page/table.h"
 
 void page_table_begin(struct page *page, const char *key, const char *title, const char *note,
-                 const struct table_column *columns, size_t count)
+                      const struct table_column *columns, size_t count)
 {
     struct json_writer *json = &page->meta;
 

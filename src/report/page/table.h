@@ -1,4 +1,5 @@
-/* Writes one of the page's small tables into `meta`: page_table_begin, its rows, and page_end_list. */
+/* Writes one of the page's small tables into `meta`: page_table_begin, its rows, and page_end_list.
+ */
 #ifndef RUNCHART_REPORT_PAGE_TABLE_H
 #define RUNCHART_REPORT_PAGE_TABLE_H
 
@@ -27,7 +28,7 @@ struct table_row {
 
 /* The page's script knows a table by its key. The columns must outlive the table's rows. */
 void page_table_begin(struct page *page, const char *key, const char *title, const char *note,
-                 const struct table_column *columns, size_t count);
+                      const struct table_column *columns, size_t count);
 void page_table_put_row(struct page *page, const struct table_row *row);
 
 /* The same, but the row's object stays open for further keys. */

@@ -18,13 +18,14 @@ static void put_gpus(struct page *page)
     page_table_begin(page, "gpus", "GPUs", NULL, columns, COUNT_OF(columns));
     ARRAY_EACH(gpu, &page->summary->gpus) {
         page_table_put_row(
-            page, &(struct table_row){gpu->name, gpu->track,
-                                      .values = {gpu->mean_utilization_pct, gpu->max_utilization_pct,
-                                                 known_to_double(gpu->peak_memory_bytes),
-                                                 known_to_double(gpu->memory_bytes),
-                                                 gpu->mean_power_w, gpu->energy_j,
-                                                 gpu->max_temperature_c, known_to_double(gpu->busy_ns),
-                                                 known_to_double(gpu->kernel_count)}});
+            page,
+            &(struct table_row){gpu->name, gpu->track,
+                                .values = {gpu->mean_utilization_pct, gpu->max_utilization_pct,
+                                           known_to_double(gpu->peak_memory_bytes),
+                                           known_to_double(gpu->memory_bytes), gpu->mean_power_w,
+                                           gpu->energy_j, gpu->max_temperature_c,
+                                           known_to_double(gpu->busy_ns),
+                                           known_to_double(gpu->kernel_count)}});
     }
     page_end_list(page);
 }
@@ -45,7 +46,8 @@ static void put_ranks(struct page *page)
             outcome->track,
             {outcome->start_ns, outcome->end_ns},
             .values = {(double)outcome->start_ns, (double)(outcome->end_ns - outcome->start_ns),
-                       known_to_double(outcome->cpu_ns), known_to_double(outcome->peak_memory_bytes),
+                       known_to_double(outcome->cpu_ns),
+                       known_to_double(outcome->peak_memory_bytes),
                        known_to_double(rank->task_count), known_to_double(rank->failed_count),
                        known_to_double(outcome->exit_code),
                        outcome->signal > 0 ? (double)outcome->signal : NAN}};
