@@ -180,8 +180,27 @@ def test_dmon():
     assert (figures(result), result["warnings"]) == ((5, 20, None, 50), [])
 
 
-def test_lists_of_processes_are_refused():
-    assert "pmon" in refusal("# gpu pid type sm mem command\n0 77 C 50 9 python\n")
+AMD_METRIC = "timestamp,gpu,gfx_activity,umc_activity,vcn_activity,socket_power,usage,edge,hotspot,mem,used_vram"
+AMD_MONITOR = "timestamp,gpu,gfx,mem,xcp,power_usage,encoder,gfx_clk,hotspot_temperature,memory_temperature,vram_used"
+
+
+@pytest.mark.parametrize("header", [AMD_METRIC, AMD_MONITOR], ids=["metric", "monitor"])
+def test_amd_smi(header):
+    text = f"'CTRL' + 'C' to stop watching output:\n{header}\n" + "".join(
+        f"{1749546000 + second},0,{busy},12,\"[0, 'N/A']\",{watts},33,N/A,71,58,{mib}\n"
+        for second, busy, mib, watts in READINGS
+    )
+    result = read(text)
+    assert (figures(result), result["warnings"]) == (EXPECTED, [])
+    metrics = {x["label"]: x["values"] for x in json.loads(run("metrics", "--json", "log").stdout)}
+    labels = "GpuMemoryActivityMax", "GpuTemperatureMax", "GPUMemoryTemperatureMax"
+    assert [metrics[label] for label in labels] == [[12], [71], [58]]
+
+
+def test_amd_smi_counts_energy_in_joules_and_mem_is_never_memory():
+    rows = "".join(f"{1749546000 + n},0,71,58,{9000 + 250 * n}\n" for n in range(3))
+    result = read("timestamp,gpu,hotspot,mem,total_energy_consumption\n" + rows)
+    assert figures(result) == (2, None, None, 500)
 
 
 def test_the_status_table():

@@ -259,6 +259,7 @@ static void fill_lists(void *context)
                    rank_tasks(summary) < 0 || rank_failures(summary) < 0 ||
                    group_tasks(summary) < 0 || list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
                    phases_find(run, &summary->phases) < 0 ||
+                   gpu_processes_compute(run, &summary->gpu_processes) < 0 ||
                    profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
                    hottest_find(run, &summary->profile, &summary->hottest) < 0;
 }

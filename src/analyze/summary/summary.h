@@ -2,6 +2,7 @@
 #ifndef RUNCHART_ANALYZE_SUMMARY_SUMMARY_H
 #define RUNCHART_ANALYZE_SUMMARY_SUMMARY_H
 
+#include "analyze/figures/gpu_processes.h"
 #include "analyze/figures/hottest.h"
 #include "analyze/figures/phases.h"
 #include "analyze/findings/findings.h"
@@ -38,6 +39,7 @@ struct summary {
     ARRAY(struct rank_totals) ranks; /* by host, then rank; empty unless the run is a merge */
     bool has_ranks;                  /* whether a launcher numbered any of them */
     gpu_totals_array gpus;
+    struct gpu_processes gpu_processes;
     struct allocator_totals allocator;
     phase_array phases;
     struct profile profile; /* of the first event */

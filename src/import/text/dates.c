@@ -170,8 +170,8 @@ static int64_t midnight_ns(const char *date, const char *format)
     const char *end = strptime(date, format, &fields);
     int day = fields.tm_mday, year = 1900 + fields.tm_year;
 
-    /* Later times are past TIME_LIMIT_NS. */
-    if (!end || *end || year < 1970 || year > 2042)
+    /* West of Greenwich, time 0 is in 1969. Later years are past DATE_LIMIT_NS. */
+    if (!end || *end || year < 1969 || year > 2115)
         return UNKNOWN;
     time_t seconds = timegm(&fields);
     return fields.tm_mday == day ? (int64_t)seconds * NS_PER_S : UNKNOWN;

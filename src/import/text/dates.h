@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* In 2116. That is more than a run's times can hold, but not its wall clock. */
+#define DATE_LIMIT_NS (INT64_C(1) << 62)
+
 enum date_order {
     DATE_DAY_FIRST,
     DATE_MONTH_FIRST,

@@ -1,6 +1,7 @@
 #include "import/formats/gpu_log/columns.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -8,7 +9,8 @@
 #include "base/units.h"
 
 enum {
-    LONGEST_HEADING = 64
+    LONGEST_HEADING = 64,
+    LAST_RANK = 1000,
 };
 
 /*
@@ -20,27 +22,31 @@ static const struct {
     const char *names;
 } headings[] = {
     {FIELD_UTILIZATION, " utilizationgpu utilization utilisation util utilgpu usage load sm smutil "
-                        "smutilization busy use "},
+                        "smutilization busy use gfxactivity gfxusage "},
     {FIELD_MEMORY_USED,
      " memoryused memused usedmemory usedgpumemory usedmem fb fbused memoryusage memusage "
-     "vramused vram memory mem "},
+     "vramused usedvram vram memory mem "},
     {FIELD_MEMORY_ACTIVITY, " utilizationmemory memoryutilization memutilization memoryutil "
-                            "memutil utilmem utilmemory mem "},
-    {FIELD_MEMORY_TOTAL, " memorytotal memtotal totalmemory totalmem vramtotal "},
-    {FIELD_MEMORY_FREE, " memoryfree memfree freememory freemem "},
-    {FIELD_POWER, " powerdraw power pwr powerusage powerdrawaverage powerdrawinstant "},
+                            "memutil utilmem utilmemory umcactivity "},
+    {FIELD_MEMORY_TOTAL, " memorytotal memtotal totalmemory totalmem vramtotal totalvram "},
+    {FIELD_MEMORY_FREE, " memoryfree memfree freememory freemem vramfree freevram "},
+    {FIELD_POWER,
+     " powerdraw socketpower currentsocketpower averagesocketpower currentpower power pwr "
+     "powerusage powerdrawaverage powerdrawinstant "},
     {FIELD_POWER_LIMIT, " enforcedpowerlimit powerlimit powercap "},
     {FIELD_ENERGY, " totalenergyconsumption "},
-    {FIELD_TEMPERATURE, " temperaturegpu temperature temp tempgpu gtemp "},
-    {FIELD_MEMORY_TEMPERATURE, " temperaturememory mtemp "},
+    {FIELD_TEMPERATURE,
+     " temperaturegpu hotspot hotspottemperature temperature temp tempgpu gtemp "},
+    {FIELD_MEMORY_TEMPERATURE, " temperaturememory memorytemperature mtemp "},
     {FIELD_CLOCK, " clockscurrentsm clockssm smclock clocksm pclk clockscurrentgraphics clocksgr "
-                  "clocksgraphics graphicsclock clock "},
-    {FIELD_MEMORY_CLOCK, " clockscurrentmemory clocksmem clocksmemory memclock memoryclock mclk "},
+                  "clocksgraphics graphicsclock gfx0clk gfxclk gfxclock clock "},
+    {FIELD_MEMORY_CLOCK,
+     " clockscurrentmemory clocksmem clocksmemory memclock memoryclock mclk mem0clk "},
     {FIELD_FAN, " fanspeed fan "},
     {FIELD_PSTATE, " pstate performancestate "},
     {FIELD_THROTTLE, " clockseventreasonsactive clocksthrottlereasonsactive "},
-    {FIELD_ENCODER, " utilizationencoder enc "},
-    {FIELD_DECODER, " utilizationdecoder dec "},
+    {FIELD_ENCODER, " utilizationencoder enc encoder "},
+    {FIELD_DECODER, " utilizationdecoder dec decoder "},
     {FIELD_ALLOCATED, " allocated memoryallocated "},
     {FIELD_RESERVED, " reserved "},
     {FIELD_INDEX, " index idx gpu id gpunumber device deviceid deviceindex "},
@@ -53,6 +59,30 @@ static const struct {
     {FIELD_DATE, " date "},
     {FIELD_ELAPSED, " elapsed elapsedtime timeelapsed seconds sec t "},
     {FIELD_PID, " pid "},
+    {FIELD_PROGRAM, " processname command "},
+};
+
+/* These come before the others. The unit is that of a bare number, where it is not the usual one.
+ */
+static const struct {
+    enum dialect dialect;
+    enum gpu_field field;
+    const char *names, *unit;
+} dialect_headings[] = {
+    {DIALECT_MONITOR, FIELD_MEMORY_ACTIVITY, " mem "},
+    {DIALECT_AMD_METRIC, FIELD_MEMORY_TEMPERATURE, " mem "},
+    {DIALECT_AMD_METRIC, FIELD_MEMORY_ACTIVITY, " memusage "},
+    {DIALECT_AMD_METRIC, FIELD_TEMPERATURE, " edge "},
+    {DIALECT_AMD_METRIC, FIELD_FAN, " usage "},
+    {DIALECT_AMD_METRIC, FIELD_ENERGY, " totalenergyconsumption ", "j"},
+    {DIALECT_AMD_MONITOR, FIELD_UTILIZATION, " gfx "},
+    {DIALECT_AMD_MONITOR, FIELD_MEMORY_ACTIVITY, " mem "},
+    {DIALECT_AMD_MONITOR, FIELD_POWER_LIMIT, " maxpower "},
+    {DIALECT_AMD_MONITOR, FIELD_IGNORED, " vrampercent "},
+    {DIALECT_AMD_PROCESS, FIELD_MEMORY_USED, " vrammem ", "b"},
+    {DIALECT_AMD_PROCESS, FIELD_PROGRAM, " name "},
+    {DIALECT_AMD_PROCESS, FIELD_IGNORED, " memusage enc "},
+    {DIALECT_PROCESSES, FIELD_PROGRAM, " name "},
 };
 
 enum dimension {
@@ -143,19 +173,29 @@ double column_scale(enum gpu_field field, const char *unit)
     return *unit ? NAN : 1;
 }
 
-static struct column find_column(const char *name, size_t size, const char *unit, bool is_dmon)
+static struct column find_column(const char *name, size_t size, const char *unit,
+                                 enum dialect dialect)
 {
     char word[LONGEST_HEADING + 3] = " ";
 
     memcpy(word + 1, name, size);
     word[size + 1] = ' ';
-    /* To dmon, "mem" is activity. Elsewhere, as a percentage, it could as well be fullness. */
-    bool is_mem = strcmp(word, " mem ") == 0;
+    for (size_t i = 0; size > 0 && i < COUNT_OF(dialect_headings); i++) {
+        enum gpu_field field = dialect_headings[i].field;
+        const char *usual = dialect_headings[i].unit;
+
+        if (dialect_headings[i].dialect != dialect || !strstr(dialect_headings[i].names, word))
+            continue;
+        double scale =
+            field == FIELD_IGNORED ? NAN : column_scale(field, *unit || !usual ? unit : usual);
+
+        return (struct column){isnan(scale) ? FIELD_IGNORED : field, scale, LAST_RANK};
+    }
     for (size_t i = 0; size > 0 && i < COUNT_OF(headings); i++) {
         const char *found = strstr(headings[i].names, word);
         double scale = found ? column_scale(headings[i].field, unit) : NAN;
 
-        if (!isnan(scale) && (!is_mem || is_dmon == (headings[i].field == FIELD_MEMORY_ACTIVITY)))
+        if (!isnan(scale))
             return (struct column){headings[i].field, scale, (int)(found - headings[i].names)};
     }
     if (strcmp(word, " gpu ") == 0 && *unit && !isnan(column_scale(FIELD_UTILIZATION, unit)))
@@ -163,19 +203,21 @@ static struct column find_column(const char *name, size_t size, const char *unit
     return (struct column){FIELD_IGNORED};
 }
 
-static struct column find_prefixed(const char *name, size_t size, const char *unit, bool is_dmon)
+static struct column find_prefixed(const char *name, size_t size, const char *unit,
+                                   enum dialect dialect)
 {
-    struct column column = find_column(name, size, unit, is_dmon);
+    struct column column = find_column(name, size, unit, dialect);
 
     if (column.field != FIELD_IGNORED || size <= 3 || !text_starts_with(name, "gpu"))
         return column;
-    column = find_column(name + 3, size - 3, unit, is_dmon);
-    column.rank -= 1000; /* "gpu_util" is the GPU's where "util" may be anything's */
+    /* Among processes, "name" is the program's, but "gpu_name" is not. */
+    column = find_column(name + 3, size - 3, unit, DIALECT_NONE);
+    column.rank -= LAST_RANK; /* "gpu_util" is the GPU's where "util" may be anything's */
     return column;
 }
 
 /* The unit is in brackets, or is the last word of the name, as in "mem_used_mb". */
-static struct column read_heading(const char *heading, bool is_dmon)
+static struct column read_heading(const char *heading, enum dialect dialect)
 {
     char name[LONGEST_HEADING + 1] = "", unit[LONGEST_HEADING + 1] = "";
     size_t size = 0, name_end = strcspn(heading, "[(%");
@@ -189,34 +231,53 @@ static struct column read_heading(const char *heading, bool is_dmon)
         if (!strchr("[( ", *at))
             unit[strlen(unit)] = *at;
 
-    struct column column = find_prefixed(name, size, unit, is_dmon);
+    struct column column = find_prefixed(name, size, unit, dialect);
     for (size_t i = 0; column.field == FIELD_IGNORED && !*unit && i < COUNT_OF(units); i++)
         if (text_ends_with(name, units[i].name))
-            column = find_prefixed(name, size - strlen(units[i].name), units[i].name, is_dmon);
+            column = find_prefixed(name, size - strlen(units[i].name), units[i].name, dialect);
     column.has_odd_unit = column.field == FIELD_IGNORED && *unit &&
-                          find_prefixed(name, size, "", is_dmon).field < FIELD_READING_COUNT;
-    bool is_nvidia_name = is_dmon || strchr(heading, '.');
+                          find_prefixed(name, size, "", dialect).field < FIELD_READING_COUNT;
+    bool is_nvidia_name = dialect == DIALECT_MONITOR || strchr(heading, '.');
     column.is_whole = is_nvidia_name && column.field != FIELD_IGNORED &&
                       (column.scale == MIB || dimension_of(column.field) == DIMENSION_FREQUENCY);
     return column;
 }
 
-static bool has_cell(const struct cells *cells, const char *text)
+/* `names` has a blank before and after each. */
+static bool has_any(const struct cells *cells, const char *names)
 {
-    ARRAY_EACH(cell, &cells->texts)
-        if (strcasecmp(*cell, text) == 0)
+    ARRAY_EACH(cell, &cells->texts) {
+        char word[LONGEST_HEADING + 3];
+
+        snprintf(word, sizeof(word), " %s ", *cell);
+        if (**cell && strcasestr(names, word))
             return true;
+    }
     return false;
+}
+
+static enum dialect dialect_of(const struct cells *cells)
+{
+    if (has_any(cells, " gpu ") && has_any(cells, " sm pwr fb mclk "))
+        return DIALECT_MONITOR;
+    if (has_any(cells, " gfx_activity gfx_usage socket_power hotspot used_vram gfx_0_clk "))
+        return DIALECT_AMD_METRIC;
+    if (has_any(cells, " pid "))
+        return has_any(cells, " vram_mem ") ? DIALECT_AMD_PROCESS : DIALECT_PROCESSES;
+    if (has_any(cells, " gfx xcp hotspot_temperature gfx_clk gfx_clock "))
+        return DIALECT_AMD_MONITOR;
+    return DIALECT_NONE;
 }
 
 static void read_cells(struct header *header, const struct cells *cells)
 {
     size_t chosen[FIELD_COUNT] = {0}; /* each field's column, from 1 */
 
-    header->is_dmon = has_cell(cells, "gpu") && (has_cell(cells, "sm") || has_cell(cells, "pwr") ||
-                                                 has_cell(cells, "fb") || has_cell(cells, "mclk"));
+    header->dialect = dialect_of(cells);
+    header->is_about_gpus =
+        header->dialect == DIALECT_AMD_METRIC && has_any(cells, " gfx_activity used_vram ");
     ARRAY_EACH(cell, &cells->texts) {
-        struct column column = read_heading(*cell, header->is_dmon);
+        struct column column = read_heading(*cell, header->dialect);
         size_t *rival = column.field == FIELD_IGNORED ? NULL : &chosen[column.field];
 
         header->is_about_gpus |=
@@ -237,7 +298,7 @@ static void read_cells(struct header *header, const struct cells *cells)
         header->reading_count += chosen[field] != 0 && field < FIELD_READING_COUNT;
     }
     header->lists_processes = chosen[FIELD_PID] && !chosen[FIELD_POWER] &&
-                              (header->is_dmon || !chosen[FIELD_UTILIZATION]);
+                              (header->dialect == DIALECT_MONITOR || !chosen[FIELD_UTILIZATION]);
     header->has_time = chosen[FIELD_TIME] || chosen[FIELD_DATE] || chosen[FIELD_ELAPSED];
 }
 
@@ -275,7 +336,7 @@ void header_read(struct header *header, struct cells *cells, const char *line)
         if ((i == 0 || strchr(line, *trial.separator)) && cells_split(cells, line, trial.separator))
             read_cells(&trial, cells);
         /* Blanks also separate the words of a title, so there most must be headings. */
-        bool plausible = *trial.separator != ' ' || trial.is_dmon ||
+        bool plausible = *trial.separator != ' ' || trial.dialect == DIALECT_MONITOR ||
                          (header->known_count < 2 && trial.known_count >= 3 &&
                           2 * trial.known_count > trial.columns.count);
         if (plausible && trial.known_count > header->known_count) {

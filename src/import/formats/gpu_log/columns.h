@@ -13,12 +13,23 @@ struct column {
     bool has_odd_unit; /* ignored, though its name is that of a reading */
 };
 
+/* Programs whose headings mean something else elsewhere. */
+enum dialect {
+    DIALECT_NONE,
+    DIALECT_MONITOR,     /* nvidia-smi dmon and pmon */
+    DIALECT_AMD_METRIC,  /* amd-smi metric */
+    DIALECT_AMD_MONITOR, /* amd-smi monitor */
+    DIALECT_AMD_PROCESS, /* amd-smi process */
+    DIALECT_PROCESSES,   /* any other table with a pid, as from --query-compute-apps */
+};
+
 struct header {
     ARRAY(struct column) columns;
     const char *separator;
     size_t known_count, reading_count;
     bool is_about_gpus; /* by its own words, which other tables would not have */
-    bool is_dmon, lists_processes, has_time;
+    enum dialect dialect;
+    bool lists_processes, has_time;
 };
 
 /* Reads a line as a header, with whichever separator makes most sense of it. */

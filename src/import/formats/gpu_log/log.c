@@ -3,37 +3,37 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Fields that are not here describe the GPU, or serve to derive another. */
-static const struct series all_series[FIELD_MEMORY_FREE] = {
-    [FIELD_UTILIZATION] = {.metric = METRIC_GPU_UTILIZATION},
-    [FIELD_MEMORY_ACTIVITY] = {.metric = METRIC_GPU_MEMORY_ACTIVITY},
-    [FIELD_MEMORY_USED] = {.metric = METRIC_GPU_MEMORY},
-    [FIELD_POWER] = {.metric = METRIC_GPU_POWER},
-    [FIELD_ENERGY] = {.metric = METRIC_GPU_ENERGY},
-    [FIELD_TEMPERATURE] = {.metric = METRIC_GPU_TEMPERATURE},
-    [FIELD_CLOCK] = {.metric = METRIC_GPU_CLOCK},
-    [FIELD_MEMORY_CLOCK] = {.metric = METRIC_GPU_MEMORY_CLOCK},
-    [FIELD_FAN] = {.metric = METRIC_GPU_FAN},
-    [FIELD_PSTATE] = {.metric = METRIC_GPU_PSTATE},
-    [FIELD_THROTTLE] = {.metric = METRIC_GPU_THROTTLE},
-    [FIELD_ALLOCATED] = {.metric = METRIC_GPU_ALLOCATED},
-    [FIELD_RESERVED] = {.metric = METRIC_GPU_RESERVED},
-    [FIELD_ENCODER] = {.name = "GPU encoder", .unit = UNIT_PERCENT},
-    [FIELD_DECODER] = {.name = "GPU decoder", .unit = UNIT_PERCENT},
-    [FIELD_MEMORY_TEMPERATURE] = {.name = "GPU memory temperature", .unit = UNIT_CELSIUS},
-};
+#include "base/units.h"
+#include "import/formats/gpu_log/write.h"
 
-/* What is written for one GPU. */
-struct gpu_output {
-    const char *name;
-    uint32_t track, series;
-    bool has_rows, has_readings;
-    double latest;
+#define WITHIN_POLL_NS (50 * NS_PER_MS) /* nvidia-smi stamps each row as it writes it */
+
+/* Far above any device, and below the codes with which drivers say that they have no reading. */
+static const double highest[FIELD_READING_COUNT] = {
+    [FIELD_UTILIZATION] = 100,
+    [FIELD_MEMORY_ACTIVITY] = 100,
+    [FIELD_MEMORY_USED] = 0x1p41,
+    [FIELD_POWER] = 5000,
+    [FIELD_ENERGY] = 1e13,
+    [FIELD_TEMPERATURE] = 150,
+    [FIELD_CLOCK] = 30000,
+    [FIELD_MEMORY_CLOCK] = 30000,
+    [FIELD_FAN] = 200,
+    [FIELD_PSTATE] = 15,
+    [FIELD_THROTTLE] = 0x1p53,
+    [FIELD_ALLOCATED] = 0x1p41,
+    [FIELD_RESERVED] = 0x1p41,
+    [FIELD_ENCODER] = 100,
+    [FIELD_DECODER] = 100,
+    [FIELD_MEMORY_TEMPERATURE] = 150,
+    [FIELD_MEMORY_FREE] = 0x1p41,
+    [FIELD_MEMORY_TOTAL] = 0x1p41,
+    [FIELD_POWER_LIMIT] = 5000,
 };
 
 struct gpu_row gpu_row_blank(void)
 {
-    return (struct gpu_row){.index = UNKNOWN, .elapsed_ns = UNKNOWN};
+    return (struct gpu_row){.index = UNKNOWN, .pid = UNKNOWN, .elapsed_ns = UNKNOWN};
 }
 
 static const char *keep_text(struct gpu_log *log, const char *text, struct error *err)
@@ -65,22 +65,53 @@ static uint32_t find_gpu(struct gpu_log *log, const struct gpu_row *row, struct 
     return (uint32_t)log->gpus.count - 1;
 }
 
-void gpu_log_add(struct gpu_log *log, const struct gpu_row *row, struct error *err)
+static double reading_of(const struct gpu_row *row, enum gpu_field field)
+{
+    return row->present & 1U << field ? row->readings[field] : NAN;
+}
+
+static void leave_out_above(struct gpu_log *log, struct gpu_row *row, enum gpu_field field,
+                            double most)
+{
+    if (!(reading_of(row, field) < 0 || reading_of(row, field) > most))
+        return;
+    log->impossible_utilization_count += field == FIELD_UTILIZATION && row->readings[field] > 0;
+    if (log->impossible_count++ == 0)
+        log->first_impossible_line = log->lines.number;
+    row->readings[field] = NAN;
+}
+
+static void leave_out_impossible(struct gpu_log *log, struct gpu_row *row)
+{
+    const uint32_t free_and_total = 1U << FIELD_MEMORY_FREE | 1U << FIELD_MEMORY_TOTAL;
+
+    for (int field = 0; field < FIELD_READING_COUNT; field++)
+        leave_out_above(log, row, (enum gpu_field)field, highest[field]);
+    if (!(row->present & 1U << FIELD_MEMORY_USED) &&
+        (row->present & free_and_total) == free_and_total)
+        gpu_row_set(row, FIELD_MEMORY_USED,
+                    row->readings[FIELD_MEMORY_TOTAL] - row->readings[FIELD_MEMORY_FREE]);
+    /* Without a header, what is named as the total may well be the free memory. */
+    if (log->lines.in->job->settings.columns)
+        return;
+    /* A script may round the total down, and power can pass its limit for a moment. */
+    if (reading_of(row, FIELD_MEMORY_TOTAL) > 0)
+        leave_out_above(log, row, FIELD_MEMORY_USED, 1.1 * row->readings[FIELD_MEMORY_TOTAL]);
+    if (reading_of(row, FIELD_POWER_LIMIT) > 0)
+        leave_out_above(log, row, FIELD_POWER, 3 * row->readings[FIELD_POWER_LIMIT]);
+}
+
+static void add_row(struct gpu_log *log, const struct gpu_row *row, uint32_t gpu, struct error *err)
 {
     struct logged_row kept = {.time_ns = row->has_date ? row->date.ns[DATE_DAY_FIRST] : UNKNOWN,
                               .other_order_ns =
                                   row->has_date ? row->date.ns[DATE_MONTH_FIRST] : UNKNOWN,
                               .elapsed_ns = row->elapsed_ns,
                               .name = keep_text(log, row->texts[FIELD_NAME], err),
-                              .gpu = find_gpu(log, row, err),
+                              .gpu = gpu,
                               .begins_block = log->next_begins_block};
     bool stored = ARRAY_PUSH(&log->rows, kept);
 
-    for (int field = 0; stored && field < FIELD_READING_COUNT; field++)
-        if (row->present & 1U << field)
-            stored =
-                readings_append(&log->readings[field],
-                                (struct point){(int64_t)log->rows.count - 1, row->readings[field]});
     if (log->rows.count == 1)
         log->first_date = row->date;
     if (!log->ambiguous_line && kept.time_ns != kept.other_order_ns)
@@ -92,133 +123,159 @@ void gpu_log_add(struct gpu_log *log, const struct gpu_row *row, struct error *e
         log->lines.status = stored ? job_count(log->lines.in->job, 1, err) : error_no_memory(err);
 }
 
-static void write_text_fact(struct run_writer *out, uint32_t track, const char *key,
-                            const char *text)
+static void forget_processes(struct gpu_log *log)
 {
-    if (text)
-        writer_fact(out, track, key, "%s", text);
+    log->left_out_processes = true;
+    log->lists_processes = log->identified = false;
+    log->rows.count = log->gpus.count = log->processes.count = 0;
+    map_clear(&log->gpu_by_identity);
 }
 
-static void write_tracks(const struct gpu_log *log, struct gpu_output *outputs,
-                         struct run_writer *out)
+void gpu_log_add(struct gpu_log *log, struct gpu_row *row, struct error *err)
 {
-    struct map hosts = {0}, counts = {0};
-
-    ARRAY_EACH(row, &log->rows) {
-        outputs[row->gpu].name = outputs[row->gpu].name ? outputs[row->gpu].name : row->name;
-        outputs[row->gpu].has_rows = true;
-    }
-    for (size_t i = 0; i < log->gpus.count; i++) {
-        const struct logged_gpu *gpu = &log->gpus.items[i];
-        uint64_t *host = map_ensure(&hosts, map_pointer_key(gpu->host), NO_ID);
-        uint64_t *count = map_ensure(&counts, map_pointer_key(gpu->host), 0);
-
-        out->out_of_memory = out->out_of_memory || !host || !count;
-        outputs[i].track = NO_ID;
-        if (!host || !count || !outputs[i].has_rows)
-            continue;
-        if (*host == NO_ID)
-            *host = writer_track(out, TRACK_HOST, NO_ID, gpu->host, UNKNOWN);
-        outputs[i].track = writer_track(out, TRACK_GPU, (uint32_t)*host, outputs[i].name,
-                                        known_or(gpu->index, (int64_t)(*count)++));
-        write_text_fact(out, outputs[i].track, FACT_GPU_UUID, gpu->uuid);
-        write_text_fact(out, outputs[i].track, FACT_GPU_BUS, gpu->bus);
-        write_text_fact(out, outputs[i].track, FACT_GPU_DRIVER, gpu->driver);
-    }
-    map_free(&hosts);
-    map_free(&counts);
+    if (log->lists_processes)
+        forget_processes(log);
+    leave_out_impossible(log, row);
+    add_row(log, row, find_gpu(log, row, err), err);
+    for (int field = 0; log->lines.status == 0 && field < FIELD_READING_COUNT; field++)
+        if (row->present & 1U << field &&
+            !readings_append(&log->readings[field],
+                             (struct point){(int64_t)log->rows.count - 1, row->readings[field]}))
+            log->lines.status = error_no_memory(err);
 }
 
-/* Notes which GPUs have any known value of the field, and their last. */
-static void survey(const struct gpu_log *log, enum gpu_field field, struct gpu_output *outputs)
+static bool takes_processes(struct gpu_log *log)
 {
-    struct readings_cursor cursor = readings_begin(&log->readings[field]);
-
-    for (size_t i = 0; i < log->gpus.count; i++)
-        outputs[i].has_readings = false;
-    for (struct point point; readings_next(&cursor, &point);) {
-        struct gpu_output *output = &outputs[log->rows.items[point.time_ns].gpu];
-        output->has_readings |= !isnan(point.value);
-        output->latest = isnan(point.value) ? output->latest : point.value;
-    }
+    log->lists_processes |= log->rows.count == 0;
+    log->left_out_processes |= !log->lists_processes;
+    return log->lists_processes;
 }
 
-static void write_series(const struct gpu_log *log, enum gpu_field field,
-                         struct gpu_output *outputs, struct run_writer *out)
+void gpu_log_add_poll(struct gpu_log *log, const struct gpu_row *row, struct error *err)
 {
-    struct readings_cursor cursor = readings_begin(&log->readings[field]);
-    struct series about = all_series[field];
-
-    survey(log, field, outputs);
-    about.flags = log->untimed ? SERIES_UNTIMED : 0;
-    for (size_t i = 0; i < log->gpus.count; i++) {
-        about.track = outputs[i].track;
-        outputs[i].series = outputs[i].has_readings ? writer_add_series(out, &about) : NO_ID;
-    }
-    for (struct point point; readings_next(&cursor, &point);) {
-        const struct logged_row *row = &log->rows.items[point.time_ns];
-        writer_sample(out, outputs[row->gpu].series, row->time_ns, point.value);
-    }
+    if (takes_processes(log))
+        add_row(log, row, 0, err);
 }
 
-static void write_number_fact(const struct gpu_log *log, enum gpu_field field, const char *key,
-                              struct gpu_output *outputs, struct run_writer *out)
+/* Nothing marks the start of a poll, but its GPUs come in order, and each one's processes once. */
+static bool begins_poll(const struct gpu_log *log, const struct gpu_row *row,
+                        const struct logged_process *process, bool is_repeat)
 {
-    survey(log, field, outputs);
-    for (size_t i = 0; i < log->gpus.count; i++)
-        if (outputs[i].has_readings)
-            writer_fact(out, outputs[i].track, key, "%.15g", outputs[i].latest);
+    const struct logged_row *poll = &log->rows.items[log->rows.count - 1];
+    const struct logged_process *latest =
+        log->processes.count > 0 ? &log->processes.items[log->processes.count - 1] : NULL;
+
+    if (!latest || latest->poll + 1 < log->rows.count)
+        return false;
+    int64_t index = log->gpus.items[latest->gpu].index;
+    int64_t time_ns = row->has_date ? row->date.ns[DATE_DAY_FIRST] : UNKNOWN;
+    int64_t apart_ns = known(time_ns) && known(poll->time_ns) ? llabs(time_ns - poll->time_ns) : 0;
+
+    if (latest->gpu == process->gpu && (!known(latest->pid) || !known(process->pid)))
+        return true;
+    if (row->has_date && log->any_fraction)
+        return apart_ns > WITHIN_POLL_NS || (is_repeat && log->identified);
+    /* pmon's clock can tick between two GPUs. */
+    return is_repeat || row->index < index || (apart_ns > 0 && row->index == index);
 }
 
-static int write_log(struct gpu_log *log, struct run_writer *out, struct error *err)
+/* nvidia-smi gives a path, which some programs have replaced with their command line. */
+static const char *keep_program(struct gpu_log *log, const char *text, struct error *err)
 {
-    struct outcome outcome = outcome_blank();
-    int rc = gpu_log_resolve_rows(log, out, err);
-    struct gpu_output *outputs = rc < 0 ? NULL : calloc(log->gpus.count, sizeof(*outputs));
+    const char *options = text ? strstr(text, " -") : NULL;
 
-    if (!outputs)
-        return rc < 0 ? rc : error_no_memory(err);
-    write_tracks(log, outputs, out);
-    for (int field = 0; field < FIELD_MEMORY_FREE; field++)
-        write_series(log, (enum gpu_field)field, outputs, out);
-    write_number_fact(log, FIELD_MEMORY_TOTAL, FACT_MEMORY_BYTES, outputs, out);
-    write_number_fact(log, FIELD_POWER_LIMIT, FACT_GPU_POWER_LIMIT_W, outputs, out);
-    free(outputs);
+    if (!text)
+        return NULL;
+    const char *end = options ? options : text + strlen(text), *start = end;
 
-    ARRAY_EACH(row, &log->rows) {
-        outcome.start_ns = MIN(known_or(outcome.start_ns, INT64_MAX), row->time_ns);
-        outcome.end_ns = MAX(outcome.end_ns, row->time_ns);
-    }
-    outcome.flags = log->untimed ? OUTCOME_UNTIMED : 0;
-    if (known(log->wall_clock_ns))
-        outcome.wall_clock_ns =
-            log->wall_clock_ns - (log->rows.items[0].time_ns - outcome.start_ns);
-    writer_outcome(out, &outcome);
+    while (start > text && start[-1] != '/' && start[-1] != '\\')
+        start--;
+    const char *copy = pool_add(&log->texts, start, (size_t)(end - start));
+
+    if (!copy)
+        log->lines.status = error_no_memory(err);
+    return copy;
+}
+
+void gpu_log_add_process(struct gpu_log *log, struct gpu_row *row, struct error *err)
+{
+    if (!takes_processes(log))
+        return;
+    bool lacks_utilization = isnan(reading_of(row, FIELD_UTILIZATION));
+
+    leave_out_impossible(log, row);
+    struct logged_process process = {.pid = row->pid,
+                                     .lacks_utilization = lacks_utilization,
+                                     .program = keep_program(log, row->texts[FIELD_PROGRAM], err),
+                                     .gpu_name = keep_text(log, row->texts[FIELD_NAME], err),
+                                     .utilization_pct = reading_of(row, FIELD_UTILIZATION),
+                                     .memory_bytes = reading_of(row, FIELD_MEMORY_USED),
+                                     .gpu = find_gpu(log, row, err)};
+    uint64_t key = map_pair_key(process.gpu, (uint32_t)process.pid);
+    bool is_repeat = map_get(&log->poll_by_process, key, NO_ID) + 1 == log->rows.count;
+
+    if (log->lines.status == 0 &&
+        (log->rows.count == 0 || begins_poll(log, row, &process, is_repeat)))
+        add_row(log, row, 0, err);
+    if (log->lines.status < 0)
+        return;
+    process.poll = (uint32_t)log->rows.count - 1;
+    log->process_fields |= row->present;
+    log->lines.status =
+        map_put(&log->poll_by_process, key, process.poll) && ARRAY_PUSH(&log->processes, process)
+            ? job_count(log->lines.in->job, 1, err)
+            : error_no_memory(err);
+}
+
+static int check_rows(const struct gpu_log *log, struct error *err)
+{
+    const struct line_reader *lines = &log->lines;
+    size_t count = log->lists_processes ? log->processes.count : log->rows.count;
+
+    if (count == 0 && lines->skipped_count > 0)
+        return error_set(err, -EINVAL, "line %" PRId64 ": expected %s", lines->first_skipped,
+                         lines->expected);
+    if (count == 0)
+        return error_set(err, -EINVAL,
+                         "line %" PRId64 ": expected a row of readings, but the log ends",
+                         lines->number + 1);
+    if (lines->in->job->settings.columns && 2 * log->impossible_utilization_count > (int64_t)count)
+        return error_set(err, -EINVAL,
+                         "line %" PRId64 ": most values of utilization are over 100; check the "
+                         "order of --columns",
+                         log->first_impossible_line);
     return 0;
+}
+
+static void warn(const struct gpu_log *log, struct run_writer *out)
+{
+    if (log->impossible_count > 0)
+        writer_warn(out,
+                    "Left out %s of the log's readings as impossible, such as a driver's error "
+                    "code; the first is on line %" PRId64 ".",
+                    units_count(log->impossible_count).text, log->first_impossible_line);
+    if (log->left_out_processes)
+        writer_warn(out, "The lists of processes among the GPUs' rows are left out; they are read "
+                         "from a file of their own.");
 }
 
 int gpu_log_close(struct gpu_log *log, struct run_writer *out, struct error *err)
 {
-    const struct line_reader *lines = &log->lines;
-    int rc = lines->status;
+    int rc = log->lines.status < 0 ? log->lines.status : check_rows(log, err);
 
-    if (rc == 0 && log->rows.count == 0 && lines->skipped_count > 0)
-        rc = error_set(err, -EINVAL, "line %" PRId64 ": expected %s", lines->first_skipped,
-                       lines->expected);
-    else if (rc == 0 && log->rows.count == 0)
-        rc = error_set(err, -EINVAL,
-                       "line %" PRId64 ": expected a row of readings, but the log ends",
-                       lines->number + 1);
     if (rc < 0)
         log->lines.skipped_count = 0;
     lines_close(&log->lines);
-    if (rc == 0)
-        rc = write_log(log, out, err);
+    rc = rc < 0 ? rc : gpu_log_resolve_rows(log, out, err);
+    rc = rc < 0 ? rc : gpu_log_write(log, out, err);
+    warn(log, out);
     for (int field = 0; field < FIELD_READING_COUNT; field++)
         readings_free(&log->readings[field]);
     ARRAY_FREE(&log->rows);
     ARRAY_FREE(&log->gpus);
+    ARRAY_FREE(&log->processes);
     map_free(&log->gpu_by_identity);
+    map_free(&log->poll_by_process);
     pool_free(&log->texts);
     return rc;
 }

@@ -63,7 +63,8 @@ static int64_t daylight_saving_shift(int64_t before_ns, int64_t after_ns)
     return step_ns >= HOUR_NS && step_ns - HOUR_NS < slack_ns ? -HOUR_NS : 0;
 }
 
-static void undo_clock_jumps(struct gpu_log *log, struct run_writer *out)
+/* A time of day starts again at midnight, and a local clock follows daylight saving. */
+static void undo_clock_turns(struct gpu_log *log, struct run_writer *out)
 {
     int64_t wraps_ns = log->first_date.wraps_ns, shift_ns = 0;
     int64_t before_ns = log->rows.items[0].time_ns;
@@ -78,7 +79,7 @@ static void undo_clock_jumps(struct gpu_log *log, struct run_writer *out)
         if (!wraps_ns && jump_ns)
             writer_warn(out, "The log's clock jumps by an hour on a Sunday night; that is taken as "
                              "daylight saving, and undone.");
-        shift_ns = CLAMP(shift_ns + jump_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+        shift_ns = CLAMP(shift_ns + jump_ns, -DAY_NS, TIME_LIMIT_NS);
         before_ns = row->time_ns;
         row->time_ns += shift_ns;
     }
@@ -106,11 +107,18 @@ static bool convert_serial_days(struct gpu_log *log)
     return true;
 }
 
+static const struct logged_row *first_dated_row(const struct gpu_log *log)
+{
+    ARRAY_EACH(row, &log->rows)
+        if (row->time_ns > GPU_LOG_EARLIEST_NS)
+            return row;
+    return NULL;
+}
+
 /* Sets *timed if every row has a time. */
 static int resolve_dates(struct gpu_log *log, bool *timed, struct run_writer *out,
                          struct error *err)
 {
-    const int64_t year_2001_ns = 1000000000 * NS_PER_S;
     bool date_is_sure;
     int rc = choose_date_order(log, &date_is_sure, err);
 
@@ -121,11 +129,14 @@ static int resolve_dates(struct gpu_log *log, bool *timed, struct run_writer *ou
         return rc;
     if (log->times_are_numbers && convert_serial_days(log))
         log->first_date.has_zone = false;
-    undo_clock_jumps(log, out);
+    undo_clock_turns(log, out);
 
-    int64_t first_ns = log->rows.items[0].time_ns;
-    if (date_is_sure && first_ns > year_2001_ns)
-        log->wall_clock_ns = log->first_date.has_zone ? first_ns : date_local_to_unix(first_ns);
+    const struct logged_row *dated = first_dated_row(log);
+    if (!date_is_sure || !dated)
+        return 0;
+    int64_t unix_ns =
+        log->first_date.has_zone ? dated->time_ns : date_local_to_unix(dated->time_ns);
+    log->wall_clock_ns = known(unix_ns) ? unix_ns - dated->time_ns : UNKNOWN;
     return 0;
 }
 
@@ -138,6 +149,8 @@ static bool prefer_elapsed(struct gpu_log *log, bool has_dates)
              (log->any_fraction ||
               (row > log->rows.items && row->elapsed_ns < row[-1].elapsed_ns))))
             return false;
+    if (known(log->wall_clock_ns))
+        log->wall_clock_ns += first_dated_row(log)->time_ns - first_dated_row(log)->elapsed_ns;
     ARRAY_EACH(row, &log->rows)
         row->time_ns = row->elapsed_ns;
     return true;
@@ -150,12 +163,12 @@ static void chain_appended_parts(struct gpu_log *log, struct run_writer *out)
 
     ARRAY_EACH(row, &log->rows) {
         if (row->begins_block && row->gpu == log->rows.items[0].gpu && row->time_ns < before_ns) {
-            shift_ns = row[-1].time_ns - row->time_ns;
+            shift_ns = MIN(row[-1].time_ns - row->time_ns, TIME_LIMIT_NS);
             writer_warn(out, "The elapsed time starts again, as in a log that was appended to. The "
                              "parts are put one after the other, without the time between them.");
         }
         before_ns = row->time_ns;
-        row->time_ns = CLAMP(row->time_ns + shift_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+        row->time_ns = CLAMP(row->time_ns + shift_ns, 0, DATE_LIMIT_NS);
     }
 }
 
@@ -260,16 +273,20 @@ static int number_polls(struct gpu_log *log, struct run_writer *out, struct erro
 
     if (!next_ns)
         return error_no_memory(err);
-    log->untimed = !interval_ns && !log->is_dmon;
+    log->untimed = !interval_ns && !log->is_monitor;
+    if (known(log->wall_clock_ns))
+        log->wall_clock_ns += first_dated_row(log)->time_ns;
     if (interval_ns)
         writer_warn(
             out,
             "The log has no usable times, so its polls are taken as %s apart, as --interval says.",
             units_duration(interval_ns).text);
-    else if (log->is_dmon)
-        writer_warn(out, "The log has no times, so its polls are taken as 1 s apart, dmon's "
-                         "default; --interval sets another.");
-    else if (log->rows.count > log->gpus.count)
+    else if (log->is_monitor)
+        writer_warn(out,
+                    "The log has no times, so its polls are taken as 1 s apart, %s's default; "
+                    "--interval sets another.",
+                    log->lists_processes ? "pmon" : "dmon");
+    else if (log->rows.count > (log->lists_processes ? 1 : log->gpus.count))
         writer_warn(out, "The log has no times, so duration and energy are unknown; --interval "
                          "gives the time between polls.");
     ARRAY_EACH(row, &log->rows) {
@@ -289,10 +306,10 @@ int gpu_log_resolve_rows(struct gpu_log *log, struct run_writer *out, struct err
     int rc = resolve_dates(log, &timed, out, err);
     if (rc < 0)
         return rc;
-    bool is_elapsed = prefer_elapsed(log, timed);
-    if (is_elapsed || (timed && log->times_are_numbers && !known(log->wall_clock_ns)))
+    log->times_are_elapsed = prefer_elapsed(log, timed);
+    if (log->times_are_elapsed || (timed && log->times_are_numbers && !first_dated_row(log)))
         chain_appended_parts(log, out);
-    if (is_elapsed) {
+    if (log->times_are_elapsed) {
         timed = true;
     } else if (timed && !log->any_seconds && repeats_a_time(log)) {
         if (!settings_of(log)->interval_ns)
@@ -303,7 +320,9 @@ int gpu_log_resolve_rows(struct gpu_log *log, struct run_writer *out, struct err
     }
     if (timed && settings_of(log)->interval_ns)
         writer_warn(out, "The log has times of its own, so --interval is not used.");
-    if (!log->identified)
+    if (!log->identified && !log->lists_processes)
         rc = tell_gpus_apart(log, timed, out, err);
-    return rc < 0 || timed ? rc : number_polls(log, out, err);
+    if (rc < 0)
+        return rc;
+    return timed ? gpu_log_examine_clock(log, out, err) : number_polls(log, out, err);
 }

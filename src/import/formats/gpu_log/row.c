@@ -69,12 +69,8 @@ static bool read_reading(struct row_reader *reader, const struct column *column,
     }
     text += column->field == FIELD_PSTATE && (text[0] | 0x20) == 'p';
     enum cell_reading reading = read_number(reader, column, text, &number, &scale);
-    double value = reading == CELL_NUMBER ? number.value * scale : NAN;
 
-    /* Scripts write -1 for a reading that failed. */
-    gpu_row_set(row, column->field, value < 0 ? NAN : value);
-    if (column->field == FIELD_UTILIZATION && value > 100)
-        return false;
+    gpu_row_set(row, column->field, reading == CELL_NUMBER ? number.value * scale : NAN);
     return reading == CELL_NUMBER || reading == CELL_MISSING;
 }
 
@@ -93,8 +89,16 @@ static bool read_seconds(struct row_reader *reader, const struct column *column,
     }
     while (decimals > 0 && number->value >= pow(10, 20 - decimals))
         decimals -= 3;
-    return number->value >= 0 &&
-           number_parse_fixed(number->digits, strlen(number->digits), decimals, ns);
+    size_t size = strlen(number->digits);
+
+    if (number->value < 0 || number_parse_fixed(number->digits, size, decimals, ns))
+        return number->value >= 0;
+    /* From 2043 on, only microseconds are within that function's range. */
+    if (!number_parse_fixed(number->digits, size, decimals - 3, ns) ||
+        *ns > DATE_LIMIT_NS / NS_PER_US)
+        return false;
+    *ns *= NS_PER_US;
+    return true;
 }
 
 static bool read_time(struct row_reader *reader, const struct column *column, struct gpu_row *row)
@@ -139,6 +143,16 @@ static bool read_index(const char *text, struct gpu_row *row)
            !strchr(text, ' ');
 }
 
+static bool read_pid(const char *text, struct gpu_row *row)
+{
+    struct cell_number number;
+    enum cell_reading reading = cell_read_number(text, 't', &number);
+
+    if (reading == CELL_NUMBER && !*number.unit && number.value >= 0 && number.value < UINT32_MAX)
+        row->pid = (int64_t)number.value;
+    return known(row->pid) || reading == CELL_MISSING;
+}
+
 static bool read_cell(struct row_reader *reader, const struct column *column, const char *text,
                       struct gpu_row *row)
 {
@@ -149,6 +163,8 @@ static bool read_cell(struct row_reader *reader, const struct column *column, co
         return read_reading(reader, column, text, row);
     if (column->field == FIELD_INDEX)
         return read_index(text, row);
+    if (column->field == FIELD_PID && reader->header.lists_processes)
+        return read_pid(text, row);
     if (column->field == FIELD_ELAPSED && date_parse(text, &clock) && clock.wraps_ns) {
         row->elapsed_ns = clock.ns[DATE_DAY_FIRST];
         return true;
@@ -162,6 +178,31 @@ static bool read_cell(struct row_reader *reader, const struct column *column, co
     return true;
 }
 
+/* A program's name is not quoted, though it can hold the separator, and pmon may leave it out. */
+static bool fit_program(struct row_reader *reader)
+{
+    const struct header *header = &reader->header;
+    size_t wanted = header->columns.count, count = reader->cells.texts.count, at = 0;
+    char **texts = reader->cells.texts.items;
+
+    while (at < wanted && header->columns.items[at].field != FIELD_PROGRAM)
+        at++;
+    if (at == wanted || count <= wanted)
+        return at + 1 == wanted && count == at && reader->log.lines.terminated;
+    char *end = texts[at] + strlen(texts[at]);
+
+    for (size_t i = at + 1; i <= at + count - wanted; i++) {
+        size_t size = strlen(texts[i]);
+
+        *end++ = *header->separator;
+        memmove(end, texts[i], size + 1);
+        end += size;
+    }
+    memmove(&texts[at + 1], &texts[at + 1 + count - wanted], (wanted - at - 1) * sizeof(*texts));
+    reader->cells.texts.count = wanted;
+    return true;
+}
+
 static bool split_row(struct row_reader *reader, const char *line)
 {
     size_t wanted = reader->header.columns.count;
@@ -170,6 +211,8 @@ static bool split_row(struct row_reader *reader, const char *line)
 
     if (!cells_split(cells, line, reader->header.separator))
         return false;
+    if (reader->header.lists_processes && fit_program(reader))
+        return true;
     /* With decimal commas, only a comma and a blank separate cells. */
     if (cells->texts.count > wanted && separator == ',')
         return cells_split(cells, line, ", ") && cells->texts.count == wanted;
@@ -186,7 +229,6 @@ static bool split_row(struct row_reader *reader, const char *line)
 bool row_read(struct row_reader *reader, const char *line, struct gpu_row *row)
 {
     const struct column *time_column = NULL;
-    const uint32_t free_and_total = 1U << FIELD_MEMORY_FREE | 1U << FIELD_MEMORY_TOTAL;
 
     *row = gpu_row_blank();
     if (reader->header.columns.count == 0 || !split_row(reader, line))
@@ -200,10 +242,6 @@ bool row_read(struct row_reader *reader, const char *line, struct gpu_row *row)
         if (column->field == FIELD_TIME || (column->field == FIELD_DATE && !time_column))
             time_column = column;
     }
-    if (!(row->present & 1U << FIELD_MEMORY_USED) &&
-        (row->present & free_and_total) == free_and_total)
-        gpu_row_set(row, FIELD_MEMORY_USED,
-                    row->readings[FIELD_MEMORY_TOTAL] - row->readings[FIELD_MEMORY_FREE]);
     row->has_date = time_column != NULL;
     return !time_column || read_time(reader, time_column, row);
 }

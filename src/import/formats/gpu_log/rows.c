@@ -1,4 +1,4 @@
-/* GPU logs with a row for each reading: nvidia-smi's CSV and dmon, scripts', and the tracker's. */
+/* GPU logs in rows: nvidia-smi's CSV, dmon and pmon, amd-smi's CSV, scripts', and the tracker's. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -151,6 +151,14 @@ static bool last_cell_is_cut(struct log_reader *reader)
     return false;
 }
 
+static void date_row(const struct log_reader *reader, struct gpu_row *row)
+{
+    if (!reader->rows.header.has_time && reader->date_count > 0) {
+        row->has_date = true;
+        row->date = reader->date;
+    }
+}
+
 static bool try_row(struct log_reader *reader, const char *line)
 {
     static const char *const separators[] = {",", ";", "\t", "|", " "};
@@ -171,14 +179,11 @@ static bool try_row(struct log_reader *reader, const char *line)
         input_mark_cut(rows->log.lines.in);
         return true;
     }
-    if (!rows->header.has_time && reader->date_count > 0) {
-        row.has_date = true;
-        row.date = reader->date;
-    }
+    date_row(reader, &row);
     buffer_clear(&reader->last_cell);
     buffer_puts(&reader->last_cell, rows->cells.texts.items[rows->cells.texts.count - 1]);
-    rows->log.is_dmon |= rows->header.is_dmon;
-    gpu_log_add(&rows->log, &row, rows->err);
+    rows->log.is_monitor |= rows->header.dialect == DIALECT_MONITOR;
+    (rows->header.lists_processes ? gpu_log_add_process : gpu_log_add)(&rows->log, &row, rows->err);
     return true;
 }
 
@@ -209,10 +214,6 @@ static bool try_header(struct log_reader *reader, const char *line)
             header.reading_count > 0 && (header.known_count >= 2 || header.is_about_gpus) &&
             (header.known_count >= 2 || rows->log.rows.count == 0 || rows->header.known_count < 2);
     }
-    if (found && header.lists_processes)
-        lines_fail(&rows->log.lines, rows->err,
-                   "these columns are of processes, as from pmon or --query-compute-apps; expected "
-                   "readings of whole GPUs, as from --query-gpu or dmon");
     if (found && header.columns.count > 0 && !reader->columns_given)
         take_header(reader, &header, line);
     else
@@ -222,6 +223,14 @@ static bool try_header(struct log_reader *reader, const char *line)
         rows->log.lines.skipped_count = 0;
     reader->has_header |= found;
     rows->log.next_begins_block |= found;
+    /* A shell loop prints the header of a list of processes even when there are none. */
+    if (found && rows->header.lists_processes && !rows->header.has_time &&
+        rows->header.dialect != DIALECT_MONITOR) {
+        struct gpu_row poll = gpu_row_blank();
+
+        date_row(reader, &poll);
+        gpu_log_add_poll(&rows->log, &poll, rows->err);
+    }
     return found;
 }
 

@@ -56,6 +56,7 @@ static void write_task(struct writing *writing, uint32_t id)
     const struct run *run = writing->summary->run;
     const struct task *task = &run->tasks.items[id];
     struct json_writer *json = writing->json;
+    bool is_timed = known(writing->summary->totals.duration_ns);
 
     buffer_clear(&writing->label);
     labels_append(writing->summary->labels, &writing->label, id);
@@ -68,8 +69,8 @@ static void write_task(struct writing *writing, uint32_t id)
     write_argv(json, task);
     json_string(json, "group", task->group);
     json_string(json, "category", task->category);
-    json_seconds(json, "start_s", task->start_ns);
-    json_seconds(json, "duration_s", task_duration_ns(task));
+    json_seconds(json, "start_s", is_timed ? task->start_ns : UNKNOWN);
+    json_seconds(json, "duration_s", is_timed ? task_duration_ns(task) : UNKNOWN);
     json_seconds(json, "cpu_s", task->cpu_ns);
     json_seconds(json, "short_children_cpu_s", task_short_children_cpu_ns(task));
     json_int(json, "peak_rss_bytes", task->peak_rss_bytes);
@@ -268,6 +269,7 @@ static void write_lists(struct json_writer *json, const struct summary *summary)
     ARRAY_EACH(gpu, &summary->gpus)
         write_gpu(json, gpu);
     json_end_array(json);
+    summary_write_gpu_processes(json, summary);
     json_begin_array(json, "phases");
     ARRAY_EACH(phase, &summary->phases)
         write_phase(json, summary->run, phase);

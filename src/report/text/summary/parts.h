@@ -43,6 +43,10 @@ void summary_say_profile(struct buffer *out, const struct summary *summary);
 void summary_fill_functions(struct table *table, const struct summary *summary, size_t rows);
 void summary_write_profile(struct json_writer *json, const struct summary *summary);
 
+/* The table of the processes on GPUs, and its JSON key. */
+void summary_fill_gpu_processes(struct table *table, const struct summary *summary, size_t rows);
+void summary_write_gpu_processes(struct json_writer *json, const struct summary *summary);
+
 /* The small charts over time, with their axis. Zero or -ENOMEM. */
 int summary_append_strips(struct buffer *out, const struct summary *summary, size_t width,
                           bool colour);

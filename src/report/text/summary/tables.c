@@ -361,7 +361,7 @@ static void fill_programs(struct table *table, const struct summary *summary, si
 {
     if (summary->totals.main_kind == TASK_BUILD_STEP && summary->by_category.count > 1)
         fill_totals(table, summary, rows, "By kind", &summary->by_category);
-    else if (summary->totals.main_kind != TASK_BUILD_STEP &&
+    else if (summary->totals.main_kind != TASK_BUILD_STEP && known(summary->totals.duration_ns) &&
              (summary->totals.task_count > 1 || summary->totals.short_children_cpu_ns > 0))
         fill_totals(table, summary, rows,
                     summary->totals.main_kind == TASK_SPAN ? "By span" : "By program",
@@ -377,8 +377,7 @@ static void fill_groups(struct table *table, const struct summary *summary, size
 /* On a whole machine, those that last longest are services that do nothing. */
 static void fill_slowest(struct table *table, const struct summary *summary, size_t rows)
 {
-    bool is_machine = summary->timeline.is_machine && summary->totals.main_kind == TASK_PROCESS &&
-                      summary->top_cpu.count > 0;
+    bool is_machine = summary->timeline.is_machine && summary->totals.main_kind == TASK_PROCESS;
     const struct top_tasks *top = is_machine ? &summary->top_cpu : &summary->slowest;
 
     SET_TITLES(table, is_machine ? "Busiest" : "Slowest", "wall", "CPU");
@@ -410,6 +409,7 @@ const struct summary_table summary_tables[] = {
     {fill_hosts},
     {fill_ranks},
     {fill_gpus},
+    {summary_fill_gpu_processes},
     {fill_kernels},
     {fill_programs},
     {fill_groups},
