@@ -121,6 +121,39 @@ def dmon(count: int) -> Iterator[str]:
         yield f"{n % 4:5} {n % 300:5} {n % 80:5} {n % 101:5} {n % 50:5}\n"
 
 
+def pmon(count: int) -> Iterator[str]:
+    """Four processes a poll, which are replaced every hundred polls."""
+    yield "# gpu    pid  type    sm   mem    fb  command\n"
+    yield "# Idx      #   C/G     %     %    MB  name\n"
+    for n in range(count):
+        yield f"{n // 2 % 2:5} {n // 400 * 4 + n % 4 + 1:6} C {n % 50:5} 9 {n % 9000:5} python\n"
+
+
+def compute_apps(count: int) -> Iterator[str]:
+    yield "timestamp, gpu_uuid, pid, process_name, used_gpu_memory [MiB]\n"
+    for n in range(count):
+        day, second = divmod(n // 4, 86400)
+        time = f"2025/06/{10 + day} {second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
+        yield f"{time}.000, GPU-{n % 2}, {n // 400 * 4 + n % 4 + 1}, /bin/fit, {n % 9000} MiB\n"
+
+
+def amd_csv(count: int) -> Iterator[str]:
+    yield "timestamp,gpu,gfx_activity,vcn_activity,socket_power,hotspot,mem,used_vram\n"
+    for n in range(count):
+        yield f'{1749546000 + n // 4},{n % 4},{n % 101},"[0, 0]",{n % 700},71,58,{n % 9000}\n'
+
+
+def cargo_timings(count: int) -> Iterator[str]:
+    """Eight chains of crates side by side."""
+    yield "<html>\n<title>Cargo Build Timings</title>\n<script>\nconst UNIT_DATA = [\n"
+    for n in range(count):
+        yield (
+            f'{"," * (n > 0)}{{"i": {n}, "name": "crate{n}", "version": "1.0.0", "target": "",\n'
+            f'"start": {1 + n // 8}, "duration": 0.9{n % 8}, "unblocked_units": [{n + 8}]}}\n'
+        )
+    yield "];\n</script>\n"
+
+
 def status_table(count: int) -> Iterator[str]:
     for n in range(count):
         day, second = divmod(n, 86400)

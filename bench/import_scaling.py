@@ -1,7 +1,11 @@
-"""Whether ten times a log or trace takes ten times the time and memory to summarize."""
+"""Whether ten times a log or trace takes ten times the time and memory to summarize.
+
+Usage: import_scaling.py [FORMAT...]
+"""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +21,10 @@ FORMATS: dict[str, tuple[Callable[[Path, int], None], int]] = {
     "fxt": (inputs.write_fxt, 50_000),
     "nvidia-smi CSV": (inputs.text_writer(inputs.gpu_csv), 30_000),
     "nvidia-smi dmon": (inputs.text_writer(inputs.dmon), 30_000),
+    "nvidia-smi pmon": (inputs.text_writer(inputs.pmon), 30_000),
+    "compute-apps": (inputs.text_writer(inputs.compute_apps), 30_000),
+    "amd-smi": (inputs.text_writer(inputs.amd_csv), 30_000),
+    "cargo-timings": (inputs.text_writer(inputs.cargo_timings), 10_000),
     "nvidia-smi table": (inputs.text_writer(inputs.status_table), 10_000),
     "tracker-log": (inputs.text_writer(inputs.tracker_log), 30_000),
 }
@@ -41,7 +49,11 @@ def measure_format(name: str) -> list[str]:
 
 def main() -> None:
     header = ["Format", "Items", "Time, s", "Memory, MB", "Time growth", "Memory growth"]
-    print_table(header, map(measure_format, FORMATS), f"Against a tenth of the input; {machine()}")
+    print_table(
+        header,
+        map(measure_format, sys.argv[1:] or FORMATS),
+        f"Against a tenth of the input; {machine()}",
+    )
 
 
 if __name__ == "__main__":

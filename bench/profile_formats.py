@@ -1,10 +1,12 @@
 """Whether ten times a profile takes ten times the time and memory to summarize, in each format.
 
-Usage: profile_formats.py [STACKS], the number of distinct stacks in the smaller input.
+Usage: profile_formats.py [STACKS [FORMAT...]], with the distinct stacks in the smaller input.
 """
 
 from __future__ import annotations
 
+import json
+import marshal
 import random
 import struct
 import subprocess
@@ -67,12 +69,77 @@ def xctrace(stacks: list[Stack]) -> Iterator[bytes]:
     yield b"</node></trace-query-result>\n"
 
 
+def stack_table(stacks: list[Stack]) -> tuple[list[tuple[int | None, int]], list[int]]:
+    """Rows of a caller's row and a function, and each stack's row."""
+    rows: dict[Stack, int] = {}
+    for stack in stacks:
+        for depth in range(len(stack)):
+            rows.setdefault(stack[: depth + 1], len(rows))
+    return [(rows.get(stack[:-1]), stack[-1]) for stack in rows], [rows[stack] for stack in stacks]
+
+
+def function_names(stacks: list[Stack]) -> list[str]:
+    return [f"function_{number}" for number in range(len(stacks) // 10)]
+
+
+def cprofile(stacks: list[Stack]) -> Iterator[bytes]:
+    keys = [("app.py", line, name) for line, name in enumerate(function_names(stacks))]
+    callers: list[dict[object, object]] = [{} for _ in keys]
+    for stack in stacks[1:]:
+        callers[stack[-1]][keys[stack[-2]]] = (1, 1, 0.001, 0.002)
+    yield marshal.dumps(
+        {
+            key: (len(by), len(by), len(by) / 1000, len(by) / 500, by)
+            for key, by in zip(keys, callers)
+        }
+    )
+
+
+def v8(stacks: list[Stack]) -> Iterator[bytes]:
+    table, samples = stack_table(stacks)
+    nodes = [
+        {"id": row, "parent": caller, "callFrame": {"functionName": f"function_{n}", "url": "a.js"}}
+        for row, (caller, n) in enumerate(table)
+    ]
+    times = {"startTime": 0, "endTime": 1000 * len(samples), "timeDeltas": [1000] * len(samples)}
+    yield json.dumps({"nodes": nodes, "samples": samples, **times}).encode()
+
+
+def speedscope(stacks: list[Stack]) -> Iterator[bytes]:
+    profile = {
+        "type": "sampled",
+        "unit": "milliseconds",
+        "samples": stacks,
+        "weights": [3] * len(stacks),
+    }
+    frames = [{"name": name, "file": "app.py"} for name in function_names(stacks)]
+    yield json.dumps({"profiles": [profile], "shared": {"frames": frames}}).encode()
+
+
+def firefox(stacks: list[Stack]) -> Iterator[bytes]:
+    table, samples = stack_table(stacks)
+    names = function_names(stacks)
+    thread = {
+        "samples": {"stack": samples, "time": list(range(1, len(samples) + 1))},
+        "stackTable": {"prefix": [row[0] for row in table], "frame": [row[1] for row in table]},
+        "frameTable": {"func": list(range(len(names)))},
+        "funcTable": {"name": list(range(len(names)))},
+        "stringArray": names,
+    }
+    meta = {"preprocessedProfileVersion": 49, "interval": 1}
+    yield json.dumps({"meta": meta, "threads": [thread]}).encode()
+
+
 WRITERS: dict[str, Callable[[list[Stack]], Iterator[bytes]]] = {
     "folded": folded,
     "perf-script": perf_script,
     "gperftools": gperftools,
     "macos-sample": macos_sample,
     "xctrace": xctrace,
+    "cprofile": cprofile,
+    "v8-cpuprofile": v8,
+    "speedscope": speedscope,
+    "firefox": firefox,
     "pprof": folded,  # and then exported
 }
 
@@ -92,7 +159,7 @@ def main() -> None:
     inputs = {"small": make_stacks(count), "large": make_stacks(10 * count)}
     rows = []
     with scratch() as folder:
-        for name in WRITERS:
+        for name in sys.argv[2:] or WRITERS:
             paths = {size: write(name, stacks, folder / size) for size, stacks in inputs.items()}
             cases = {size: command(RUNCHART, "summary", "--json", p) for size, p in paths.items()}
             small, large = paired(cases, rounds=3).values()

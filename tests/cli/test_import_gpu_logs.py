@@ -180,8 +180,14 @@ def test_dmon():
     assert (figures(result), result["warnings"]) == ((5, 20, None, 50), [])
 
 
-AMD_METRIC = "timestamp,gpu,gfx_activity,umc_activity,vcn_activity,socket_power,usage,edge,hotspot,mem,used_vram"
-AMD_MONITOR = "timestamp,gpu,gfx,mem,xcp,power_usage,encoder,gfx_clk,hotspot_temperature,memory_temperature,vram_used"
+AMD_METRIC = (
+    "timestamp,gpu,gfx_activity,umc_activity,vcn_activity,socket_power,usage,edge,"
+    "hotspot,mem,used_vram"
+)
+AMD_MONITOR = (
+    "timestamp,gpu,gfx,mem,xcp,power_usage,encoder,gfx_clk,hotspot_temperature,"
+    "memory_temperature,vram_used"
+)
 
 
 @pytest.mark.parametrize("header", [AMD_METRIC, AMD_MONITOR], ids=["metric", "monitor"])

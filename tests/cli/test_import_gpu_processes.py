@@ -32,7 +32,8 @@ def gpus(result):
 
 def apps(*rows):
     return APPS_HEADER + "".join(
-        f"2025/06/10 09:{ms // 60000:02}:{ms % 60000 / 1000:06.3f}, A10, GPU-{gpu}, {pid}, {name}, {mib} MiB\n"
+        f"2025/06/10 09:{ms // 60000:02}:{ms % 60000 / 1000:06.3f}, "
+        f"A10, GPU-{gpu}, {pid}, {name}, {mib} MiB\n"
         for ms, gpu, pid, name, mib in rows
     )
 
