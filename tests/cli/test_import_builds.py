@@ -235,3 +235,29 @@ def test_an_archived_build_folder_stands_for_its_log_as_the_folder_does():
     subprocess.run(["tar", "cf", "build.tar", "build/obj", "build/.ninja_log"], check=True)
     assert summary("build.tar") == summary("build")
     assert summary("build.tar", "--format", "chrome")["tasks"][0]["name"] == "Frontend"
+
+
+def long_steps(result):
+    return [finding for finding in result["findings"] if "waited for one step" in finding["text"]]
+
+
+@pytest.mark.parametrize(("other_s", "saving_s"), [(10, 40), (55, None)])
+def test_one_long_step_is_named_unless_another_is_nearly_as_long(other_s, saving_s):
+    task("b", "big-1-r0", "do_fetch", 0, 60)
+    task("b", "other-1-r0", "do_fetch", 0, other_s)
+    for second in range(0, 60, 2):
+        task("b", f"small{second}-1-r0", "do_patch", second, second + 1.9)
+    task("b", "big-1-r0", "do_unpack", 60, 61)
+    result = summary("b")
+    assert result["waited_for"][0]["name"] == "big-1-r0:do_fetch"
+    found = long_steps(result)
+    assert [x["saving_s"] for x in found] == ([pytest.approx(saving_s, abs=2)] if saving_s else [])
+    assert all("`big-1-r0:do_fetch`" in x["text"] and "DL_DIR" in x["advice"] for x in found)
+
+
+def test_the_path_of_a_ninja_log_names_outputs_and_their_targets():
+    outputs = [f"CMakeFiles/{'core' if n < 30 else 'app'}.dir/{n}.o" for n in range(50)]
+    log = ninja_log((3000 * n, 3000 * n + 3000, 0, name) for n, name in enumerate(outputs))
+    core, app = summary(log)["waited_for"]
+    assert ("core/*.o" in core["name"], core["duration_s"]) == (True, 90)
+    assert ("app/*.o" in app["name"], app["duration_s"]) == (True, 60)

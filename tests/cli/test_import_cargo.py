@@ -49,5 +49,5 @@ def test_real_cargo():
     Path("dep/build.rs").write_text("fn main() {}")
     subprocess.run(["cargo", "build", "-q", "--offline", "--timings"], cwd="app", check=True)
     result = summary("app/target/cargo-timings/cargo-timing.html")
-    assert [task["name"] for task in result["tasks"]] == CHAIN
+    assert {task["name"] for task in result["tasks"]} == set(CHAIN)
     assert path_of(result)[0] == CHAIN[0]

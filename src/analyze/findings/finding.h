@@ -28,6 +28,7 @@
     X(LATE_START, "serial", "late-start") \
     X(UNEVEN_WORKERS, "serial", "uneven-workers") \
     X(SERIAL, "serial", "serial") \
+    X(LONG_STEP, "serial", "long-step") \
     X(IDLE, "idle", "idle") \
     X(GPU_IDLE, "gpu-idle", "gpu-idle") \
     X(THROTTLED, "throttled", "throttled") \

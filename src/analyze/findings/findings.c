@@ -21,6 +21,7 @@ static int (*const rules[])(const struct evidence *evidence, finding_array *out)
     find_serial_compressors,
     find_slowest_stage,
     find_serial_and_idle,
+    find_long_step,
     find_gpu_idle,
     find_gpu_throttling,
     find_memory_growth,

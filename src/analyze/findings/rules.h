@@ -21,6 +21,8 @@ finding_rule find_timeouts, find_killed, find_straggler, find_lock_queues, find_
     find_serial_compressors, find_slowest_stage, find_serial_and_idle, find_gpu_idle,
     find_gpu_throttling, find_memory_growth, find_memory_peak;
 
+finding_rule find_long_step;
+
 /* Whether a stretch of this length matters in this run. */
 bool worth_naming(const struct evidence *evidence, int64_t length_ns);
 

@@ -32,12 +32,18 @@ static const char *extension_of(const struct task *task)
     return strrchr(text_base_name(task->name), '.');
 }
 
+/* ".o" and "compile" say little, so such steps are alike only within one target or crate. */
+static const char *target_of(const struct task *task)
+{
+    return task->category && !text_starts_with(task->category, "do_") ? task->group : NULL;
+}
+
 static uint64_t likeness_of_step(const struct task *task)
 {
     const char *extension = extension_of(task);
 
     if (task->category)
-        return map_pointer_key(task->category);
+        return map_pointer_key(task->category) ^ hash_number(map_pointer_key(target_of(task)));
     return extension ? hash_bytes(extension, strlen(extension)) : map_pointer_key(task->name);
 }
 
@@ -144,7 +150,10 @@ void steps_append_like_name(const struct steps *steps, struct buffer *out, uint3
 {
     const struct task *task = &steps->run->tasks.items[steps_leader(steps, id)];
 
-    if (task->kind == TASK_BUILD_STEP && task->category)
+    if (task->kind == TASK_BUILD_STEP && target_of(task))
+        buffer_printf(out, "%s%s%s", target_of(task), *task->category == '.' ? "/*" : " ",
+                      task->category);
+    else if (task->kind == TASK_BUILD_STEP && task->category)
         buffer_puts(out, task->category);
     else if (task->kind == TASK_BUILD_STEP && extension_of(task))
         buffer_printf(out, "*%s", extension_of(task));

@@ -21,6 +21,7 @@ static finding_sentence *const sentences[FINDING_KIND_COUNT] = {
     [FINDING_LATE_START] = word_late_start,
     [FINDING_UNEVEN_WORKERS] = word_uneven_workers,
     [FINDING_SERIAL] = word_serial,
+    [FINDING_LONG_STEP] = word_long_step,
     [FINDING_IDLE] = word_idle,
     [FINDING_GPU_IDLE] = word_gpu_idle,
     [FINDING_THROTTLED] = word_throttled,

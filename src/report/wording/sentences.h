@@ -15,4 +15,9 @@ finding_sentence word_killed, word_timeout, word_network, word_service, word_loc
     word_contended, word_oversubscribed, word_lock_queue, word_tiny_processes, word_repeated,
     word_tiny_io, word_page_faults, word_kernel;
 
+finding_sentence word_long_step;
+
+/* What would shorten a step of a build's log, where its kind tells; or NULL. */
+const char *build_step_advice(const struct task *step);
+
 #endif

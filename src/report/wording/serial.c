@@ -208,6 +208,9 @@ static const char *serial_advice(const struct summary *summary, const struct fin
 
     if (id != NO_ID && strcmp(summary->run->tasks.items[id].name, "lto1") == 0)
         return "Link with `-flto=auto`, so that link-time optimization runs in parallel.";
+    if (id != NO_ID && finding->serial.workers == WORKERS_ONE &&
+        build_step_advice(&summary->run->tasks.items[id]))
+        return build_step_advice(&summary->run->tasks.items[id]);
     if (role == ROLE_LINKER)
         return "Try a parallel linker, with `-fuse-ld=mold` or `-fuse-ld=lld`, or link less debug "
                "information.";
