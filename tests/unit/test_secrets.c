@@ -66,6 +66,9 @@ static void named_values_are_masked_to_their_end(void **state UNUSED)
         "x\t\"{\\\"a\\\":\\\"{\\\\\\\"token\\\\\\\":\\\\\\\"«abc»\\\\\\\"}\\\"}\"",
         "x\t{\\\"password\\\":\\\"«a b»\\\"}\t{'api_key': '«abc»'}\t<password>«abc»</password>",
         "x\t[{\"name\":\"DB_PASSWORD\",\"value\":\"«abc»\"}]\tKey=DBPassword,ParameterValue=«abc»",
+        "x\t{\\u0022token\\u0022:\\u0022«abc»\\u0022}\t{&quot;token&quot;:&quot;«abc»&quot;}",
+        "x\tdata=%7B%22password%22%3A%22«a%20b»%22%7D\thttps://host/?next=%2F%3Ftoken%3D«abc»",
+        "env\tDB_PASSWORD_PROD=«abc»\tTOKEN_GITHUB=«abc»\tAPI_KEY_2=«abc»\tx\t--password2\t«abc»",
         "x\tuser: me\npassword: «a b»\nport: 1",
         "python\t-c\tlogin(password = '«abc»'); os.environ['TOKEN'] = '«abc»'",
         "psql\t-c\tALTER USER me WITH PASSWORD '«a b»'",
@@ -84,6 +87,7 @@ static void addresses_and_tokens_are_masked(void **state UNUSED)
         "x\tjdbc:oracle:thin:me/«abc»@//host:1521/db\tjdbc:mysql://host/db?password=«abc»",
         "x\t«hf_abcdefghijklmnopqrstuvwxyz»\t«sk-proj-Ab3dEf6hI_jK1-mN0pQr5tUv»",
         "x\t«eyJraWQiOiJrMSJ9.e30.c2ln»\tBearer «abc»\thttps://hooks.slack.com/«services/T/B/x»",
+        "x\thttps://api.telegram.org/bot«1:abc/send»\thttps://discord.com/api/webhooks/«1/abc»",
         "x\t-----BEGIN RSA PRIVATE KEY-----«\nabc\n»-----END RSA PRIVATE KEY-----",
     };
 
@@ -100,6 +104,19 @@ static void options_of_known_programs_are_masked(void **state UNUSED)
         "redis-cli\t-p\t6379\t-a\t«abc»\tconfig\tset\trequirepass\t«abc»",
         "sqlcmd\t-U\tsa\t-P\t«abc»",
         "sqlplus\t-S\tme/«abc@db»",
+        "exp\tuserid=me/«abc»",
+        "mysqlsh\t--uri=me:«abc»@db",
+        "pt-archiver\t--source\th=db,p=«abc»,u=me",
+        "db2\tconnect\tto\tdb\tuser\tme\tusing\t«abc»",
+        "curl\t-x\tme:«a@b»@proxy\tme:«abc»@host/a@b",
+        "http\t-A\tbearer\t-a\t«abc»\thost",
+        "ctr\timage\tpull\t-u\tme:«abc»\timage",
+        "apptainer\tregistry\tlogin\t-p\t«abc»",
+        "vault\tkv\tput\t-mount=secret\tapp\tuser=«a»\tvalue=«b,c=d»",
+        "rclone\tconfig\tcreate\tname\tsftp\tpass\t«abc»",
+        "poetry\tconfig\thttp-basic.name\tme\t«abc»",
+        "pkcs11-tool\t--pin\t«1234»\t--so-pin=«1234»",
+        "qpdf\t--encrypt\t«a»\t«b»\t256\t--\tin.pdf",
         "ldapsearch\t-xw\t«abc»",
         "curl\t-su\tme:«abc»\t-sSLume:«abc»\t--user=me:«abc»\t-u\t«key»:\t-b\tid=«abc»\t-o\ta:b",
         "http\t-a\tme:«abc»\thost:80",
@@ -166,6 +183,9 @@ static void ordinary_arguments_stay(void **state UNUSED)
         "x\tdocker://ubuntu:22.04@sha256:00ff\tauth:latest\t--secret\tid=a,src=b\t:auth:build",
         "x\t--token\t--verbose\tauth::token\tauth:8080\thf_model_configuration_file.py",
         "mysql\t-P\t3306\t-p\tdatabase",
+        "make\tTOKEN_FILE=a\tPASSWORD_MIN_LENGTH=128\tEOS_TOKEN_TEXT=end\t-DTOKEN_IF=258",
+        "git\tcommit\t-m\tauth: fix the login page\tx\texp\truns/1\t--pass2=fast\t100%25",
+        "curl\t-F\tfile=@a\t-H\tFrom: me@host\thost:80/a@b\t-d\t{\"to\":\"me@host\"}",
         "psql\t-p\t5432\t-U\tme",
         "sshpass\t-e\tssh\t-p\t22",
         "curl\t-u\tme\t-b\tcookies.txt\t--key\tclient.key\t-ofile.u\thttp://host:80",
@@ -190,9 +210,10 @@ static void secrets_in_memory_are_overwritten_in_place(void **state UNUSED)
 static void any_bytes_keep_their_arguments(void **state UNUSED)
 {
     static const char *const pieces[] = {
-        "token", "=",     ":",        "://",  "@", "'", "\"", "\\",    " ",  "-", "--",
-        "curl",  "-u",    "bearer",   "\xff", "a", "",  "-p", "mysql", "|",  ";", "[",
-        ",",     "echo ", "password", "<",    ">", "?", "/",  "1",     "-c", "{"};
+        "token", "=",    ":",   "://",    "@",        "'",    "\"", "\\", " ",     "-",
+        "--",    "curl", "-u",  "bearer", "\xff",     "a",    "",   "-p", "mysql", "|",
+        ";",     "[",    ",",   "echo ",  "password", "<",    ">",  "?",  "/",     "1",
+        "-c",    "{",    "%22", "%3D",    "\\u00",    "pt-x", "p",  "_",  "TOKEN"};
     uint64_t seed = 1;
 
     for (int round = 0; round < 50000; round++) {

@@ -95,6 +95,32 @@ static const char *option_end(const struct program_rule *rule, struct span word)
     return NULL;
 }
 
+static void add_fields(struct command *command, const struct program_rule *rule, struct word word)
+{
+    for (const char *at = word.text.at, *end; at < word.text.end; at = end + 1) {
+        struct span name = {at, skip_name(at, word.text.end)};
+
+        end = rule->options ? skip_to(at, word.text.end, ",") : word.reach;
+        if (name.end < word.text.end && *name.end == '=' && !is_option(name) &&
+            (!rule->options || span_in(name, rule->options)))
+            add_value(command, rule, (struct span){name.end + 1, end});
+        if (end >= word.text.end)
+            break;
+    }
+}
+
+static void add_login(struct command *command, struct span word)
+{
+    const char *user = is_option(word) ? skip_to(word.at, word.end, "=") : word.at;
+    const char *colon = user < word.end ? skip_name(user + 1, word.end) : word.end;
+    const char *sign = skip_to(colon, word.end, "/" BLANKS);
+
+    while (sign > colon && sign[-1] != '@')
+        sign--;
+    if (sign > colon && *colon == ':')
+        found_add(command->found, (struct span){colon + 1, sign - 1});
+}
+
 static void apply(struct command *command, struct rule_in_force *state, struct word word)
 {
     const struct program_rule *rule = state->rule;
@@ -103,6 +129,10 @@ static void apply(struct command *command, struct rule_in_force *state, struct w
 
     if (!state->past_subcommand) {
         state->past_subcommand = span_in(word.text, rule->subcommand);
+    } else if (rule->form == FORM_FIELD) {
+        add_fields(command, rule, word);
+    } else if (rule->form == FORM_LOGIN) {
+        add_login(command, word.text);
     } else if (state->awaits_value) {
         state->awaits_value = false;
         add_value(command, rule, (struct span){word.text.at, word.reach});
@@ -174,7 +204,8 @@ static void take_word(struct command *command, struct word word)
         apply(command, &command->rules[i], word);
     if (program.at < program.end && !(previous.at && span_in(previous, naming_options)))
         for (size_t i = 0; i < program_rule_count; i++)
-            if (program_rules[i].programs && span_in(program, program_rules[i].programs))
+            if (program_rules[i].programs && !(previous.at && program_rules[i].only_first) &&
+                span_in(program, program_rules[i].programs))
                 enforce(command, &program_rules[i]);
 
     if (previous.at && span_in(previous, "<<<"))

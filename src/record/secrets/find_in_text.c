@@ -1,6 +1,7 @@
 /* Secrets that announce themselves, whatever the program: a name before them, or their shape. */
 #include "record/secrets/find.h"
 #include "record/secrets/rules.h"
+#include "record/secrets/unescape.h"
 
 #define DIGITS "0123456789"
 
@@ -230,6 +231,7 @@ static const char *scan_private_key(struct scan *scan, const char *at)
 static const char *scan_word(struct scan *scan, struct span word)
 {
     struct span rest = {word.end, scan->inner->end};
+    size_t public_bytes;
 
     if (rules_is_token(word))
         return add(scan, word.at, word.end);
@@ -237,8 +239,8 @@ static const char *scan_word(struct scan *scan, struct span word)
         return word.end;
     if (span_starts_with(rest, "://") || span_starts_with(rest, ":\\/\\/"))
         return scan_url(scan, word, rest.at + (rest.at[1] == '/' ? 3 : 5));
-    if (*word.end == '/' && span_in(word, "hooks.slack.com"))
-        return add(scan, word.end + 1, shell_word_end(word.end, rest.end));
+    if (*word.end == '/' && rules_has_secret_path((struct span){word.at, rest.end}, &public_bytes))
+        return add(scan, word.at + public_bytes, shell_word_end(word.end, rest.end));
     if (!is_one_of(*word.end, "=: \t'\"\\(>,]"))
         return word.end;
     if (span_in(word, "*-----BEGIN"))
@@ -257,7 +259,7 @@ static const char *scan_word(struct scan *scan, struct span word)
     return next == word.end && kind != NAME_ORDINARY ? scan_value(scan, kind, word) : next;
 }
 
-void find_in_text(struct found_secrets *found, struct span text, bool is_script)
+static void scan_text(struct found_secrets *found, struct span text, bool is_script)
 {
     struct scan scan = {.found = found, .text = text};
 
@@ -280,4 +282,20 @@ void find_in_text(struct found_secrets *found, struct span text, bool is_script)
         else
             at = word.at < word.end ? scan_word(&scan, word) : at + 1;
     }
+}
+
+void find_in_text(struct found_secrets *found, struct span text, bool is_script)
+{
+    struct found_secrets in_plain = {0};
+    struct unescaped plain;
+
+    scan_text(found, text, is_script);
+    if (!unescape(text, &plain, &found->failed))
+        return;
+    scan_text(&in_plain, plain.text, is_script);
+    ARRAY_EACH(secret, &in_plain.spans)
+        found_add(found, unescaped_source(&plain, *secret));
+    found->failed |= in_plain.failed;
+    ARRAY_FREE(&in_plain.spans);
+    unescaped_free(&plain);
 }

@@ -6,26 +6,40 @@ static const struct {
     enum name_kind kind;
     bool is_word; /* not the end of a longer one, as in "bypass" */
 } secret_names[] = {
-    {"password", NAME_PASSWORD},    {"passwd", NAME_PASSWORD},      {"passphrase", NAME_PASSWORD},
-    {"passcode", NAME_PASSWORD},    {"pwd", NAME_PASSWORD, true},   {"pw", NAME_EVERYDAY, true},
-    {"pass", NAME_EVERYDAY, true},  {"storepass", NAME_PASSWORD},   {"keypass", NAME_PASSWORD},
-    {"sshpass", NAME_PASSWORD},     {"dbpass", NAME_PASSWORD},      {"pgpass", NAME_KEY},
-    {"rootpass", NAME_PASSWORD},    {"adminpass", NAME_PASSWORD},   {"requirepass", NAME_PASSWORD},
-    {"masterauth", NAME_PASSWORD},  {"bindpw", NAME_PASSWORD},      {"rootpw", NAME_PASSWORD},
-    {"otp", NAME_KEY, true},        {"psk", NAME_KEY, true},        {"jwt", NAME_EVERYDAY, true},
-    {"pat", NAME_EVERYDAY, true},   {"secret", NAME_EVERYDAY},      {"secretstring", NAME_KEY},
-    {"secretvalue", NAME_KEY},      {"secretbinary", NAME_KEY},     {"token", NAME_EVERYDAY},
-    {"tokencode", NAME_KEY},        {"auth", NAME_EVERYDAY, true},  {"authorization", NAME_KEY},
-    {"bearer", NAME_KEY},           {"cookie", NAME_EVERYDAY},      {"credential", NAME_EVERYDAY},
-    {"credentials", NAME_EVERYDAY}, {"creds", NAME_EVERYDAY, true}, {"signature", NAME_EVERYDAY},
-    {"apikey", NAME_KEY},           {"appkey", NAME_KEY},           {"accesskey", NAME_KEY},
-    {"accountkey", NAME_KEY},       {"adminkey", NAME_KEY},         {"applicationkey", NAME_KEY},
-    {"authkey", NAME_KEY},          {"clientkey", NAME_KEY},        {"customerkey", NAME_KEY},
-    {"decryptionkey", NAME_KEY},    {"encryptionkey", NAME_KEY},    {"functionskey", NAME_KEY},
-    {"hexkey", NAME_KEY},           {"hmackey", NAME_KEY},          {"licensekey", NAME_KEY},
-    {"masterkey", NAME_KEY},        {"privatekey", NAME_KEY},       {"secretkey", NAME_KEY},
-    {"secretkeybase", NAME_KEY},    {"sessionkey", NAME_KEY},       {"sharedkey", NAME_KEY},
-    {"signingkey", NAME_KEY},       {"storagekey", NAME_KEY},       {"subscriptionkey", NAME_KEY},
+    {"password", NAME_PASSWORD},    {"passwd", NAME_PASSWORD},
+    {"passphrase", NAME_PASSWORD},  {"passcode", NAME_PASSWORD},
+    {"pwd", NAME_PASSWORD, true},   {"pw", NAME_EVERYDAY, true},
+    {"pass", NAME_EVERYDAY, true},  {"storepass", NAME_PASSWORD},
+    {"keypass", NAME_PASSWORD},     {"sshpass", NAME_PASSWORD},
+    {"dbpass", NAME_PASSWORD},      {"pgpass", NAME_KEY},
+    {"rootpass", NAME_PASSWORD},    {"adminpass", NAME_PASSWORD},
+    {"requirepass", NAME_PASSWORD}, {"masterauth", NAME_PASSWORD},
+    {"bindpw", NAME_PASSWORD},      {"rootpw", NAME_PASSWORD},
+    {"otp", NAME_KEY, true},        {"psk", NAME_KEY, true},
+    {"jwt", NAME_EVERYDAY, true},   {"pat", NAME_EVERYDAY, true},
+    {"secret", NAME_EVERYDAY},      {"secretstring", NAME_KEY},
+    {"secretvalue", NAME_KEY},      {"secretbinary", NAME_KEY},
+    {"token", NAME_EVERYDAY},       {"tokencode", NAME_KEY},
+    {"auth", NAME_EVERYDAY, true},  {"authorization", NAME_KEY},
+    {"bearer", NAME_KEY},           {"cookie", NAME_EVERYDAY},
+    {"credential", NAME_EVERYDAY},  {"credentials", NAME_EVERYDAY},
+    {"creds", NAME_EVERYDAY, true}, {"signature", NAME_EVERYDAY},
+    {"apikey", NAME_KEY},           {"appkey", NAME_KEY},
+    {"accesskey", NAME_KEY},        {"accountkey", NAME_KEY},
+    {"adminkey", NAME_KEY},         {"applicationkey", NAME_KEY},
+    {"authkey", NAME_KEY},          {"clientkey", NAME_KEY},
+    {"customerkey", NAME_KEY},      {"decryptionkey", NAME_KEY},
+    {"encryptionkey", NAME_KEY},    {"functionskey", NAME_KEY},
+    {"hexkey", NAME_KEY},           {"hmackey", NAME_KEY},
+    {"licensekey", NAME_KEY},       {"masterkey", NAME_KEY},
+    {"privatekey", NAME_KEY},       {"secretkey", NAME_KEY},
+    {"secretkeybase", NAME_KEY},    {"sessionkey", NAME_KEY},
+    {"sharedkey", NAME_KEY},        {"signingkey", NAME_KEY},
+    {"storagekey", NAME_KEY},       {"subscriptionkey", NAME_KEY},
+    {"certificatekey", NAME_KEY},   {"mnemonic", NAME_KEY},
+    {"seedphrase", NAME_PASSWORD},  {"sonarlogin", NAME_KEY},
+    {"jfrogartapi", NAME_KEY},      {"sessionid", NAME_KEY},
+    {"sopin", NAME_PASSWORD, true}, {"userpin", NAME_PASSWORD, true},
 };
 
 /* Before an everyday name or an upper-case _KEY, these make it something else: --eos-token. */
@@ -34,11 +48,28 @@ static const char ordinary_qualifiers[] =
     "one two second multi debug disable enable print run sort cache primary foreign public pub "
     "partition group hash";
 
+/* In a variable these count anywhere, as in DB_PASSWORD_PROD, unless a describing word follows. */
+static const char variable_words[] = "PASSWORD PASSWD PASSPHRASE SECRET TOKEN APIKEY";
+static const char describing_words[] = "FILE* PATH* DIR* URL URI ENDPOINT HOST PORT ID* ARN NAME* "
+                                       "TYPE* KIND MODE METHOD FORMAT FD CMD "
+                                       "COMMAND ENV VAR HEADER PREFIX MAX MIN LEN* SIZE LIMIT "
+                                       "BUDGET COUNT TTL TIMEOUT EXPIR* LIFETIME "
+                                       "ENABLE* DISABLE* REQUIRED POLICY STORE BACKEND PROVIDER "
+                                       "ENCRYPTION VERSION SOURCE* SRC* OBJ* H";
+
 /* As the first word of an option, these make it a switch: --no-password. */
 static const char switch_words[] =
     "no ask prompt show verify skip ignore use with without enable disable check require";
 
 static const char query_names[] = "key sig sas";
+
+/* Whoever knows the rest of one of these addresses can use it. */
+static const char *const secret_paths[] = {
+    "hooks.slack.com/",
+    "discord.com/api/webhooks/",
+    "discordapp.com/api/webhooks/",
+    "api.telegram.org/bot",
+};
 
 static const char harmless_values[] =
     "true false yes no on off none null latest stdin - file:* env:* fd:* id=* type=*";
@@ -51,15 +82,23 @@ static const char token_prefixes[] =
     "shpat_* gsk_* hvs.* hvb.* SG.* ya29.* AIza* GOCSPX-* AKIA* ASIA* AGE-SECRET-KEY-*";
 
 #define CURL_SWITCHES "#012346aBfGgIiJjkLlMNnOpqRSsVvZ"
-#define CONTAINER_TOOLS "docker podman buildah skopeo nerdctl oras crane helm cosign"
+#define CONTAINER_TOOLS                                                                     \
+    "docker podman buildah skopeo nerdctl finch oras crane regctl helm cosign singularity " \
+    "apptainer"
 #define MONGO_TOOLS \
     "mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat mongotop mongofiles"
 
 const struct program_rule program_rules[] = {
     /* Database clients */
-    {"mysql* mariadb* mycli", NULL, "-p", FORM_ATTACHED, "ABCcEfGHNnqrstvX"},
+    {"mysql* mariadb* xtrabackup mariabackup", NULL, "-p", FORM_ATTACHED, "ABCcEfGHNnqrstvX"},
     {"mysqladmin mariadb-admin", "password", NULL, FORM_OPERAND, .operand = 1},
     {MONGO_TOOLS " cqlsh cypher-shell mydumper myloader beeline cbq couchbase-cli", NULL, "-p"},
+    {"mycli hdbsql pt-*", NULL, "-p"},
+    {"pt-*", NULL, "p", FORM_FIELD},
+    {"mysqlsh", NULL, NULL, FORM_LOGIN},
+    {"db2", "using USING", NULL, FORM_OPERAND, .operand = 1},
+    {"isql iusql", NULL, NULL, FORM_OPERAND, .operand = 3},
+    {"neo4j-admin", "set-initial-password", NULL, FORM_OPERAND, .operand = 1},
     {"redis-cli redis-benchmark valkey-cli valkey-benchmark keydb-cli", NULL, "-a",
      .switches = "c"},
     {"redis-cli valkey-cli keydb-cli", "AUTH auth", NULL, FORM_OPERAND, .operand = 1},
@@ -69,6 +108,8 @@ const struct program_rule program_rules[] = {
     {"vsql", NULL, "-w"},
     {"influx", NULL, "-p -t", .is_spelled_out = true},
     {"sqlplus sqlldr expdp impdp rman", NULL, NULL, FORM_OPERAND, .separator = '/', .operand = 1},
+    {"sql sqlcl exp imp", NULL, NULL, FORM_OPERAND, .separator = '/', .operand = 1,
+     .only_first = true},
     {"etcdctl", NULL, "--user", .separator = ':'},
     {"ldap*", NULL, "-w", .switches = "cLnvxZ"},
     {"ldappasswd", NULL, "-s -a"},
@@ -81,7 +122,12 @@ const struct program_rule program_rules[] = {
     {"curl", NULL, "-u -U -E --user --proxy-user --cert --proxy-cert", FORM_VALUE, CURL_SWITCHES,
      ':'},
     {"curl", NULL, "-b", FORM_VALUE, CURL_SWITCHES, '='},
+    {"curl wget wget2 lftp", NULL, NULL, FORM_LOGIN},
     {"http https xh xhs hey", NULL, "-a", .switches = "bdfFhjv", .separator = ':'},
+    {"http https xh xhs", "bearer --auth-type=bearer", "-a"},
+    {"yt-dlp youtube-dl ncftp*", NULL, "-p"},
+    {"swaks sendemail sendEmail", NULL, "-ap -xp", .is_spelled_out = true},
+    {"p4", NULL, "-P"},
     {"ab", NULL, "-A -P", .separator = ':'},
     {"lftp", NULL, "-u --user", .separator = ','},
     {"smbclient rpcclient smbget smbcacls net", NULL, "-U --user", .separator = '%'},
@@ -93,6 +139,9 @@ const struct program_rule program_rules[] = {
 
     /* Containers, clouds and registries */
     {CONTAINER_TOOLS " az oc cf ibmcloud", "login", "-p"},
+    {"ctr", "pull push fetch", "-u --user", .separator = ':'},
+    {"k3s rke2", "agent server", "-t"},
+    {"consul nomad", "agent", "-encrypt", .is_spelled_out = true},
     {"kubectl oc", "secret", "--from-literal", .separator = '='},
     {"az", "secret", "--value"},
     {"az", "create reset", "-p"},
@@ -100,18 +149,42 @@ const struct program_rule program_rules[] = {
     {"aws", "s3 s3api", "--sse-c-key --sse-c-copy-source-key"},
     {"aws", "kms", "--plaintext"},
     {"gh", "secret", "-b --body"},
-    {"doctl", NULL, "-t"},
+    {"doctl vercel flyctl codecov", NULL, "-t"},
+    {"swift", NULL, "-K --key"},
     {"twine", NULL, "-p"},
+    {"poetry uv", "publish", "-p"},
+    {"poetry", "pypi-token.*", NULL, FORM_OPERAND, .operand = 1},
+    {"poetry", "http-basic.*", NULL, FORM_OPERAND, .operand = 2},
+    {"nuget ngrok", "setapikey setApiKey authtoken", NULL, FORM_OPERAND, .operand = 1},
+    {"pulumi", "set", "--secret", FORM_LAST},
     {"dotnet", "nuget", "-k -p"},
     {"mc", "alias", NULL, FORM_OPERAND, .operand = 5},
-    {"vault bao", "login unseal", NULL, FORM_OPERAND, .operand = 1},
+    {"mc", "host", NULL, FORM_OPERAND, .operand = 5},
+    {"mc", "user", NULL, FORM_OPERAND, .operand = 4},
+    {"vault bao", "login unseal unwrap revoke renew", NULL, FORM_OPERAND, .operand = 1},
+    {"vault bao", "put patch", NULL, FORM_FIELD},
     {"cargo wandb", "login", NULL, FORM_OPERAND, .operand = 1},
-    {"rclone", "obscure", NULL, FORM_OPERAND, .operand = 1},
+    {"rclone", "obscure pass password key secret_access_key client_secret token", NULL,
+     FORM_OPERAND, .operand = 1},
     {"ansible-vault", "encrypt_string", NULL, FORM_OPERAND, .operand = 1},
 
     /* Encryption, archives and accounts */
-    {"openssl", NULL, "-k -K -passin -passout -passcerts -hmac -psk", .is_spelled_out = true},
+    {"openssl", NULL, "-k -K -passin -passout -passcerts -srppass -hmac -psk",
+     .is_spelled_out = true},
+    {"openssl", NULL, "-macopt", .separator = ':', .is_spelled_out = true},
     {"openssl", "passwd", NULL, FORM_LAST},
+    {"mkpasswd", NULL, NULL, FORM_LAST},
+    {"keytool", NULL, "-new", .is_spelled_out = true},
+    {"signtool", NULL, "/p -p", .is_spelled_out = true},
+    {"pk12util", NULL, "-W -K"},
+    {"pkcs11-tool pkcs15-* softhsm2-util p11tool ykman", NULL, "--pin --new-pin --puk --set-pin"},
+    {"pkcs11-tool veracrypt truecrypt aescrypt steghide", NULL, "-p"},
+    {"qpdf", "--encrypt", NULL, FORM_OPERAND, .operand = 1},
+    {"qpdf", "--encrypt", NULL, FORM_OPERAND, .operand = 2},
+    {"pdftk", "input_pw", NULL, FORM_OPERAND, .operand = 1},
+    {"pdftk", "owner_pw", NULL, FORM_OPERAND, .operand = 1},
+    {"pdftk", "user_pw", NULL, FORM_OPERAND, .operand = 1},
+    {"pdfto* pdfinfo pdfimages", NULL, "-upw -opw", .is_spelled_out = true},
     {"zip unzip zipcloak", NULL, "-P", .switches = "0123456789ejlnoqrtuvy"},
     {"7z 7za 7zr 7zz rar unrar", NULL, "-p -hp", FORM_ATTACHED},
     {"ssh-keygen", NULL, "-N -P", .switches = "opq"},
@@ -167,20 +240,45 @@ static bool is_qualified(struct span name, const char *ending)
     return span_in_any_case(word, ordinary_qualifiers);
 }
 
+static bool is_secret_variable(struct span name)
+{
+    bool is_secret = false;
+
+    if (!isupper((unsigned char)*name.at))
+        return false;
+    for (struct span word = {name.at}; word.at < name.end; word.at = word.end + 1) {
+        word.end = skip_to(word.at, name.end, "_");
+        if (span_in(word, variable_words))
+            is_secret = !is_qualified(name, word.at);
+        else if (is_secret && span_in(word, describing_words))
+            return false;
+        if (word.end == name.end)
+            break;
+    }
+    return is_secret;
+}
+
 enum name_kind rules_name_kind(struct span name)
 {
+    if (name.at == name.end)
+        return NAME_ORDINARY;
     /* Compilers have passes: -fdisable-pass=x, -debug-pass=Structure. */
     if (span_in(name, "*-pass") && *name.at == '-' && name.at[1] != '-' && !span_in(name, "-pass"))
         return NAME_ORDINARY;
+    /* The second of several, as in API_KEY_2; but pass2 and oauth2 are words of their own. */
+    bool is_numbered = span_length(name) > 1 && isdigit((unsigned char)name.end[-1]);
+    name.end -= is_numbered;
     for (size_t i = 0; i < COUNT_OF(secret_names); i++) {
         const char *start = find_ending(name, secret_names[i].ending);
         enum name_kind kind = secret_names[i].kind;
 
-        if (start && (!secret_names[i].is_word || starts_word(name, start)) &&
+        if (start && !(is_numbered && kind == NAME_EVERYDAY) &&
+            (!secret_names[i].is_word || starts_word(name, start)) &&
             (kind != NAME_EVERYDAY || !is_qualified(name, start)))
             return kind;
     }
-    return span_in(name, "*_KEY") && !is_qualified(name, name.end - 3) ? NAME_KEY : NAME_ORDINARY;
+    bool is_key = span_in(name, "*_KEY") && !is_qualified(name, name.end - 3);
+    return is_key || is_secret_variable(name) ? NAME_KEY : NAME_ORDINARY;
 }
 
 bool rules_is_switch(struct span name)
@@ -195,6 +293,16 @@ bool rules_is_query_secret(struct span name)
     return span_in_any_case(name, query_names);
 }
 
+bool rules_has_secret_path(struct span address, size_t *public_bytes)
+{
+    for (size_t i = 0; i < COUNT_OF(secret_paths); i++) {
+        *public_bytes = strlen(secret_paths[i]);
+        if (span_starts_with(address, secret_paths[i]))
+            return true;
+    }
+    return false;
+}
+
 bool rules_is_harmless(enum name_kind kind, struct span name, struct span value)
 {
     bool is_count =
@@ -202,8 +310,10 @@ bool rules_is_harmless(enum name_kind kind, struct span name, struct span value)
 
     if (span_in(name, "PWD") && value.at < value.end && is_one_of(*value.at, "/$"))
         return true;
+    /* "auth: fix the login page", as a commit's subject. */
     if (skip_to(value.at, value.end, BLANKS) < value.end)
-        return false;
+        return span_in(name, "auth token cookie signature") && *name.end == ':' &&
+               skip_over(value.at, value.end, " abcdefghijklmnopqrstuvwxyz") == value.end;
     if (kind == NAME_PASSWORD)
         return span_in_any_case(value, "true false - file:* env:* fd:*");
     return is_count || span_in_any_case(value, harmless_values) || span_in(value, file_names);

@@ -20,6 +20,10 @@ bool rules_is_switch(struct span name);
 /* Whether the name is that of a secret in the query of a URL, though not elsewhere. */
 bool rules_is_query_secret(struct span name);
 
+/* Whether the address, from its host on, is that of a webhook, which is secret but for its start.
+ */
+bool rules_has_secret_path(struct span address, size_t *public_bytes);
+
 /* Whether a value under such a name only says where the secret is, or whether to use one. */
 bool rules_is_harmless(enum name_kind kind, struct span name, struct span value);
 
@@ -32,6 +36,9 @@ enum secret_form {
     FORM_ATTACHED, /* only -pSECRET: a bare -p makes the program ask */
     FORM_OPERAND,  /* the `operand`th word after the subcommand that is no option */
     FORM_LAST,     /* the last word of the command, if it has one of the options */
+    FORM_FIELD,    /* NAME=SECRET in any word, with one of the options as NAME, or any if there are
+                      none */
+    FORM_LOGIN,    /* USER:SECRET@HOST in any word, without a scheme */
     FORM_INPUT,    /* what `echo` pipes into the command, if it has one of the options */
 };
 
@@ -45,11 +52,12 @@ struct program_rule {
     char separator;       /* the secret is what follows this in the value; 0 for all of it */
     int operand;
     bool is_spelled_out; /* -key is an option of its own, and not -k with a value */
-    bool wraps;          /* the options end at the first operand, which is another command */
+    bool only_first; /* its name is an everyday word, so it counts only at the start of a command */
+    bool wraps;      /* the options end at the first operand, which is another command */
 };
 
 enum {
-    MOST_PROGRAM_RULES = 128
+    MOST_PROGRAM_RULES = 160
 };
 
 extern const struct program_rule program_rules[];
