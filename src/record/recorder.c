@@ -249,11 +249,7 @@ static void begin(struct recorder *recorder)
     session->start_ns = clock_now_ns();
     tick(recorder, session->start_ns);
     if (command) {
-        /* It has the command's name already, but is a fork of the recorder until its exec. */
-        command->start_ns = session->start_ns;
-        command->flags |= TASK_FORKED;
-        command->inherited_bytes = UNKNOWN;
-        tree_write_task(session->tree, command);
+        tree_release_command(session->tree, command);
         launch_release(&recorder->launch);
         launch_drop_inherited(ready_fd);
     } else {

@@ -88,7 +88,7 @@ static struct process *add(struct family *family, pid_t pid, struct process *par
     struct process *process = tree_add(family->session.tree, &start);
 
     assert_non_null(process);
-    process->followed = process->children_followed = true;
+    process_follow(process, FOLLOW_WITH_CHILDREN);
     put_cpu(family, pid, 0, 0);
     put_size(family, pid, 100);
     put_share(family, pid, 100, 50);

@@ -239,7 +239,7 @@ static void cgroup_process(void *state, enum process_event event, struct process
         known(cgroup->oom_kills_explained) &&
         read_oom_kills(cgroup) > cgroup->oom_kills_explained) {
         cgroup->oom_kills_explained++;
-        process->flags |= TASK_OOM_KILLED;
+        process_note_oom_kill(process);
     }
 }
 

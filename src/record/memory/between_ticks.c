@@ -16,7 +16,7 @@ static bool read_between_ticks(struct memory *memory)
     int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     TREE_EACH(process, memory->tree) {
         const struct process_memory *state = process_memory_of(process);
-        if (process->peak_noted || known(process->end_ns))
+        if (process_peak_is_final(process) || known(process->end_ns))
             continue;
         int64_t clock_ns = process_cpu_ns(process->pid);
         if (!state || state->clock_ns != clock_ns)

@@ -38,7 +38,8 @@ static bool begin_footprint(struct memory *memory, struct process *process,
     const struct session *session = tree_session(memory->tree);
     struct footprint *parent = footprint_of(process->parent);
 
-    process->shares_memory = is_large_vfork(memory->tree, process, status->anonymous_bytes);
+    process_correct_sharing(process,
+                            is_large_vfork(memory->tree, process, status->anonymous_bytes));
     if (process->shares_memory)
         return false;
     *footprint = footprint_first(memory->tree, process, status->anonymous_bytes);
@@ -47,8 +48,9 @@ static bool begin_footprint(struct memory *memory, struct process *process,
         parent->shares_anonymous = parent->has_forked = true;
     /* A mark from before the recording is not this run's, and any page may have been copied. */
     if (process->start_ns < session->start_ns && !known(process->peak_rss_bytes)) {
-        footprint->high_water_bytes = process->mark_before_bytes =
+        footprint->high_water_bytes =
             MAX(status->peak_rss_bytes, status->anonymous_bytes + known_or(status->file_bytes, 0));
+        process_note_earlier_peak(process, footprint->high_water_bytes);
         footprint->copied_bytes = footprint->copyable_bytes;
     }
     memory->rounds.changed = true;
@@ -71,9 +73,9 @@ static void read_footprint(struct memory *memory, struct process *process,
     int64_t old_mark_bytes = footprint->high_water_bytes, old_rss_bytes = memory_rss_bytes(process);
     footprint_update(footprint, &status, faulted_bytes, &memory->changes);
     memory->rounds.changed |= faulted_bytes > 0 || memory_rss_bytes(process) != old_rss_bytes;
-    process->peak_rss_bytes = MAX(process->peak_rss_bytes, memory_rss_bytes(process));
+    process_note_rss(process, memory_rss_bytes(process));
     if (footprint->high_water_bytes > old_mark_bytes)
-        process->peak_rss_bytes = MAX(process->peak_rss_bytes, footprint->high_water_bytes);
+        process_note_rss(process, footprint->high_water_bytes);
     peak->largest_rss_bytes = MAX(peak->largest_rss_bytes, process->peak_rss_bytes);
 }
 

@@ -97,9 +97,7 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
         end_unseen(sampler, process, now_ns, UNKNOWN, UNKNOWN);
         return false;
     }
-    process->start_ticks = stat.start_ticks;
-    tree_reparent(tree, process, stat.parent);
-    discovery_check_exec(tree, process, &stat);
+    discovery_take_stat(tree, process, &stat);
     account_read(tree, process, &stat, clock_ns);
     if (stat.state == 'Z' && stat.threads <= 1 && !process->followed && stat.parent != getpid()) {
         end_unseen(sampler, process, now_ns, stat.wait_status, clock_ns);

@@ -35,7 +35,7 @@ struct process *discovery_add_seen(struct tree *tree, pid_t pid, const struct pr
 /* The beginning of the clock tick in which it started. */
 int64_t discovery_start_ns(const struct proc_stat *stat);
 
-/* Brings its name and arguments in line with a `stat` just read. True if it read new arguments. */
-bool discovery_check_exec(struct tree *tree, struct process *process, const struct proc_stat *stat);
+/* Takes its parent, name and arguments from a `stat` just read. True if it read new arguments. */
+bool discovery_take_stat(struct tree *tree, struct process *process, const struct proc_stat *stat);
 
 #endif

@@ -65,7 +65,7 @@ static bool read_exec(struct tree *tree, struct process *process, const struct p
     return false;
 }
 
-bool discovery_check_exec(struct tree *tree, struct process *process, const struct proc_stat *stat)
+static bool check_exec(struct tree *tree, struct process *process, const struct proc_stat *stat)
 {
     struct node *node = node_of(process);
 
@@ -81,6 +81,14 @@ bool discovery_check_exec(struct tree *tree, struct process *process, const stru
     }
     tree_rename(tree, process, stat->name);
     return false;
+}
+
+bool discovery_take_stat(struct tree *tree, struct process *process, const struct proc_stat *stat)
+{
+    process->start_ticks = stat->start_ticks;
+    process->threaded |= stat->threads > 1;
+    tree_reparent(tree, process, stat->parent);
+    return check_exec(tree, process, stat);
 }
 
 void discovery_read_program(struct tree *tree, struct process *process,

@@ -32,6 +32,8 @@ struct node {
     struct account account;
     int64_t stack_start;  /* when its arguments were read, which an exec changes; or UNKNOWN */
     bool may_exec_unseen; /* was seen only as a young fork, as every process is before its exec */
+    int64_t earlier_peak_bytes; /* of its present program, from before the recording; or 0 */
+    bool peak_is_final;
     struct process_state *states;
 };
 

@@ -16,7 +16,10 @@ struct invocation {
     char argv[];
 };
 
-/* Facts about the process. What only one part needs goes in that part's state, below. */
+/*
+ * Facts about the process, which any part may read and only the tree writes: a part that learns one
+ * tells the tree, here or in tree.h. What only one part needs goes in that part's state, below.
+ */
 struct process {
     pid_t pid;
     struct process *parent; /* NULL once that has ended */
@@ -28,16 +31,39 @@ struct process {
     int64_t end_ns, wait_status; /* UNKNOWN until PROCESS_ENDED */
     bool threaded;               /* has had more than one thread */
 
-    /* A tier sets these for what it will report. The sampler looks after the rest. */
+    /* What a tier will report. The sampler looks after the rest. */
     bool followed;          /* its execs and its end */
     bool children_followed; /* the processes that it starts */
 
     int64_t peak_rss_bytes;
-    int64_t mark_before_bytes; /* its program's high-water mark when the recording began, or 0 */
-    int64_t inherited_bytes;   /* anonymous memory that it shares with its parent since the fork */
-    bool shares_memory;        /* a vfork child, until its exec */
-    bool peak_noted;           /* tree_note_peak was called for its present program */
+    int64_t inherited_bytes; /* anonymous memory that it shares with its parent since the fork */
+    bool shares_memory;      /* a vfork child, until its exec */
 };
+
+enum following {
+    FOLLOW_NOTHING,
+    FOLLOW_ITSELF,
+    FOLLOW_WITH_CHILDREN
+};
+
+/* A tier says what it will report of the process from now on. */
+void process_follow(struct process *process, enum following following);
+
+void process_note_thread(struct process *process);
+void process_note_oom_kill(struct process *process);
+
+/* A later sign shows when it started, or whether it shares its parent's memory. */
+void process_correct_start(struct process *process, int64_t start_ns);
+void process_correct_sharing(struct process *process, bool shares_memory);
+
+/* It has been this large during the recording. */
+void process_note_rss(struct process *process, int64_t rss_bytes);
+
+/* Its program had this high-water mark when the recording began, which is not the run's. */
+void process_note_earlier_peak(struct process *process, int64_t peak_rss_bytes);
+
+/* Whether tree_note_peak was called for its present program. */
+bool process_peak_is_final(const struct process *process);
 
 /*
  * A part of the recorder describes its state in a constant, whose address is the key to it:

@@ -281,12 +281,12 @@ void tree_rename(struct tree *tree, struct process *process, const char *name)
 void tree_note_peak(struct tree *tree, struct process *process, int64_t peak_rss_bytes,
                     int64_t file_rss_bytes)
 {
-    if (peak_rss_bytes <= process->mark_before_bytes || process->peak_noted)
+    if (peak_rss_bytes <= node_of(process)->earlier_peak_bytes || process_peak_is_final(process))
         return;
     if (tree->on_peak)
         tree->on_peak(tree->peak_context, process, peak_rss_bytes, file_rss_bytes);
-    process->peak_rss_bytes = MAX(process->peak_rss_bytes, peak_rss_bytes);
-    process->peak_noted = true;
+    process_note_rss(process, peak_rss_bytes);
+    node_of(process)->peak_is_final = true;
 }
 
 void tree_exec(struct tree *tree, struct process *process, const struct process_exec *exec)
@@ -305,11 +305,19 @@ void tree_exec(struct tree *tree, struct process *process, const struct process_
         process->peak_rss_bytes = UNKNOWN;
     process->flags &= ~(unsigned)TASK_FORKED;
     node_of(process)->may_exec_unseen = false;
-    process->inherited_bytes = process->mark_before_bytes = 0;
-    process->shares_memory = process->peak_noted = false;
+    process->inherited_bytes = node_of(process)->earlier_peak_bytes = 0;
+    process->shares_memory = node_of(process)->peak_is_final = false;
     if (node_of(process)->task != NO_ID)
         tree_write_task(tree, process);
     announce(tree, PROCESS_EXECUTED, process);
+}
+
+void tree_release_command(struct tree *tree, struct process *command)
+{
+    command->start_ns = tree->session->start_ns;
+    command->flags |= TASK_FORKED;
+    command->inherited_bytes = UNKNOWN;
+    tree_write_task(tree, command);
 }
 
 static void forget(struct tree *tree, struct process *process)

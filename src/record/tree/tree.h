@@ -81,6 +81,9 @@ struct process_exec {
 };
 void tree_exec(struct tree *tree, struct process *process, const struct process_exec *exec);
 
+/* The command starts now. It has its name already, but is a fork of the recorder until its exec. */
+void tree_release_command(struct tree *tree, struct process *command);
+
 /*
  * Writes the task and frees the process. Where `own` is unknown it is taken from `inclusive`, or
  * else from the last sample, and marked as an estimate.

@@ -69,7 +69,7 @@ static struct process *find_or_add(struct bpf_tier *tier, const struct event_hea
     if (!process)
         return NULL;
     match_start(process, head);
-    takeover_mark(process, true);
+    process_follow(process, FOLLOW_WITH_CHILDREN);
     if (!start.parent && head->kind != EVENT_EXEC)
         tree_exec(tree, process,
                   &(struct process_exec){.name = head->name, .old_peak_rss_bytes = UNKNOWN});
@@ -156,7 +156,7 @@ static bool check_losses(struct bpf_tier *tier)
                          (int64_t)losses.last_ns + tier->clock_offset_ns, (int64_t)losses.count);
     struct process *const *processes = tree_processes(tier->session->tree, &count);
     for (size_t i = 0; i < count; i++)
-        takeover_mark(processes[i], false);
+        process_follow(processes[i], FOLLOW_NOTHING);
     return true;
 }
 
@@ -240,7 +240,7 @@ static int begin(struct bpf_tier *tier, struct error *err)
     }
     rc = probe_watch(tier->probe, session->pid, err);
     if (rc == 0)
-        takeover_mark(tree_find(session->tree, session->pid), true);
+        process_follow(tree_find(session->tree, session->pid), FOLLOW_WITH_CHILDREN);
     return rc;
 }
 

@@ -9,10 +9,12 @@ bool takeover_step(struct tree *tree, takeover_function *take_over, void *tier)
     for (size_t i = 0; i < count; i++) {
         struct process *process = processes[i];
 
-        if (process->followed)
-            process->children_followed = true;
-        else if (take_over(tier, process))
-            process->followed = took_any = true;
+        if (process->followed) {
+            process_follow(process, FOLLOW_WITH_CHILDREN);
+        } else if (take_over(tier, process)) {
+            process_follow(process, FOLLOW_ITSELF);
+            took_any = true;
+        }
     }
     return took_any;
 }

@@ -15,11 +15,6 @@ typedef bool takeover_function(void *tier, struct process *process);
 /* Call once a tick. Returns whether it must be called again. */
 bool takeover_step(struct tree *tree, takeover_function *take_over, void *tier);
 
-static inline void takeover_mark(struct process *process, bool followed)
-{
-    process->followed = process->children_followed = followed;
-}
-
 /* Whether the process is gone or on its way, so that its end may never be reported. */
 bool takeover_is_too_late(const struct tree *tree, pid_t pid);
 

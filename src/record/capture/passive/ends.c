@@ -75,8 +75,8 @@ void watched_end(struct watcher *watcher, struct process *process, const struct 
         end.own.cpu_ns = clock_ns;
         cpu_calibrate(&watcher->calibration, &watched->cpu, process, end_ns, clock_ns);
         if (!process->threaded)
-            process->start_ns =
-                CLAMP(end_ns - clock_ns, watched->earliest_start_ns, process->start_ns);
+            process_correct_start(
+                process, CLAMP(end_ns - clock_ns, watched->earliest_start_ns, process->start_ns));
     } else {
         end.unread_cpu_ns = estimate_unread_cpu_ns(watcher, process, end_ns);
     }

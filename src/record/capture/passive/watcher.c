@@ -69,7 +69,7 @@ struct watched *watched_begin(struct watcher *watcher, struct process *process, 
                                 .earliest_start_ns = process->start_ns,
                                 .cpu = cpu_history_start(clock_ns, clock_now_ns())};
     watcher->pidfd_count += pidfd >= 0;
-    process->followed = pidfd >= 0;
+    process_follow(process, pidfd >= 0 ? FOLLOW_ITSELF : FOLLOW_NOTHING);
     watched_activate(watcher, process, watched);
     return watched;
 }
@@ -84,10 +84,7 @@ bool watched_read_stat(const struct watcher *watcher, const struct process *proc
 void watched_take_stat(struct watcher *watcher, struct process *process,
                        const struct proc_stat *stat)
 {
-    process->start_ticks = stat->start_ticks;
-    process->threaded |= stat->threads > 1;
-    tree_reparent(watcher->tree, process, stat->parent);
-    watcher->look.execs += discovery_check_exec(watcher->tree, process, stat);
+    watcher->look.execs += discovery_take_stat(watcher->tree, process, stat);
 }
 
 void watched_take_reading(struct watcher *watcher, struct process *process,
@@ -184,7 +181,7 @@ void watcher_let_go(struct watcher *watcher)
 {
     TREE_EACH(process, watcher->tree) {
         if (watched_of(process))
-            process->followed = false;
+            process_follow(process, FOLLOW_NOTHING);
         process_drop_state(process, &watched_state);
     }
     ARRAY_FREE(&watcher->active);

@@ -103,7 +103,7 @@ static int ptrace_open(struct session *session, void **state, struct error *err)
         ptrace_close(tracer);
         return rc;
     }
-    command->followed = command->children_followed = true;
+    process_follow(command, FOLLOW_WITH_CHILDREN);
     capture_ask_for_prompt_turns();
     *state = tracer;
     return 0;

@@ -49,7 +49,7 @@ static struct process *add_process(struct tracer *tracer, pid_t pid, pid_t paren
         process = tree_add(tracer->tree, &(struct process_start){pid, parent, now_ns, shares_memory,
                                                                  status.anonymous_bytes});
     if (process)
-        process->followed = process->children_followed = true;
+        process_follow(process, FOLLOW_WITH_CHILDREN);
     return process;
 }
 
@@ -58,7 +58,7 @@ static void add_thread(struct tracer *tracer, pid_t pid)
     struct process *process = tree_find(tracer->tree, pid);
 
     if (process)
-        process->threaded = true;
+        process_note_thread(process);
 }
 
 /* Whoever made it is still stopped, so /proc shows the true parent. */
@@ -93,7 +93,7 @@ static void check_churn(struct tracer *tracer, struct tracee *creator)
     if (!leader || !process || count_in_burst(&leader->thread_ends, 0) < THREAD_BURST)
         return;
     ptrace(PTRACE_SETOPTIONS, creator->tid, 0, PROCESS_OPTIONS);
-    process->followed = process->children_followed = false;
+    process_follow(process, FOLLOW_NOTHING);
     tracer_notice(tracer, process,
                   "Stopped following the new threads of %s, which starts hundreds a "
                   "second: a brief process that one of them starts may be missing, though "
@@ -120,8 +120,8 @@ static void on_new_child(struct tracer *tracer, struct tracee *creator, int even
     if (map_find(&tracer->early, (uint64_t)child)) {
         struct process *process = tree_find(tracer->tree, child);
         map_remove(&tracer->early, (uint64_t)child);
-        if (process && (process->flags & TASK_FORKED))
-            process->shares_memory = event == PTRACE_EVENT_VFORK;
+        if (process)
+            process_correct_sharing(process, event == PTRACE_EVENT_VFORK);
     } else if (child > 0 && tracer_remember(tracer, child, thread ? pid : child)) {
         if (thread)
             add_thread(tracer, pid);

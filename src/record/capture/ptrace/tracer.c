@@ -56,6 +56,6 @@ void tracer_stop_tracing(struct tracer *tracer, struct tracee *leader, const cha
     leader->leaving = true;
     if (!process)
         return;
-    process->followed = process->children_followed = false;
+    process_follow(process, FOLLOW_NOTHING);
     tracer_notice(tracer, process, format);
 }
