@@ -13,7 +13,7 @@ static bool read_between_ticks(struct memory *memory)
     if (!tree_proc_is_real(memory->tree) ||
         budget_balance_ns(&memory->extra_budget, clock_now_ns()) <= 0)
         return false;
-    int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began_ns = budget_clock_ns();
     TREE_EACH(process, memory->tree) {
         const struct process_memory *state = process_memory_of(process);
         if (process_peak_is_final(process) || known(process->end_ns))
@@ -22,7 +22,7 @@ static bool read_between_ticks(struct memory *memory)
         if (!state || state->clock_ns != clock_ns)
             memory_read_again(memory, process, clock_ns);
     }
-    memory->extra_budget.balance_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    memory->extra_budget.balance_ns -= budget_clock_ns() - began_ns;
     return true;
 }
 
@@ -70,7 +70,8 @@ void memory_note_peak(struct memory *memory, struct process *process, int64_t pe
     struct tree_peak *peak = tree_peak(memory->tree);
     int64_t time_ns = known_or(process->end_ns, clock_now_ns());
 
-    if (process->shares_memory || (sampled && !footprint_mark_is_new(sampled, peak_rss_bytes)))
+    if (process->shares_memory ||
+        (sampled && !footprint_high_water_is_new(sampled, peak_rss_bytes)))
         return;
     struct footprint last =
         sampled ? *sampled : footprint_first(memory->tree, process, peak_rss_bytes);
@@ -79,12 +80,12 @@ void memory_note_peak(struct memory *memory, struct process *process, int64_t pe
     int64_t seen_file_bytes = last.anonymous_bytes > 0 ? last.file_bytes : last.spike_file_bytes;
 
     peak->largest_rss_bytes = MAX(peak->largest_rss_bytes, peak_rss_bytes);
-    memory->unseen.mark_bytes += rise_bytes >= SMALL_BYTES ? rise_bytes : 0;
+    memory->unseen.high_water_bytes += rise_bytes >= SMALL_BYTES ? rise_bytes : 0;
     last.high_water_bytes = peak_rss_bytes;
     last.file_bytes = last.spike_file_bytes =
         MIN(MAX(file_rss_bytes, seen_file_bytes), peak_rss_bytes);
     /* The last tick may be too old to say what the others hold beside something this large. */
-    if (memory_share_at_mark(&last) >= SMALL_BYTES && read_between_ticks(memory))
+    if (memory_share_at_high_water(&last) >= SMALL_BYTES && read_between_ticks(memory))
         others_bytes = sum_beside(memory, process, time_ns);
     memory_add_spike(memory, process, &last, others_bytes, time_ns,
                      known(file_rss_bytes) && last.file_bytes < peak_rss_bytes / 8);

@@ -39,7 +39,7 @@ struct footprint footprint_first(const struct tree *tree, const struct process *
     return footprint;
 }
 
-bool footprint_mark_is_new(const struct footprint *footprint, int64_t high_water_bytes)
+bool footprint_high_water_is_new(const struct footprint *footprint, int64_t high_water_bytes)
 {
     return high_water_bytes - footprint->high_water_bytes > footprint->high_water_bytes / 100;
 }
@@ -61,22 +61,22 @@ void footprint_update(struct footprint *footprint, const struct proc_status *sta
     int64_t file_bytes = known_or(status->file_bytes, 0);
     int64_t before_bytes = footprint->anonymous_bytes + footprint->file_bytes;
     int64_t rss_bytes = status->anonymous_bytes + file_bytes;
-    int64_t mark_bytes = MAX(status->peak_rss_bytes, rss_bytes);
+    int64_t high_water_bytes = MAX(status->peak_rss_bytes, rss_bytes);
     int64_t mapped_bytes = MAX(file_bytes - footprint->file_bytes, 0);
     int64_t grown_bytes =
         MAX(status->anonymous_bytes - footprint->anonymous_bytes, 0) + mapped_bytes;
-    int64_t most_bytes = MIN(mark_bytes, before_bytes + faulted_bytes);
+    int64_t most_bytes = MIN(high_water_bytes, before_bytes + faulted_bytes);
 
-    if (footprint_mark_is_new(footprint, mark_bytes)) {
-        most_bytes = mark_bytes;
-        footprint->spiked = mark_bytes > rss_bytes;
+    if (footprint_high_water_is_new(footprint, high_water_bytes)) {
+        most_bytes = high_water_bytes;
+        footprint->spiked = high_water_bytes > rss_bytes;
         footprint->spike_file_bytes = MAX(footprint->file_bytes, file_bytes);
     }
     changes->grown_bytes += grown_bytes;
     changes->dropped_bytes += before_bytes + grown_bytes - rss_bytes;
     changes->passing_bytes += MAX(most_bytes - MAX(before_bytes, rss_bytes), 0);
     changes->touched_bytes += mapped_bytes;
-    footprint->high_water_bytes = MAX(footprint->high_water_bytes, mark_bytes);
+    footprint->high_water_bytes = MAX(footprint->high_water_bytes, high_water_bytes);
     footprint->anonymous_bytes = status->anonymous_bytes;
     footprint->file_bytes = file_bytes;
     footprint->orphaned_bytes = MIN(footprint->orphaned_bytes, status->anonymous_bytes);

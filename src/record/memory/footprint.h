@@ -77,7 +77,7 @@ void footprint_update(struct footprint *footprint, const struct proc_status *sta
 void footprint_rebase(struct footprint *footprint, const struct proc_rollup *rollup);
 
 /* Whether a high-water mark is higher than the last by more than the kernel's counters wander. */
-bool footprint_mark_is_new(const struct footprint *footprint, int64_t high_water_bytes);
+bool footprint_high_water_is_new(const struct footprint *footprint, int64_t high_water_bytes);
 
 /* Its share of anonymous memory at a size: pages that are new since its base are its own. */
 int64_t footprint_anonymous_share(const struct footprint *footprint, int64_t anonymous_bytes);

@@ -24,7 +24,7 @@ struct memory_sums memory_sum_up(struct memory *memory, int64_t time_ns, bool is
 
 /* What a process had at the last sample and has now, and what it had at its high-water mark. */
 int64_t memory_held_share(const struct footprint *footprint);
-int64_t memory_share_at_mark(const struct footprint *footprint);
+int64_t memory_share_at_high_water(const struct footprint *footprint);
 
 /*
  * Adds the tree as it was when one process was at its high-water mark, and the others held

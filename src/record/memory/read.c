@@ -70,11 +70,12 @@ static void read_footprint(struct memory *memory, struct process *process,
     }
     if (footprint->generation == 0 && !begin_footprint(memory, process, footprint, &status))
         return;
-    int64_t old_mark_bytes = footprint->high_water_bytes, old_rss_bytes = memory_rss_bytes(process);
+    int64_t old_high_water_bytes = footprint->high_water_bytes,
+            old_rss_bytes = memory_rss_bytes(process);
     footprint_update(footprint, &status, faulted_bytes, &memory->changes);
     memory->rounds.changed |= faulted_bytes > 0 || memory_rss_bytes(process) != old_rss_bytes;
     process_note_rss(process, memory_rss_bytes(process));
-    if (footprint->high_water_bytes > old_mark_bytes)
+    if (footprint->high_water_bytes > old_high_water_bytes)
         process_note_rss(process, footprint->high_water_bytes);
     peak->largest_rss_bytes = MAX(peak->largest_rss_bytes, process->peak_rss_bytes);
 }

@@ -2,9 +2,9 @@
 #ifndef RUNCHART_RECORD_MEMORY_ROUNDS_H
 #define RUNCHART_RECORD_MEMORY_ROUNDS_H
 
-#include "record/memory/budget.h"
 #include "record/memory/pss_reader.h"
 #include "record/memory/samples.h"
+#include "record/os/budget.h"
 
 struct rounds {
     struct tree *tree;

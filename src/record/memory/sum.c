@@ -64,14 +64,14 @@ int64_t memory_held_share(const struct footprint *footprint)
     return MIN(footprint_certain(footprint, PAGES_ANONYMOUS), footprint->counted_bytes);
 }
 
-static int64_t anonymous_at_mark(const struct footprint *footprint)
+static int64_t anonymous_at_high_water(const struct footprint *footprint)
 {
     return MAX(footprint->high_water_bytes - footprint->spike_file_bytes, 0);
 }
 
-int64_t memory_share_at_mark(const struct footprint *footprint)
+int64_t memory_share_at_high_water(const struct footprint *footprint)
 {
-    return footprint_anonymous_share(footprint, anonymous_at_mark(footprint));
+    return footprint_anonymous_share(footprint, anonymous_at_high_water(footprint));
 }
 
 /* Adds a moment between samples if it is a new peak, or well above the last sample. */
@@ -92,12 +92,12 @@ void memory_add_spike(struct memory *memory, struct process *process,
                       bool is_anonymous)
 {
     const struct memory_level *last = &memory->level;
-    int64_t own_bytes = memory_share_at_mark(footprint),
+    int64_t own_bytes = memory_share_at_high_water(footprint),
             mapped_bytes = footprint_mapped_share(footprint);
-    int64_t bytes = MAX(MAX(others_bytes, 0) + own_bytes, anonymous_at_mark(footprint)) +
+    int64_t bytes = MAX(MAX(others_bytes, 0) + own_bytes, anonymous_at_high_water(footprint)) +
                     MAX(last->certain[PAGES_MAPPED] + last->likely[PAGES_MAPPED], mapped_bytes);
     int64_t least_bytes =
-        is_anonymous ? anonymous_at_mark(footprint) : MIN(memory_sum(last->certain), bytes);
+        is_anonymous ? anonymous_at_high_water(footprint) : MIN(memory_sum(last->certain), bytes);
 
     if (add_between(memory, time_ns, least_bytes, bytes))
         memory->on_share(memory->tree, process, memory->samples.latest_ns,
@@ -147,10 +147,10 @@ struct memory_sums memory_sum_up(struct memory *memory, int64_t time_ns, bool is
         struct footprint *footprint = &state->footprint;
         int64_t held_bytes = memory_held_share(footprint);
         if (footprint->spiked &&
-            memory_share_at_mark(footprint) - held_bytes > largest_rise_bytes) {
+            memory_share_at_high_water(footprint) - held_bytes > largest_rise_bytes) {
             spiker = process;
             spiker_held_bytes = held_bytes;
-            largest_rise_bytes = memory_share_at_mark(footprint) - held_bytes;
+            largest_rise_bytes = memory_share_at_high_water(footprint) - held_bytes;
         }
         sums.held_bytes += held_bytes;
         end_interval(footprint, &memory->changes);

@@ -85,7 +85,7 @@ struct unseen_bytes unseen_take(struct unseen *unseen)
     }
     int64_t faulted_bytes = unseen->faults * unseen->page_bytes;
     /* One fault can bring in a huge page, or many of a file, which only the marks then show. */
-    struct unseen_bytes bytes = {MAX(faulted_bytes, unseen->mark_bytes)};
+    struct unseen_bytes bytes = {MAX(faulted_bytes, unseen->high_water_bytes)};
 
     if (unseen->worker_count > 0)
         bytes.workers = MIN(faulted_bytes / unseen->worker_count * unseen->concurrent_count,

@@ -15,7 +15,7 @@ struct unseen {
     int64_t recorder_faults; /* those, less what was seen of them */
     bool recorder_may_reap;
     int64_t faults;
-    int64_t mark_bytes; /* how far reported high-water marks lay above the last readings */
+    int64_t high_water_bytes; /* how far reported high-water marks lay above the last readings */
 
     /* Large forks that ended without running a program. */
     int64_t worker_count, concurrent_count, first_end_ns, copyable_bytes;

@@ -5,28 +5,29 @@
 #include "record/tree/tree.h"
 
 enum {
-    TRACE_COUNT = 8
+    PROCESS_SERIES_COUNT = 8
 };
 
-struct trace {
+struct written_series {
     bool begun;
-    uint32_t series;
+    uint32_t id;
     int64_t time_ns, value; /* of the last point written */
     int64_t seen;           /* the last value, written or not */
 };
 
-struct traces {
-    struct trace by_metric[TRACE_COUNT];
+struct process_series {
+    struct written_series by_metric[PROCESS_SERIES_COUNT];
 };
 
 /* Writes what has changed. Its counters were last seen unchanged at previous_ns. */
-void traces_write(struct tree *tree, struct process *process, int64_t previous_ns, int64_t now_ns);
+void process_series_write(struct tree *tree, struct process *process, int64_t previous_ns,
+                          int64_t now_ns);
 
 /* Writes a reading of its memory that falls between ticks. */
-void traces_write_memory(struct tree *tree, struct process *process, int64_t time_ns,
-                         int64_t bytes);
+void process_series_write_memory(struct tree *tree, struct process *process, int64_t time_ns,
+                                 int64_t bytes);
 
 /* Writes the last point of each series. */
-void traces_close(struct tree *tree, struct process *process, int64_t end_ns);
+void process_series_close(struct tree *tree, struct process *process, int64_t end_ns);
 
 #endif

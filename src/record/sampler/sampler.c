@@ -214,7 +214,7 @@ static void sampler_tick(void *state, int64_t now_ns)
 
     memory_tick(&sampler->memory, now_ns);
     ARRAY_EACH(reading, &sampler->read) {
-        traces_write(tree, reading->process, reading->previous_ns, now_ns);
+        process_series_write(tree, reading->process, reading->previous_ns, now_ns);
         if (reading->previous_ns / REWRITE_NS != now_ns / REWRITE_NS)
             tree_write_task(tree, reading->process);
     }
@@ -231,7 +231,7 @@ static void sampler_process(void *state, enum process_event event, struct proces
         return;
     sampler->unclaimed_seen |= !process->children_followed;
     if (sampled_of(process))
-        traces_close(sampler->tree, process, process->end_ns);
+        process_series_close(sampler->tree, process, process->end_ns);
     kernel_counters_end(&sampler->kernel, sampler->tree, process);
     process_drop_state(process, &sampled_state);
 }
@@ -256,7 +256,7 @@ static void sampler_stop(void *state)
         kernel_counters_end(&sampler->kernel, sampler->tree, process);
     TREE_EACH(process, sampler->tree)
         if (sampled_of(process))
-            traces_close(sampler->tree, process, sampler->session->end_ns);
+            process_series_close(sampler->tree, process, sampler->session->end_ns);
 }
 
 static void sampler_close(void *state)
@@ -300,7 +300,7 @@ static int sampler_open(struct session *session, void **state, struct error *err
         sampler->series[i] = writer_series(session->out, session->tree_track, metrics[i]);
     discovery_init(&sampler->discovery, tree);
     sampler->waits = waits_open(tree);
-    memory_init(&sampler->memory, tree, traces_write_memory, clock_now_ns());
+    memory_init(&sampler->memory, tree, process_series_write_memory, clock_now_ns());
     session->on_phase = note_phase;
     session->phase_context = &sampler->memory;
     tree_on_peak(tree, note_peak, &sampler->memory);

@@ -17,7 +17,7 @@ struct sampled {
     int64_t looked_at_ns; /* the latest tick that saw it alive */
     int64_t threads;
     char state;
-    struct traces traces;
+    struct process_series series;
 };
 
 extern const struct process_state_type sampled_state;

@@ -33,7 +33,7 @@ void holders_init(struct holders *holders, struct tree *tree)
 {
     holders->tree = tree;
     holders->proc = tree_proc(tree);
-    holders->outside = budget_of(400, 3 * LONGEST_SEARCH_NS);
+    holders->outside = budget_new(3 * LONGEST_SEARCH_NS, 400, clock_now_ns());
 }
 
 void holders_free(struct holders *holders)
@@ -46,7 +46,8 @@ static pid_t lock_taker(int proc, pid_t pid, int fd)
 {
     char text[1024];
     int64_t taker = 0;
-    const char *at = open_file_info(proc, pid, fd, text, sizeof(text)) ? strstr(text, "\nlock:") : NULL;
+    const char *at =
+        open_file_info(proc, pid, fd, text, sizeof(text)) ? strstr(text, "\nlock:") : NULL;
 
     if (!at)
         return -1;
@@ -206,7 +207,7 @@ static void search_machine(struct search *search, struct holder *out)
     int64_t began_ns = budget_clock_ns();
     pid_t recorder = getpid();
 
-    out->provisional = budget_left_ns(&holders->outside) <= 0;
+    out->provisional = budget_balance_ns(&holders->outside, clock_now_ns()) <= 0;
     if (out->provisional)
         return;
     holders->pids.count = 0;
@@ -219,12 +220,11 @@ static void search_machine(struct search *search, struct holder *out)
         if (out->pid != 0 || budget_clock_ns() - began_ns > LONGEST_SEARCH_NS)
             break;
     }
-    holders->outside.left_ns -= budget_clock_ns() - began_ns;
+    holders->outside.balance_ns -= budget_clock_ns() - began_ns;
 }
 
 /* Children inherit a lock, but the one that took it says more. */
-static void prefer_lock_taker(struct search *search,
-                              struct holder *out)
+static void prefer_lock_taker(struct search *search, struct holder *out)
 {
     pid_t taker = lock_taker(search->holders->proc, out->pid, out->fd);
     int fd = taker > 0 && taker != search->asker->pid ? held_by(search, taker) : -1;
@@ -262,8 +262,8 @@ static void find_server(struct search *search, struct holder *out)
     }
     search_machine(search, out);
     if (!out->provisional)
-        *slot = (struct remembered_holder){key, clock_now_ns() + (out->pid ? 30 : 1) * NS_PER_S,
-                                           *out};
+        *slot =
+            (struct remembered_holder){key, clock_now_ns() + (out->pid ? 30 : 1) * NS_PER_S, *out};
 }
 
 struct holder holders_find(struct holders *holders, struct process *asker,

@@ -2,9 +2,9 @@
 #ifndef RUNCHART_RECORD_WAITS_HOLDERS_H
 #define RUNCHART_RECORD_WAITS_HOLDERS_H
 
+#include "record/os/budget.h"
 #include "record/os/procfs.h"
 #include "record/tree/tree.h"
-#include "record/waits/budget.h"
 #include "record/waits/open_files.h"
 
 enum holding {

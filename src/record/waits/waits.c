@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "record/os/budget.h"
 #include "record/tree/account.h"
-#include "record/waits/budget.h"
 #include "record/waits/process_waits.h"
 
 /* Up to this age a process is sampled several times an interval; later, about once. */
@@ -130,7 +130,8 @@ static void plan_retry(struct watched *watched, bool ran, int64_t now_ns)
     const struct blocked *wait = chosen_wait(watched);
 
     watched->retry_gap_ns =
-        ran ? FIRST_RETRY_NS : CLAMP(watched->retry_gap_ns * 3 / 2, FIRST_RETRY_NS, LONGEST_RETRY_NS);
+        ran ? FIRST_RETRY_NS
+            : CLAMP(watched->retry_gap_ns * 3 / 2, FIRST_RETRY_NS, LONGEST_RETRY_NS);
     watched->retry_ns = wait && wait->ask_again ? now_ns + watched->retry_gap_ns : INT64_MAX;
 }
 
@@ -177,7 +178,8 @@ static bool is_young(const struct watched *watched, int64_t now_ns)
 static void take_turns(struct waits *waits, struct budget *budget,
                        bool (*serve)(struct waits *waits, struct watched *watched, int64_t now_ns))
 {
-    int64_t allowed_ns = MIN(budget_left_ns(budget), LONGEST_TURN_NS), spent_ns = 0;
+    int64_t allowed_ns = MIN(budget_balance_ns(budget, clock_now_ns()), LONGEST_TURN_NS),
+            spent_ns = 0;
     int64_t began_ns = budget_clock_ns(), now_ns = sample_time_ns(waits);
     /* Where processes keep starting, the next may come and go before a tick. */
     bool young = now_ns - waits->started_ns < 2 * interval_ns(waits), any = young;
@@ -185,13 +187,13 @@ static void take_turns(struct waits *waits, struct budget *budget,
     for (size_t left = waits->active.count; left > 0 && spent_ns < allowed_ns; left--)
         if (serve(waits, waits->active.items[waits->next++ % waits->active.count], now_ns))
             spent_ns = budget_clock_ns() - began_ns;
-    budget->left_ns -= spent_ns;
+    budget->balance_ns -= spent_ns;
     ARRAY_EACH(watched, &waits->active) {
         any |= (*watched)->intermittent;
         young |= (*watched)->intermittent && is_young(*watched, now_ns);
     }
     if (any)
-        set_timer(waits, young && budget_left_ns(&waits->between_ticks) > 0);
+        set_timer(waits, young && budget_balance_ns(&waits->between_ticks, clock_now_ns()) > 0);
 }
 
 static bool serve_between_ticks(struct waits *waits, struct watched *watched, int64_t now_ns)
@@ -320,7 +322,8 @@ void waits_follow(struct waits *waits, enum process_event event, struct process 
     waits->started_ns = MAX(waits->started_ns, process->start_ns);
     set_timer(waits, true);
     /* With a child, a wait for a signal means something else. */
-    struct watched *parent = process->parent ? process_state(process->parent, &watched_state) : NULL;
+    struct watched *parent =
+        process->parent ? process_state(process->parent, &watched_state) : NULL;
     const struct blocked *wait = parent ? chosen_wait(parent) : NULL;
     if (event == PROCESS_STARTED && wait && wait->child_may_wake)
         activate(waits, process->parent)->retry_ns = 0;
@@ -342,7 +345,8 @@ static const struct scheduling *scheduling_of(const struct process *process)
 {
     const struct watched *watched = process_state(process, &watched_state);
 
-    return watched && watched->waits.threads.total.cpu_ns > 0 ? &watched->waits.threads.total : NULL;
+    return watched && watched->waits.threads.total.cpu_ns > 0 ? &watched->waits.threads.total
+                                                              : NULL;
 }
 
 /* Whole microseconds take fewer bytes. */
@@ -386,8 +390,8 @@ struct waits *waits_open(struct tree *tree)
         .reader = blocked_reader_new(tree),
         .files = {tree_proc(tree), counts_scheduling(tree_proc(tree)),
                   MIN(files.rlim_cur / 32, MOST_OPEN_THREADS)},
-        .at_ticks = budget_of(40, 500 * NS_PER_MS),
-        .between_ticks = budget_of(80, 120 * NS_PER_MS),
+        .at_ticks = budget_new(500 * NS_PER_MS, 40, clock_now_ns()),
+        .between_ticks = budget_new(120 * NS_PER_MS, 80, clock_now_ns()),
         .timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
         .timer_ns = INT64_MAX,
         .draws = (uint64_t)clock_now_ns(),

@@ -1,8 +1,9 @@
 /* CPU time that may be spent: it accrues at a fixed share of the time that passes. */
-#ifndef RUNCHART_RECORD_MEMORY_BUDGET_H
-#define RUNCHART_RECORD_MEMORY_BUDGET_H
+#ifndef RUNCHART_RECORD_OS_BUDGET_H
+#define RUNCHART_RECORD_OS_BUDGET_H
 
 #include "base/array.h"
+#include "base/clock.h"
 
 struct budget {
     int64_t most_ns; /* what it starts with, and can hold */
@@ -23,6 +24,12 @@ static inline int64_t budget_balance_ns(struct budget *budget, int64_t now_ns)
     budget->balance_ns = MIN(budget->balance_ns + earned_ns, budget->most_ns);
     budget->updated_ns = now_ns;
     return budget->balance_ns;
+}
+
+/* What costs are measured by. */
+static inline int64_t budget_clock_ns(void)
+{
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 #endif
