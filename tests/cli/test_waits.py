@@ -9,11 +9,12 @@ import shutil
 import signal
 import socket
 import sqlite3
+import subprocess
 import sys
 
 import pytest
-from harness import run
-from recording import facts, recorder, series, wait_until
+from harness import RUNCHART, program, run
+from recording import facts, series, recorder, started, wait_until
 
 PYTHON = [sys.executable, "-S", "-c"]
 QUERY = """select t.name, o.name other, w.* from waits w join tasks t on t.id = w.task_id
@@ -29,7 +30,11 @@ def waits(*flags, path="run.runchart"):
     return json.loads(done.stdout) if done.returncode == 0 else []
 
 
-def seen(command, flags=(), stdin=None, **wanted):
+def refusing(*calls):
+    return [program("deny"), *calls, "--", RUNCHART]
+
+
+def seen(command, refused=(), stdin=None, **wanted):
     """Records a command that blocks for good, until the live recording has the wanted wait."""
 
     def found():
@@ -38,7 +43,8 @@ def seen(command, flags=(), stdin=None, **wanted):
 
     if not shutil.which(command[0]):
         pytest.skip(f"{command[0]} is not installed")
-    with recorder(*flags, "--", *command, **({"stdin": stdin} if stdin else {})):
+    argv = [*refusing(*refused), "record", "-q", "-o", "run.runchart", "--", *command]
+    with started(*argv, **({"stdin": stdin} if stdin else {})):
         return wait_until(found)[-1]
 
 
@@ -194,3 +200,25 @@ def test_tiny_writes_show_in_the_kernels_counters():
     assert 0 < series("system_time")[-1][1] <= series("cpu_time")[-1][1] * 1.05
     assert series("page_faults")[-1][1] > 100
     assert series("cpu_wait", "process")
+
+
+@pytest.mark.parametrize(
+    ("refused", "script", "wanted"),
+    [
+        ("process_vm_readv", "sleep 99", {"kind": "timer", "timeout_s": None}),
+        ("process_vm_readv", "import select; select.select([0], [], [])", {"kind": "unknown"}),
+        ("socket", "import socket; a, b = socket.socketpair(); a.recv(1)", {"object": "socket"}),
+    ],
+)
+def test_a_refused_call_costs_only_what_it_would_have_told(refused, script, wanted):
+    command = [*PYTHON, script] if script.startswith("import") else script.split()
+    assert seen(command, [refused], **wanted)["duration_s"] > 0
+
+
+@pytest.mark.parametrize(
+    ("refused", "reason"), [("process_vm_readv", "process_vm_readv"), ("socket", "sock_diag")]
+)
+def test_env_says_why_some_waits_cannot_be_named(refused, reason):
+    argv = [*refusing(refused), "env", "--python", "true"]
+    assert reason in json.loads(subprocess.check_output([*argv, "--json"]))["waits"]["reason"]
+    assert reason in subprocess.check_output(argv, text=True).split("waits")[-1]

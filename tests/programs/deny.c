@@ -46,6 +46,9 @@ static int deny(const char *name)
     } calls[] = {{"bpf", SYS_bpf},
                  {"ptrace", SYS_ptrace},
                  {"perf_event_open", SYS_perf_event_open},
+                 {"kcmp", SYS_kcmp},
+                 {"process_vm_readv", SYS_process_vm_readv},
+                 {"socket", SYS_socket},
                  {"pidfd_open", SYS_pidfd_open},
                  {"inotify_init1", SYS_inotify_init1},
                  {"timerfd_create", SYS_timerfd_create}};

@@ -1,8 +1,8 @@
 #include "record/environment/machine.h"
 
-#include "record/waits/blocked.h"
-
 #include <unistd.h>
+
+#include "record/waits/blocked.h"
 
 #define GPU_PATIENCE_NS (10 * NS_PER_S)
 
@@ -36,6 +36,7 @@ int machine_read(struct machine *machine, const char *python, int64_t timeout_ns
     machine->waits_hidden = "this build does not read Linux's /proc";
 #else
     machine->waits_hidden = blocked_why_hidden();
+    machine->waits_limited = blocked_why_limited();
     machine->limits = cgroup_read_limits("/proc", "/sys", 0);
 #endif
     machine->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

@@ -15,7 +15,8 @@ struct machine {
     struct environment system;
     struct cgroup_limits limits;
     int64_t cpus, memory_bytes;
-    const char *waits_hidden; /* why threads' waits cannot be named here, or NULL */
+    const char *waits_hidden;  /* why threads' waits cannot be named here, or NULL */
+    const char *waits_limited; /* why some cannot, or NULL */
     struct loop loop;
     struct gpu_monitor *gpus;
     struct python_answers python;

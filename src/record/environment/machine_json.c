@@ -80,7 +80,8 @@ void machine_write_json(FILE *out, const struct machine *machine)
 
     json_begin_object(&json, "waits");
     json_bool(&json, "available", !machine->waits_hidden);
-    json_string(&json, "reason", machine->waits_hidden);
+    json_string(&json, "reason",
+                machine->waits_hidden ? machine->waits_hidden : machine->waits_limited);
     json_end_object(&json);
 
     json_begin_array(&json, "capture");

@@ -81,6 +81,16 @@ static void print_python(FILE *out, const struct python_answers *python)
         print_line(out, "Incomplete", "%s", python->problem);
 }
 
+static void print_waits(FILE *out, const struct machine *machine)
+{
+    if (machine->waits_hidden)
+        print_line(out, "waits", "mostly unknown: %s", machine->waits_hidden);
+    else if (machine->waits_limited)
+        print_line(out, "waits", "partly unknown: %s", machine->waits_limited);
+    else
+        print_line(out, "waits", "available");
+}
+
 void machine_print_text(FILE *out, const struct machine *machine)
 {
     const char *heading = "\nSettings\n";
@@ -110,4 +120,5 @@ void machine_print_text(FILE *out, const struct machine *machine)
                                        : "available",
                    obstacle);
     }
+    print_waits(out, machine);
 }

@@ -28,6 +28,20 @@ const char *blocked_why_hidden(void)
     return scope == 2 && geteuid() != 0 ? "kernel.yama.ptrace_scope is 2" : NULL;
 }
 
+const char *blocked_why_limited(void)
+{
+    struct call own = {.tid = getpid()};
+    char byte = 0, copy;
+
+    if (!call_copy(&own, (uintptr_t)&byte, &copy, sizeof(copy)))
+        return "process_vm_readv is refused, which hides what poll and select wait for";
+    if (!sockets_can_ask_kernel())
+        return "the kernel does not answer sock_diag, which hides the other end of a socket";
+    if (access("/proc/self/schedstat", F_OK) < 0)
+        return "this kernel has no /proc/PID/schedstat, which hides the wait for a core";
+    return NULL;
+}
+
 struct blocked_reader *blocked_reader_new(struct tree *tree)
 {
     struct blocked_reader *reader = calloc(1, sizeof(*reader));

@@ -69,4 +69,7 @@ void blocked_clear(struct blocked *blocked);
 /* Why this machine shows no process's calls, as a clause; or NULL if it does. */
 const char *blocked_why_hidden(void);
 
+/* Likewise, why it does not show what some calls wait for. */
+const char *blocked_why_limited(void);
+
 #endif

@@ -62,7 +62,8 @@ static bool ask(struct sockets *sockets, const void *request, size_t size, bool 
     memcpy(packet.bytes + NLMSG_HDRLEN, request, size);
     if (send(sockets->netlink, &packet, packet.header.nlmsg_len, MSG_DONTWAIT) < 0)
         return false;
-    for (ssize_t left; (left = recv(sockets->netlink, &packet, sizeof(packet), MSG_DONTWAIT)) > 0;) {
+    for (ssize_t left;
+         (left = recv(sockets->netlink, &packet, sizeof(packet), MSG_DONTWAIT)) > 0;) {
         for (struct nlmsghdr *at = &packet.header; NLMSG_OK(at, left); at = NLMSG_NEXT(at, left)) {
             if (at->nlmsg_seq != sockets->sequence)
                 continue;
@@ -180,6 +181,20 @@ static bool ask_unix(struct sockets *sockets, uint32_t inode, struct unix_socket
     };
 
     return ask(sockets, &request, sizeof(request), inode == 0, take_unix, out);
+}
+
+bool sockets_can_ask_kernel(void)
+{
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockets sockets;
+    struct stat own;
+
+    sockets_init(&sockets, -1);
+    bool answered =
+        fstat(fd, &own) == 0 && ask_unix(&sockets, (uint32_t)own.st_ino, &(struct unix_socket){0});
+    sockets_free(&sockets);
+    file_close(&fd);
+    return answered;
 }
 
 static bool describe_unix(struct sockets *sockets, uint32_t inode, struct socket_info *out)

@@ -41,6 +41,9 @@ struct sockets {
 void sockets_init(struct sockets *sockets, int proc);
 void sockets_free(struct sockets *sockets);
 
+/* Whether sock_diag answers here, as tried on a socket of the caller's own. */
+bool sockets_can_ask_kernel(void);
+
 /* False if it is neither TCP, UDP nor Unix, or was not found; `protocol` is set even then. */
 bool sockets_describe(struct sockets *sockets, pid_t pid, int fd, uint64_t inode,
                       struct socket_info *out);
