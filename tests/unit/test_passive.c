@@ -57,7 +57,7 @@ static const struct task *child_seen(struct shell *shell, const struct proc_stat
 
     assert_non_null(child);
     if (last)
-        discovery_check_exec(tree, child, last);
+        discovery_take_stat(tree, child, last);
     tree_end(tree, child, &PROCESS_END_UNKNOWN);
     return &shell->run->tasks.items[1];
 }
