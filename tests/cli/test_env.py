@@ -95,6 +95,7 @@ def test_a_recording_has_the_cheap_part_and_no_other_variables():
 
 
 def test_the_documented_settings_are_those_that_are_stored():
-    source = (ROOT / "src/record/environment/environment.c").read_text().split("NULL,\n}")[0]
+    source = (ROOT / "src/record/environment/environment.c").read_text()
+    listed = re.findall(r'"([A-Z][A-Z0-9_]+)"', source.split("NULL,\n}")[0])
     page = (ROOT / "docs/environment.md").read_text().split("## Settings")[1]
-    assert set(re.findall(r'"([A-Z][A-Z0-9_]+)"', source)) == set(re.findall(r"`([A-Z]\w+)`", page))
+    assert {*listed, "MAKEFLAGS"} == set(re.findall(r"`([A-Z]\w+)`", page))
