@@ -14,7 +14,7 @@ import sys
 
 import pytest
 from harness import RUNCHART, program, run
-from recording import facts, series, recorder, started, wait_until
+from recording import facts, recorder, series, started, wait_until
 
 PYTHON = [sys.executable, "-S", "-c"]
 QUERY = """select t.name, o.name other, w.* from waits w join tasks t on t.id = w.task_id
@@ -101,6 +101,16 @@ def test_a_silent_server_is_named(client, address):
 )
 def test_parties_inside_the_run(script, wanted):
     assert seen(["sh", "-c", script], **wanted)["duration_s"] > 0.2
+
+
+def test_a_stage_that_blocks_before_the_next_has_started_names_it_afterwards():
+    script = """import subprocess, time
+first = subprocess.Popen("yes", stdout=subprocess.PIPE)
+time.sleep(0.1)
+subprocess.Popen(["sleep", "99"], stdin=first.stdout)
+first.stdout.close()
+first.wait()"""
+    assert seen([*PYTHON, script], name="yes", other="sleep")["kind"] == "pipe_write"
 
 
 def test_a_lock_is_named_without_its_secret():

@@ -9,6 +9,7 @@
 
 /* A holder younger than this may be one of many short commands that its parent runs. */
 #define YOUNG_NS (200 * NS_PER_MS)
+#define PIPELINE_START_NS (500 * NS_PER_MS)
 #define LONGEST_SEARCH_NS (25 * NS_PER_MS)
 
 enum {
@@ -189,6 +190,9 @@ static void choose(const struct search *search, struct holder *out)
         best = parent;
         out->provisional = true;
     }
+    /* A shell holds a pipe's other end until it has started the next stage. */
+    out->provisional |= best->process == search->asker->parent &&
+                        clock_now_ns() - search->asker->start_ns < PIPELINE_START_NS;
     out->pid = best->process->pid;
     out->fd = best->fd;
 }
