@@ -35,7 +35,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
                     $<$<BOOL:${RUNCHART_WERROR}>:-Werror>)
 
-foreach(layer base model store symbols import analyze transform load report export record lib cli)
+foreach(layer base model store symbols import analyze transform load report export record watch lib cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})
   endif()

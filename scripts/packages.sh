@@ -7,7 +7,7 @@
 build_packages=(
     cc=gcc libc6-dev make=make cmake=cmake pkg-config=pkg-config
     libzstd-dev zlib1g-dev liblzma-dev libarchive-dev libyajl-dev libexpat1-dev
-    libcairo2-dev fonts-dejavu-core libsqlite3-dev libutf8proc-dev
+    libcairo2-dev fonts-dejavu-core libsqlite3-dev libutf8proc-dev libncurses-dev
     libdw-dev libelf-dev libiberty-dev libprotobuf-c-dev protoc-c=protobuf-c-compiler
     libbpf-dev clang=clang
 )

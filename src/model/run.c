@@ -107,24 +107,13 @@ static void shift_times(struct run *run, int64_t by_ns)
     }
 }
 
-/* A task without a start or an end takes the run's. False if memory ran out. */
-static bool complete_tasks(struct run *run, struct extent span)
+/* A task without a start or an end takes the run's. */
+static void complete_tasks(struct run *run, struct extent span)
 {
-    struct run_origin *origin = &run->origin;
-    bool fits = true;
-
-    origin->without_start.count = origin->without_end.count = 0;
-    for (uint32_t id = 0; id < run->tasks.count; id++) {
-        struct task *task = &run->tasks.items[id];
-
-        if (!known(task->start_ns))
-            fits &= ARRAY_PUSH(&origin->without_start, id);
-        if (!known(task->end_ns))
-            fits &= ARRAY_PUSH(&origin->without_end, id);
+    ARRAY_EACH(task, &run->tasks) {
         task->start_ns = known_or(task->start_ns, span.first_ns);
         task->end_ns = MAX(task->start_ns, known_or(task->end_ns, span.last_ns));
     }
-    return fits;
 }
 
 static bool sort_by_time(struct run *run)
@@ -147,30 +136,18 @@ int run_finish(struct run *run, struct error *err)
 
     if (rc < 0)
         return rc;
-    run->origin.outcome = *outcome;
     bool has_span = known(outcome->start_ns) && known(outcome->end_ns);
     complete_span(outcome, has_span ? (struct extent){UNKNOWN, UNKNOWN} : data_extent(run));
     struct extent span = {outcome->start_ns, outcome->end_ns};
 
-    run->origin.start_ns = span.first_ns;
     ARRAY_EACH(tree, &run->tree_outcomes)
         complete_span(tree, span);
-    if (!complete_tasks(run, span) || !sort_by_time(run))
+    complete_tasks(run, span);
+    if (!sort_by_time(run))
         return error_no_memory(err);
     if (span.first_ns != 0)
         shift_times(run, -span.first_ns);
     return 0;
-}
-
-void run_reopen(struct run *run)
-{
-    if (run->origin.start_ns != 0)
-        shift_times(run, run->origin.start_ns);
-    run->outcome = run->origin.outcome;
-    ARRAY_EACH(id, &run->origin.without_start)
-        run->tasks.items[*id].start_ns = UNKNOWN;
-    ARRAY_EACH(id, &run->origin.without_end)
-        run->tasks.items[*id].end_ns = UNKNOWN;
 }
 
 void run_free(struct run *run)
@@ -200,8 +177,6 @@ void run_free(struct run *run)
     readings_space_free(&run->short_readings);
     free(run->track_by_task.items);
     free(run->first_series_by_track.items);
-    free(run->origin.without_start.items);
-    free(run->origin.without_end.items);
     map_free(&run->stray_series);
     map_free(&run->outcome_by_track);
     map_free(&run->fact_by_key);

@@ -20,13 +20,6 @@ struct run_series {
     struct readings readings;
 };
 
-/* What run_finish changed, so that run_reopen can change it back. */
-struct run_origin {
-    int64_t start_ns;
-    struct outcome outcome;
-    id_array without_start, without_end; /* tasks */
-};
-
 struct run {
     struct run_writer writer;
     struct outcome outcome; /* views show outcome.start_ns to end_ns: 0 on, unless cropped */
@@ -55,7 +48,6 @@ struct run {
     struct map stray_series;                /* by track and metric: those outside that row */
     const char *metric_names[METRIC_COUNT]; /* interned */
     struct map outcome_by_track, fact_by_key, warned, open_waits;
-    struct run_origin origin;
 };
 
 /* An empty run, or NULL if memory ran out. */
@@ -63,9 +55,6 @@ struct run *run_new(void);
 
 /* Fills in the span, moves its start to time 0, and sorts. Fails if the writer dropped anything. */
 int run_finish(struct run *run, struct error *err);
-
-/* Lets more be written to a finished run, on the writer's own clock. Finish it again afterwards. */
-void run_reopen(struct run *run);
 void run_free(struct run *run);
 
 /* The track's first series of the metric, or NULL. NO_ID is accepted. */

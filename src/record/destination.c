@@ -6,6 +6,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifndef RUNCHART_POSIX
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#endif
 
 #include "base/file.h"
 #include "base/text.h"
@@ -137,6 +141,18 @@ int destination_open(struct destination *destination, const struct record_option
     if (destination->spare)
         fcntl(fileno(destination->spare), F_SETFD, FD_CLOEXEC);
     return 0;
+}
+
+bool destination_is_on_nfs(const struct destination *destination UNUSED)
+{
+#ifndef RUNCHART_POSIX
+    struct statfs system;
+
+    return destination->regular && fstatfs(destination->fd, &system) == 0 &&
+           system.f_type == NFS_SUPER_MAGIC;
+#else
+    return false;
+#endif
 }
 
 int destination_keep(struct destination *destination, struct error *err)

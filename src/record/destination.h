@@ -29,6 +29,9 @@ int destination_expand(const char *pattern, const struct rank *rank, char **path
 int destination_open(struct destination *destination, const struct record_options *options,
                      const struct rank *rank, struct error *err);
 
+/* There, what is written reaches other machines only when it is synced, or half a minute later. */
+bool destination_is_on_nfs(const struct destination *destination);
+
 /* Puts the file in its place, where it goes on growing. */
 int destination_keep(struct destination *destination, struct error *err);
 

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 #ifndef RUNCHART_POSIX
@@ -168,6 +169,8 @@ static int prepare(struct recorder *recorder, struct error *err)
         return rc;
     if (recorder->destination.spare)
         store_add_spare(recorder->store, fileno(recorder->destination.spare));
+    if (destination_is_on_nfs(&recorder->destination))
+        store_keep_synced(recorder->store);
     session->path = recorder->destination.path;
     session->out = store_writer(recorder->store);
     session->tree = tree_new(session);
@@ -258,10 +261,20 @@ static void begin(struct recorder *recorder)
     }
     session->wall_clock_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - session->start_ns);
     recorder->ticker = ticker_start(session->start_ns, session->options->interval_ns);
-    if (ready_fd >= 0) {
-        file_write_all(ready_fd, "\n", 1);
-        close(ready_fd);
-    }
+    if (ready_fd >= 0 && recorder->destination.kept)
+        file_write_all(ready_fd, session->path, strlen(session->path));
+    file_close(&ready_fd);
+}
+
+bool record_await_path(int ready_fd, struct buffer *path)
+{
+    char bytes[PATH_MAX];
+    ssize_t size;
+
+    while ((size = read(ready_fd, bytes, sizeof(bytes))) < 0 && errno == EINTR)
+        continue;
+    buffer_append(path, bytes, (size_t)MAX(size, 0));
+    return size > 0 && !path->failed;
 }
 
 /* When the recording ends if nothing more happens; INT64_MAX while the run goes on. */

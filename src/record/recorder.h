@@ -19,4 +19,7 @@ struct record_result {
 int record_run(const struct record_options *options, struct record_result *result,
                struct error *err);
 
+/* For another process: appends what comes from the options' ready_fd. False if nothing begins. */
+bool record_await_path(int ready_fd, struct buffer *path);
+
 #endif

@@ -30,6 +30,9 @@ struct run_writer *store_writer(struct store *store);
  */
 void store_add_spare(struct store *store, int fd);
 
+/* For a file that other machines may be reading: sends it to its server every few seconds. */
+void store_keep_synced(struct store *store);
+
 /* The first failed write, after which everything is dropped; or zero. */
 int store_status(struct store *store, struct error *err);
 
@@ -74,21 +77,19 @@ int store_read_window(int fd, struct store_window window, struct byte_source che
 struct run;
 int store_load(const char *path, struct run **out, struct error *err);
 
-/* Reads a file while it is being written. It may still be empty. Errors name the file. */
+/*
+ * Replays a file into a writer while the file is being written. It may still be empty. The outcome
+ * is incomplete until the file has its end. Errors name the file.
+ */
 struct store_follower;
-int store_follow(const char *path, struct store_follower **out, struct error *err);
+int store_follow(const char *path, struct run_writer *out, struct store_follower **follower,
+                 struct error *err);
 
 /*
- * Takes up what was appended since the last call; half a frame waits for its rest. After an error
- * the follower can only be closed.
+ * Takes up what was appended since the last call; half a frame waits for its rest. Returns 1 if the
+ * file had grown, or 0. After an error the follower can only be closed.
  */
 int store_follower_update(struct store_follower *follower, struct error *err);
-
-/*
- * The finished run so far, or NULL before the first data. It is incomplete until the file has its
- * end. An update keeps its ids and texts, but moves its arrays.
- */
-const struct run *store_follower_run(const struct store_follower *follower);
 bool store_follower_has_ended(const struct store_follower *follower);
 void store_follower_close(struct store_follower *follower);
 

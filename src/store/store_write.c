@@ -4,6 +4,7 @@
  */
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "store/content.h"
@@ -11,6 +12,7 @@
 
 #define FIRST_FLUSH_NS (50 * NS_PER_MS)
 #define FLUSH_NS (700 * NS_PER_MS)
+#define SYNC_NS (2 * NS_PER_S)
 
 enum {
     BATCH_BYTES = 256 * 1024,
@@ -45,6 +47,7 @@ struct store {
     struct batch *queue, **queue_end;
     size_t queued_bytes;
     struct gap dropped;
+    int64_t sync_ns; /* when that is next due; INT64_MAX for never */
     bool serving, closing;
     _Atomic int failure;
 };
@@ -251,6 +254,18 @@ static void write_queue(struct store *store)
     }
 }
 
+static void sync_if_due(struct store *store)
+{
+    if (clock_now_ns() < store->sync_ns)
+        return;
+    pthread_mutex_unlock(&store->lock);
+    /* A failure is told only once, and would otherwise have been told to the next write. */
+    if (fsync(store->frames.fd) < 0 && store->frames.failure == 0)
+        store->frames.failure = -errno;
+    pthread_mutex_lock(&store->lock);
+    store->sync_ns = clock_now_ns() + SYNC_NS;
+}
+
 static void wait_until(struct store *store, int64_t deadline_ns)
 {
 #ifdef __APPLE__
@@ -279,6 +294,7 @@ static void *serve(void *context)
                 seal(store);
         }
         write_queue(store);
+        sync_if_due(store);
     }
     seal(store);
     write_queue(store);
@@ -336,6 +352,7 @@ int store_create(int fd, const char *name, enum store_mode mode, struct store **
     store->mode = mode;
     store->name = strdup(name);
     store->queue_end = &store->queue;
+    store->sync_ns = INT64_MAX;
     store->dropped = (struct gap){.track = NO_ID, .reason = "the output disk stalled"};
     pthread_mutex_init(&store->lock, NULL);
     pthread_condattr_init(&attributes);
@@ -367,6 +384,13 @@ void store_add_spare(struct store *store, int fd)
 {
     pthread_mutex_lock(&store->lock);
     frame_writer_add_spare(&store->frames, fd);
+    pthread_mutex_unlock(&store->lock);
+}
+
+void store_keep_synced(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    store->sync_ns = 0;
     pthread_mutex_unlock(&store->lock);
 }
 

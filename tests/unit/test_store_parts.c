@@ -297,39 +297,30 @@ static void damage_inside_the_window_is_reported(void **state UNUSED)
     buffer_free(&bytes);
 }
 
-/* A file that is read at once is also told that it has no end. */
-static void assert_follows(const struct store_follower *follower, const struct named_file *file)
-{
-    const struct run *followed = store_follower_run(follower);
-    struct run *run = NULL;
-
-    assert_int_equal(store_load(file->path, &run, NULL) == 0, followed != NULL);
-    if (!run)
-        return;
-    run->warnings.count -= !store_follower_has_ended(follower);
-    assert_same_content(followed, run);
-    run_free(run);
-}
-
-/* Appends the bytes in portions that end anywhere, and compares after some of them. */
-static void follow_in_portions(const struct buffer *bytes, uint64_t seed, bool is_intact)
+/* Appends the first `size` bytes in portions that end anywhere, and follows them. */
+static void follow_in_portions(const struct buffer *bytes, size_t size, uint64_t seed)
 {
     struct named_file file = file_with("", 0);
     struct store_follower *follower = NULL;
+    struct run *followed = run_new(), *loaded = NULL;
 
-    assert_int_equal(store_follow(file.path, &follower, NULL), 0);
-    for (size_t size = 0, portion = 0; size < bytes->size; size += portion) {
-        portion = size < 40 ? 5 : random_below(&seed, (size_t)1 << random_below(&seed, 14));
-        portion = MIN(portion, bytes->size - size);
+    assert_int_equal(store_follow(file.path, &followed->writer, &follower, NULL), 0);
+    for (size_t at = 0, portion = 0; at < size; at += portion) {
+        portion = at < 40 ? 5 : random_below(&seed, (size_t)1 << random_below(&seed, 14));
+        portion = MIN(portion, size - at);
         assert_false(store_follower_has_ended(follower));
-        assert_int_equal(file_write_all(file.fd, bytes->data + size, portion), 0);
-        assert_int_equal(store_follower_update(follower, NULL), 0);
-        if (is_intact && (size < 40 || random_below(&seed, 20) == 0))
-            assert_follows(follower, &file);
+        assert_int_equal(file_write_all(file.fd, bytes->data + at, portion), 0);
+        assert_int_equal(store_follower_update(follower, NULL), portion > 0);
     }
-    assert_true(store_follower_has_ended(follower));
-    assert_follows(follower, &file);
+    assert_int_equal(store_follower_has_ended(follower), size == bytes->size);
+    assert_int_equal(run_finish(followed, NULL), 0);
+    assert_int_equal(store_load(file.path, &loaded, NULL), 0);
+    /* A file that is read at once is also told that it has no end. */
+    loaded->warnings.count -= size < bytes->size;
+    assert_same_content(followed, loaded);
     store_follower_close(follower);
+    run_free(followed);
+    run_free(loaded);
     file_remove(&file);
 }
 
@@ -338,7 +329,8 @@ static void a_follower_has_what_a_new_reader_would(void **state UNUSED)
     for (uint64_t seed = 1; seed <= 3; seed++) {
         struct buffer bytes = recorded(seed, 2000);
 
-        follow_in_portions(&bytes, seed, true);
+        for (size_t sixths = 2; sixths <= 6; sixths++)
+            follow_in_portions(&bytes, bytes.size * sixths / 6, seed + sixths);
         buffer_free(&bytes);
     }
 }
@@ -348,10 +340,10 @@ static void a_follower_gets_past_damage(void **state UNUSED)
     struct buffer bytes = recorded(4, 2000);
 
     bytes.data[bytes.size / 2] ^= 1;
-    follow_in_portions(&bytes, 4, false);
+    follow_in_portions(&bytes, bytes.size, 4);
     /* The first frame now seems to reach beyond the end of the file. */
     bytes.data[FILE_HEADER_BYTES + FRAME_SIZE_AT + 2] = 0x40;
-    follow_in_portions(&bytes, 5, false);
+    follow_in_portions(&bytes, bytes.size, 5);
     buffer_free(&bytes);
 }
 
@@ -360,14 +352,16 @@ static void a_follower_refuses_a_file_that_was_replaced(void **state UNUSED)
     struct buffer bytes = recorded(1, 300);
     struct named_file file = file_with(bytes.data, bytes.size / 2);
     struct store_follower *follower = NULL;
+    struct run *run = run_new();
     struct error err;
 
-    assert_int_equal(store_follow(file.path, &follower, NULL), 0);
-    assert_int_equal(store_follower_update(follower, NULL), 0);
+    assert_int_equal(store_follow(file.path, &run->writer, &follower, NULL), 0);
+    assert_int_equal(store_follower_update(follower, NULL), 1);
     assert_int_equal(ftruncate(file.fd, 0), 0);
     assert_int_equal(store_follower_update(follower, &err), -ESTALE);
     assert_non_null(strstr(err.message, file.path));
     store_follower_close(follower);
+    run_free(run);
     file_remove(&file);
     buffer_free(&bytes);
 }

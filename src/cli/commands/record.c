@@ -8,6 +8,7 @@
 #include "record/profile/profile.h"
 #include "record/recorder.h"
 #include "report/file.h"
+#include "watch/status_line.h"
 
 #define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)
 #define SHORTEST_INTERVAL_NS NS_PER_MS
@@ -22,7 +23,7 @@ enum {
 struct settings {
     struct record_options record;
     const char *report;
-    bool quiet, system;
+    bool quiet, system, live;
 };
 
 extern const struct command record_command;
@@ -102,15 +103,19 @@ static int exit_as_command(const struct record_result *result)
     return STATUS_SIGNAL_BASE + (int)outcome->signal;
 }
 
-static int record(const struct settings *settings)
+static int record(struct settings *settings)
 {
+    struct status_line line = STATUS_LINE_NONE;
     struct record_result result = {0};
     char *report = NULL;
     struct error err;
 
     int rc = check_report(settings, &report, &err);
+    if (rc == 0 && settings->live)
+        rc = status_line_start(&line, &settings->record, &err);
     if (rc == 0)
         rc = record_run(&settings->record, &result, &err);
+    status_line_stop(&line);
     if (rc == 0)
         present_recording(&result, report, settings->quiet);
     else
@@ -159,6 +164,7 @@ static const struct cli_option options[] = {
     {"interval", 'i', OPTION_DURATION, FIELD(record.interval_ns), "TIME",
      "time between samples (default: 100ms)"},
     {"quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "print no summary"},
+    {"live", 0, OPTION_FLAG, FIELD(live), NULL, "keep a status line at the foot of the terminal"},
     {"report", 0, OPTION_TEXT, FIELD(report), "FILE",
      "also write a page or picture: .html, .svg, .png or .pdf"},
     {"capture", 0, OPTION_TEXT, FIELD(record.capture), "auto|bpf|ptrace|passive|poll",
@@ -180,7 +186,7 @@ static const struct cli_option options[] = {
      "with --pid or --system, stop after this long", .flags = OPTION_ABOVE_ZERO},
     {"keep-secrets", 0, OPTION_FLAG, FIELD(record.keep_secrets), NULL,
      "store arguments as they are, without masking what looks like a password or token"},
-    /* For librunchart, which starts a recorder on its own process. */
+    /* For librunchart and `top`, which start a recorder of their own. */
     {"socket", 0, OPTION_TEXT, FIELD(record.socket_path), "FILE", NULL},
     {"ready-fd", 0, OPTION_INT, FIELD(record.ready_fd), "N", NULL},
     {0},

@@ -43,8 +43,8 @@ struct record_options {
     int64_t profile_rate_hz; /* or 0 for the profiler's usual rate */
     const char *profile_dir;
     const char *socket_path; /* where to listen for marks; NULL for a private folder */
-    int64_t ready_fd;        /* gets a byte and is closed once recording has begun; or -1 */
-    const char *proc_root;   /* "/proc" and "/sys", except in tests */
+    int64_t ready_fd;      /* gets the file's path and is closed once recording has begun; or -1 */
+    const char *proc_root; /* "/proc" and "/sys", except in tests */
     const char *sys_root;
     void (*say)(enum say_level level, const char *text);
 };
@@ -70,7 +70,7 @@ struct session {
     /* Of a tier that holds events back until the tick: reports them now. Or NULL. */
     void (*catch_up)(void *context);
     void *catch_up_context;
-    int output_fds[2];     /* what the command gets as stdout and stderr; -1 for the recorder's */
+    int output_fds[2]; /* what the command gets as stdout and stderr; -1 for the recorder's */
 
     /* Hears that a phase began or ended a moment ago, or is NULL. For the main thread. */
     void (*on_phase)(void *context, int64_t time_ns);

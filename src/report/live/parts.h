@@ -1,0 +1,22 @@
+/* The parts of a frame. Each begins at the screen's line, and leaves it at the next free one. */
+#ifndef RUNCHART_REPORT_LIVE_PARTS_H
+#define RUNCHART_REPORT_LIVE_PARTS_H
+
+#include "report/live/view.h"
+
+void draw_heading(const struct view *view, struct screen *screen);
+void draw_charts(const struct view *view, struct screen *screen);
+void draw_phases(const struct view *view, struct screen *screen);
+
+/* Ends before that line, and scrolls the view so that the selected task is in sight. */
+void draw_table(struct view *view, struct screen *screen, size_t end_line);
+
+/* Who waits on whom, and the chief findings; all about the selected task; all the findings. */
+void draw_notes(const struct view *view, struct screen *screen);
+void draw_details(const struct view *view, struct screen *screen);
+void draw_findings(const struct view *view, struct screen *screen);
+
+void draw_help(struct screen *screen);
+void draw_keys(const struct view *view, struct screen *screen);
+
+#endif

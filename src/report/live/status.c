@@ -1,0 +1,235 @@
+#include "report/live/status.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "model/discard.h"
+#include "report/live/wait_words.h"
+
+#define LEAST_RATE_NS (500 * NS_PER_MS)
+
+enum {
+    NAME_BYTES = 128
+};
+
+struct live_process {
+    char name[NAME_BYTES], on[NAME_BYTES];
+    int64_t pid;
+    struct thread_wait wait; /* its latest; it lasts if it is WAIT_OPEN */
+};
+
+struct status {
+    struct run_writer writer;
+    struct run_writer_ops ops;
+    struct outcome outcome;
+    uint32_t track_count, task_count, series_count, tree;
+    struct map processes;              /* that live, by task */
+    struct map metrics;                /* of the tree's series, by series */
+    struct point latest[METRIC_COUNT]; /* of the tree */
+    struct point counted_cpu;
+    double cores;
+    char phase[NAME_BYTES];
+};
+
+static struct status *status_of(struct run_writer *writer)
+{
+    return (struct status *)writer;
+}
+
+static struct live_process *process_of(const struct status *status, uint32_t task)
+{
+    return (struct live_process *)(uintptr_t)map_get(&status->processes, task, 0);
+}
+
+static uint32_t take_track(struct run_writer *writer, const struct track *track)
+{
+    struct status *status = status_of(writer);
+
+    if (track->kind == TRACK_TREE)
+        status->tree = status->track_count;
+    return status->track_count++;
+}
+
+static uint32_t take_task(struct run_writer *writer, uint32_t id, const struct task *task)
+{
+    struct status *status = status_of(writer);
+    struct live_process *process = process_of(status, id);
+
+    id = id == NO_ID ? status->task_count++ : id;
+    if (known(task->end_ns)) {
+        map_remove(&status->processes, id);
+        free(process);
+        return id;
+    }
+    if (!process && (!(process = calloc(1, sizeof(*process))) ||
+                     !map_put(&status->processes, id, map_pointer_key(process)))) {
+        free(process);
+        return NO_ID;
+    }
+    snprintf(process->name, sizeof(process->name), "%s", task->name);
+    process->pid = task->pid;
+    return id;
+}
+
+static uint32_t take_series(struct run_writer *writer, const struct series *series)
+{
+    struct status *status = status_of(writer);
+
+    if (series->track == status->tree &&
+        !map_put(&status->metrics, status->series_count, series->metric))
+        return NO_ID;
+    return status->series_count++;
+}
+
+static void take_sample(struct run_writer *writer, uint32_t series, struct point point)
+{
+    struct status *status = status_of(writer);
+    const uint64_t *metric = map_find(&status->metrics, series);
+
+    if (metric)
+        status->latest[*metric] = point;
+}
+
+static void take_wait(struct run_writer *writer, const struct thread_wait *wait)
+{
+    struct live_process *process = process_of(status_of(writer), wait->task);
+
+    if (!process || !(wait->flags & WAIT_OF_PROCESS) ||
+        ((process->wait.flags & WAIT_OPEN) && wait->start_ns < process->wait.start_ns))
+        return;
+    snprintf(process->on, sizeof(process->on), "%s", wait->on ? wait->on : "");
+    process->wait = *wait;
+    process->wait.on = wait->on ? process->on : NULL;
+    process->wait.outsider = NULL;
+}
+
+static void take_mark(struct run_writer *writer, const struct mark *mark)
+{
+    struct status *status = status_of(writer);
+
+    if (mark->kind != MARK_INSTANT)
+        snprintf(status->phase, sizeof(status->phase), "%s",
+                 mark->kind == MARK_PHASE ? mark->name : "");
+}
+
+static void take_outcome(struct run_writer *writer, const struct outcome *outcome)
+{
+    status_of(writer)->outcome = *outcome;
+}
+
+struct status *status_new(void)
+{
+    struct status *status = calloc(1, sizeof(*status));
+
+    if (!status)
+        return NULL;
+    status->ops = discarding_writer_ops;
+    status->ops.track = take_track;
+    status->ops.task = take_task;
+    status->ops.series = take_series;
+    status->ops.sample = take_sample;
+    status->ops.wait = take_wait;
+    status->ops.mark = take_mark;
+    status->ops.outcome = take_outcome;
+    status->writer.ops = &status->ops;
+    status->outcome = outcome_blank();
+    status->tree = NO_ID;
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        status->latest[i] = (struct point){UNKNOWN, NAN};
+    status->counted_cpu = status->latest[METRIC_CPU_TIME];
+    status->cores = NAN;
+    return status;
+}
+
+void status_free(struct status *status)
+{
+    const struct map_entry *entry;
+
+    if (!status)
+        return;
+    for (size_t at = 0; (entry = map_next(&status->processes, &at));)
+        free((void *)(uintptr_t)entry->value);
+    map_free(&status->processes);
+    map_free(&status->metrics);
+    writer_release(&status->writer);
+    free(status);
+}
+
+struct run_writer *status_writer(struct status *status)
+{
+    return &status->writer;
+}
+
+static void update_cores(struct status *status)
+{
+    struct point now = status->latest[METRIC_CPU_TIME], before = status->counted_cpu;
+
+    if (known(before.time_ns) && now.time_ns - before.time_ns < LEAST_RATE_NS)
+        return;
+    if (known(before.time_ns))
+        status->cores = (now.value - before.value) / (double)(now.time_ns - before.time_ns);
+    status->counted_cpu = now;
+}
+
+static const struct live_process *most_held_up(const struct status *status)
+{
+    const struct live_process *most = NULL;
+    const struct map_entry *entry;
+    enum wait_weight heaviest = WEIGHT_NONE;
+
+    for (size_t at = 0; (entry = map_next(&status->processes, &at));) {
+        const struct live_process *process = process_of(status, (uint32_t)entry->key);
+        const struct thread_wait *wait = &process->wait;
+
+        if (!(wait->flags & WAIT_OPEN))
+            continue;
+        enum wait_weight weight =
+            wait_weigh(wait->kind, status->outcome.end_ns - wait->start_ns, status->cores);
+        if (weight > heaviest ||
+            (most && weight == heaviest && wait->start_ns < most->wait.start_ns)) {
+            most = process;
+            heaviest = weight;
+        }
+    }
+    return most;
+}
+
+static void append_wait(struct buffer *out, const struct status *status,
+                        const struct live_process *process)
+{
+    const struct live_process *other = process_of(status, process->wait.other_task);
+    struct task party = task_blank(TASK_PROCESS);
+
+    if (other) {
+        party.name = other->name;
+        party.pid = other->pid;
+    }
+    buffer_printf(out, " | %s waits %s: ", process->name,
+                  units_duration(status->outcome.end_ns - process->wait.start_ns).text);
+    say_wait_briefly(out, &process->wait, other ? &party : NULL);
+}
+
+void status_append(struct buffer *out, struct status *status)
+{
+    const struct point *latest = status->latest;
+
+    if (!known(status->outcome.start_ns) || !known(status->outcome.end_ns))
+        return;
+    update_cores(status);
+    buffer_puts(out, units_duration(status->outcome.end_ns - status->outcome.start_ns).text);
+    if (!isnan(status->cores))
+        buffer_printf(out, " | %.1f cores", status->cores);
+    if (!isnan(latest[METRIC_MEMORY].value))
+        buffer_printf(out, " | %s", units_bytes(latest[METRIC_MEMORY].value).text);
+    if (!isnan(latest[METRIC_GPU_UTILIZATION].value))
+        buffer_printf(out, " | GPU %.0f%%", latest[METRIC_GPU_UTILIZATION].value);
+    if (*status->phase)
+        buffer_printf(out, " | %s", status->phase);
+
+    const struct live_process *held_up = most_held_up(status);
+    if (held_up)
+        append_wait(out, status, held_up);
+    else if (latest[METRIC_PROCESSES].value > 1)
+        buffer_printf(out, " | %s processes", units_number(latest[METRIC_PROCESSES].value).text);
+}

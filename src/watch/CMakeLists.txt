@@ -1,0 +1,1 @@
+runchart_layer(watch USES record report store LIBRARIES ncursesw)
