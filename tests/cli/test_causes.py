@@ -125,6 +125,16 @@ def test_a_holder_like_the_waiter_is_told_apart_by_its_pid():
     assert re.search(r"held by `flock [^`]*` \(pid \d+\)", finding(result, "lock")["text"])
 
 
+@pytest.mark.once
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_an_installer_is_told_to_keep_its_cache(slow_server):
+    flags = f"--registry=http://{slow_server}", "--cache=cache", "--no-update-notifier"
+    result = record("npm", "ping", *flags)
+    network = finding(result, "network")
+    assert network["text"].startswith("`npm ping` waited")
+    assert "--prefer-offline" in network["advice"]
+
+
 def test_a_brief_command_has_no_finding_and_no_failure():
     result = record("sh", "-c", "ls absent; true")
     assert (result["findings"], result["failure"]) == ([], None)

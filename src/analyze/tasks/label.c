@@ -272,6 +272,15 @@ static bool has_arguments(const struct task *task)
     return task->kind == TASK_PROCESS && task->argv;
 }
 
+/* Whether a process has named itself after its script, as in "npm install". */
+static bool is_title_for(const char *name, struct word script)
+{
+    struct word base = after_last(script, '/');
+    size_t size = strcspn(name, " ");
+
+    return name[size] && base.size >= size && memcmp(base.text, name, size) == 0;
+}
+
 static void append_label(struct buffer *out, const struct task *task, const struct task *peer)
 {
     struct words words, others;
@@ -285,7 +294,9 @@ static void append_label(struct buffer *out, const struct task *task, const stru
         split(peer, &others);
         differing = best_word(&words, &others);
     }
-    if (words.script && (best == words.count || worth_of(&words, best) < WORTH_OUTPUT)) {
+    if (best == 0 && words.count > 0 && is_title_for(task->name, words.items[0])) {
+        best = words.count;
+    } else if (words.script && (best == words.count || worth_of(&words, best) < WORTH_OUTPUT)) {
         buffer_puts(out, " -c");
         append_squeezed(out, (struct word){words.script, strlen(words.script)}, SCRIPT_START);
         best = words.count;

@@ -44,6 +44,12 @@ const struct program known_programs[] = {
     {" sort ", ROLE_COMPRESSOR, "`sort --parallel=N -S 25%`, and `LC_ALL=C` if byte order will do", NULL, "--parallel"},
     {" lzma lz4 brotli zip 7z 7za zstdmt unxz xzcat ", ROLE_COMPRESSOR},
 
+    {" npm npx npm-cli.js ", ROLE_INSTALLER, "`~/.npm`, and pass `--prefer-offline`"},
+    {" yarn pnpm ", ROLE_INSTALLER, "its store, and pass `--prefer-offline`"},
+    {" pip ", ROLE_INSTALLER, "the folder that `pip cache dir` prints"},
+    {" uv ", ROLE_INSTALLER, "the folder that `uv cache dir` prints"},
+    {" conda mamba micromamba ", ROLE_INSTALLER, "its `pkgs` folder"},
+
     {" configure ", ROLE_CONFIGURE},
     {" cmake meson ", ROLE_GENERATOR},
     {" cc gcc g++ c++ clang clang++ gfortran nvcc ", ROLE_COMPILER_DRIVER},
@@ -72,7 +78,7 @@ static const struct program *listed(const char *name, size_t size)
 
 const struct program *program_named(const char *name)
 {
-    size_t size = strlen(name);
+    size_t size = strcspn(name, " "); /* a title, such as "npm install", begins with the name */
     const struct program *program = listed(name, size);
 
     while (size > 0 && strchr("0123456789.-", name[size - 1]))

@@ -13,6 +13,7 @@ enum program_role {
     ROLE_JOB_RUNNER,  /* starts jobs, as many at once as it is told */
     ROLE_TEST_RUNNER, /* runs tests in its own process, unless it is told otherwise */
     ROLE_COMPRESSOR,  /* also sort: fills buffers of a fixed size, and can use threads */
+    ROLE_INSTALLER,   /* downloads packages */
     ROLE_CONFIGURE,
     ROLE_GENERATOR, /* configures a build, or with other arguments runs one */
     ROLE_COMPILER_DRIVER,
@@ -28,7 +29,7 @@ enum program_role {
 struct program {
     const char *names; /* each between spaces */
     enum program_role role;
-    /* How it is made parallel, as the rest of "Try ...", with N for the cores. Or NULL. */
+    /* How it is made parallel, with N for the cores; or an installer's cache. Or NULL. */
     const char *remedy;
     const char *option, *long_option; /* that set the number of jobs or threads; or NULL */
     bool is_parallel;                 /* even without the option */

@@ -50,6 +50,11 @@ static void say_objects(struct buffer *text, const struct wait_evidence *waiting
 /* Says how the time was split, and returns whether into many waits. */
 static bool say_turns(struct buffer *text, const struct finding *finding)
 {
+    const struct thread_wait *wait = finding->waiting.wait;
+
+    /* An event loop that watches several connections has its requests under way at once. */
+    if (finding->step_count < SEVERAL_STEPS && wait && (wait->flags & WAIT_GUESSED))
+        return false;
     if (finding->step_count >= SEVERAL_STEPS)
         buffer_puts(text, ", one after another");
     else if (finding->waiting.wakeups >= MANY_WAKEUPS)
@@ -63,6 +68,7 @@ void word_network(struct buffer *text, struct buffer *advice, const struct summa
 {
     const struct thread_wait *wait = finding->waiting.wait;
     enum wait_kind kind = wait ? wait->kind : WAIT_RECEIVE;
+    const struct program *program = steps_program(&summary->steps, finding_task(finding));
 
     say_waited(text, summary, finding, "waited");
     say_objects(text, &finding->waiting,
@@ -83,6 +89,9 @@ void word_network(struct buffer *text, struct buffer *advice, const struct summa
         buffer_puts(
             advice,
             "Check that the address can be reached, and reuse connections or give up sooner.");
+    else if (program->role == ROLE_INSTALLER)
+        buffer_printf(advice, "Cache the downloads between runs: keep %s; or use a nearer mirror.",
+                      program->remedy);
     else if (finding->step_count >= SEVERAL_STEPS)
         buffer_puts(advice, "If the requests are independent, make them in parallel or in one "
                             "batch, or cache the answers.");
