@@ -33,6 +33,7 @@ static void a_label_has_the_argument_that_says_most(void **state UNUSED)
         {"as --64 -o /tmp/ccXy12ab.o /tmp/ccA1b2C3.s", "as"},
         {"ld -plugin /usr/lib/liblto_plugin.so -m elf_x86_64 -o app crt1.o a.o", "ld -o app"},
         {"ld -o app /tmp/main-0a1b2c.o", "ld -o app"},
+        {"rustc --crate-name clap --edition=2018 /registry/clap/src/lib.rs", "rustc clap"},
         {"ar qc libapp.a main.o util.o", "ar qc libapp.a"},
         {"python3.12 -u train.py --config big.py", "python3.12 train.py"},
         {"python3 -m pytest tests/test_a.py", "python3 -m pytest"},

@@ -22,6 +22,7 @@ enum worth {
     WORTH_OPERAND,
     WORTH_OUTPUT,
     WORTH_SOURCE,
+    WORTH_CRATE,
     WORTH_SCRIPT, /* what follows -c or -m for an interpreter */
 };
 
@@ -162,6 +163,8 @@ static enum worth worth_of(const struct words *words, size_t index)
         return WORTH_NOTHING;
     if (word_is(before, "-o"))
         return WORTH_OUTPUT;
+    if (word_is(before, "--crate-name"))
+        return WORTH_CRATE;
     struct word extension = after_last(word, '.');
     if (extension.size < word.size && is_listed(sources, extension.text, extension.size))
         return WORTH_SOURCE;

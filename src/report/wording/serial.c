@@ -201,6 +201,21 @@ static void say_workers(struct buffer *text, const struct summary *summary,
     }
 }
 
+/* Whether a build tool started the task that would have run others beside it, if it could. */
+static bool is_scheduled(const struct summary *summary, uint32_t id)
+{
+    const struct task *tasks = summary->run->tasks.items;
+
+    for (int level = 0; id != NO_ID && level < 4; level++, id = tasks[id].parent) {
+        const struct program *program = steps_program(&summary->steps, id);
+        if (program->role != ROLE_JOB_RUNNER)
+            continue;
+        int64_t jobs = program_jobs(program, &tasks[id]);
+        return known(jobs) ? jobs != 1 : program->is_parallel;
+    }
+    return false;
+}
+
 static const char *serial_advice(const struct summary *summary, const struct finding *finding)
 {
     uint32_t id = finding_task(finding);
@@ -217,9 +232,15 @@ static const char *serial_advice(const struct summary *summary, const struct fin
     if (finding->serial.cores_before >= PARALLEL_CORES)
         return "One of its threads went on alone: split the work into smaller pieces, start the "
                "largest first, or make that last part parallel too.";
+    if (id != NO_ID && strcmp(summary->run->tasks.items[id].name, "rustc") == 0)
+        return "In Cargo's profile, turn `lto` off and raise `codegen-units`, so that one crate "
+               "uses more cores; or split the crate.";
     if (finding->serial.workers == WORKERS_MANY || finding->serial.workers == WORKERS_TWO)
-        return "If these steps do not depend on each other, run them in parallel or beside the "
-               "rest.";
+        return is_scheduled(summary, id)
+                   ? "The build tool had cores to spare, so these steps probably depend on each "
+                     "other: drop a dependency that is not needed, or speed up the longest."
+                   : "If these steps do not depend on each other, run them in parallel or beside "
+                     "the rest.";
     if (role == ROLE_COMPILER || role == ROLE_COMPILER_DRIVER)
         return "Split that source up, or start it sooner if nothing prevents that.";
     return "Speed that step up, split it, or run it beside the others if they do not depend on it.";
