@@ -33,6 +33,13 @@ size_t utf8_decode(const char *bytes, size_t size, uint32_t *character)
     return (size_t)length;
 }
 
+void utf8_append(struct buffer *out, uint32_t character)
+{
+    utf8proc_uint8_t bytes[4];
+
+    buffer_append(out, bytes, (size_t)utf8proc_encode_char((utf8proc_int32_t)character, bytes));
+}
+
 static struct glyph next_glyph(const char *text)
 {
     struct glyph glyph = {0};

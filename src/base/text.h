@@ -13,6 +13,7 @@
 
 /* Reads one character, and returns its length in bytes: 0 if the bytes are not valid UTF-8. */
 size_t utf8_decode(const char *bytes, size_t size, uint32_t *character);
+void utf8_append(struct buffer *out, uint32_t character);
 
 /* Appends valid UTF-8 without controls: for a terminal, a picture or a single line. */
 void text_append_plain(struct buffer *out, const char *text);

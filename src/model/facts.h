@@ -12,6 +12,8 @@
 #define FACT_INTERVAL_NS "interval_ns"
 #define FACT_WHOLE_DURATION_NS "whole_duration_ns" /* of a cropped run, before the crop */
 #define FACT_WAITS "waits" /* "1": waits were recorded; anything else says why they were not */
+#define FACT_PYTHON_VERSION "python_version" /* of the last interpreter that was sampled */
+#define FACT_PYTHON_EVENT "python_event"     /* the one that the user chose, if any */
 #define FACT_PYTHON_RATE_HZ "python_rate_hz" /* the mean rate of the Python samples */
 #define FACT_PROFILER "profiler"
 #define FACT_RANK_COUNT "rank_count" /* as the launcher states it */
@@ -31,9 +33,6 @@
 #define FACT_CPU_LIMIT "cpu_limit" /* cores that it may use: the least of affinity and quota */
 #define FACT_CPU_QUOTA "cpu_quota" /* in cores; absent without a quota */
 #define FACT_MEMORY_LIMIT_BYTES "memory_limit_bytes" /* the cgroup's; absent without one */
-
-/* About a process. */
-#define FACT_PYTHON_VERSION "python_version"
 
 /* About a GPU, whose track has the model's name and the GPU's index. */
 #define FACT_GPU_UUID "uuid"

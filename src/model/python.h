@@ -7,6 +7,10 @@
 
 #include <stdint.h>
 
+/* The names by which these samples are chosen, as if they were a profile's. */
+#define PYTHON_WALL_EVENT "python-wall"
+#define PYTHON_CPU_EVENT "python-cpu"
+
 enum python_line_flag {
     /* Of the standard library, an installed package or generated code: not the user's own. */
     PYTHON_LINE_LIBRARY = 1 << 0,

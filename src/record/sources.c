@@ -3,6 +3,7 @@
 #include "record/environment/environment.h"
 #include "record/gpu/source.h"
 #include "record/profile/profile.h"
+#include "record/python/source.h"
 #include "record/sampler/sampler.h"
 
 extern const struct source host_source, cgroup_source, messages_source, relay_source;
@@ -10,7 +11,7 @@ extern const struct source host_source, cgroup_source, messages_source, relay_so
 /* The sampler first, so that the others see its work; the relay after the socket that it uses. */
 static const struct source *const all_sources[] = {
 #ifndef RUNCHART_POSIX
-    &sampler_source,     &host_source,     &cgroup_source, &gpu_source,
+    &sampler_source,     &host_source,     &cgroup_source, &gpu_source,     &python_source,
 #endif
     &environment_source, &messages_source, &relay_source,  &profile_source,
 };

@@ -50,6 +50,7 @@ static int deny(const char *name)
                  {"process_vm_readv", SYS_process_vm_readv},
                  {"socket", SYS_socket},
                  {"pidfd_open", SYS_pidfd_open},
+                 {"process_vm_readv", SYS_process_vm_readv},
                  {"inotify_init1", SYS_inotify_init1},
                  {"timerfd_create", SYS_timerfd_create}};
 

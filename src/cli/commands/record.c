@@ -136,6 +136,7 @@ static int run_record(int argc, char **argv)
                                            .duration_ns = UNKNOWN,
                                            .interval_ns = DEFAULT_INTERVAL_NS,
                                            .capture = "auto",
+                                           .python = "auto",
                                            .ready_fd = -1,
                                            .proc_root = root_folder("RUNCHART_PROC_ROOT", "/proc"),
                                            .sys_root = root_folder("RUNCHART_SYS_ROOT", "/sys")}};
@@ -173,6 +174,8 @@ static const struct cli_option options[] = {
      "also wait for the processes that outlive the command"},
     {"phase-pattern", 0, OPTION_TEXT, FIELD(record.phase_pattern), "REGEX",
      "begin a phase at each line of output that matches; a bracketed group names it"},
+    {"python", 0, OPTION_TEXT, FIELD(record.python), "auto|off",
+     "sample the lines of every Python in the tree (default: auto)"},
     {"profile", 0, OPTION_OPTIONAL_TEXT, FIELD(record.profile), "NAME",
      "also sample call stacks; --profile=help lists the profilers"},
     {"profile-rate", 0, OPTION_INT, FIELD(record.profile_rate_hz), "HZ", "stack samples a second",
