@@ -5,7 +5,7 @@
 #ifndef RUNCHART_ANALYZE_FINDINGS_FINDING_H
 #define RUNCHART_ANALYZE_FINDINGS_FINDING_H
 
-#include "analyze/path/path.h"
+#include "analyze/python/figures.h"
 
 /* X(constant, kind as the JSON spells it, topic). Of equal cost, the earlier ranks first. */
 /* clang-format off */
@@ -42,7 +42,14 @@
     X(REPEATED, "overhead", "repeated") \
     X(TINY_IO, "overhead", "tiny-io") \
     X(PAGE_FAULTS, "overhead", "page-faults") \
-    X(KERNEL, "overhead", "kernel")
+    X(KERNEL, "overhead", "kernel") \
+    X(DATA_LOADER, "data-loader", "data-loader") \
+    X(GIL, "contended", "gil") \
+    X(NATIVE_THREADS, "contended", "native-threads") \
+    X(IMPORTS, "overhead", "imports") \
+    X(WORKER_STARTS, "overhead", "worker-starts") \
+    X(CHECKPOINTS, "overhead", "checkpoints") \
+    X(COPIED_PAGES, "overhead", "copied-pages")
 /* clang-format on */
 
 #define FINDING_CONSTANT(constant, ...) FINDING_##constant,
@@ -145,6 +152,7 @@ struct straggler_evidence {
         STRAGGLER_ARRIVED_LATE,
         STRAGGLER_OFTEN_LATE,
         STRAGGLER_BY_PROFILE,
+        STRAGGLER_BY_PYTHON,
         STRAGGLER_WORKED_ALONE,
     } sign;
 };
@@ -177,9 +185,27 @@ struct lock_queue_evidence {
     int64_t turns;
 };
 
-/* Of the kinds from TINY_IO on. The counts are NaN where they were not recorded. */
+/* Of the kinds from TINY_IO to KERNEL. The counts are NaN where they were not recorded. */
 struct kernel_evidence {
     double system_share, calls, call_bytes, page_faults;
+};
+
+/* A line of Python, with its share of a finding's time or else the memory that it added. */
+struct line_evidence {
+    const struct python_line *line;   /* NULL if there is none to name */
+    const struct python_line *callee; /* or NULL */
+    double share;
+    int state; /* as in analyze/python/lines.h */
+    int64_t bytes;
+};
+
+/* Of the kinds from DATA_LOADER on. */
+struct python_evidence {
+    int64_t count;  /* of checkpoints, or of generations of workers */
+    double threads; /* that waited, were ready, or made batches; on average */
+    double bytes;   /* that were copied */
+    bool loads_data;
+    struct line_evidence loop; /* that waited for a DataLoader */
 };
 
 struct finding {
@@ -203,7 +229,9 @@ struct finding {
         struct crowd_evidence crowd;
         struct lock_queue_evidence lock_queue;
         struct kernel_evidence kernel;
+        struct python_evidence python;
     };
+    struct line_evidence line;
 };
 
 typedef ARRAY(struct finding) finding_array;
@@ -212,6 +240,11 @@ typedef ARRAY(struct finding) finding_array;
 static inline int64_t finding_stake_ns(const struct finding *finding)
 {
     return known_or(finding->saving_ns, finding->cost_ns);
+}
+
+static inline bool finding_is_about_python(const struct finding *finding)
+{
+    return finding->kind >= FINDING_DATA_LOADER && finding->kind <= FINDING_COPIED_PAGES;
 }
 
 static inline uint32_t finding_task(const struct finding *finding)

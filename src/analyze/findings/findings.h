@@ -15,6 +15,7 @@ struct evidence {
     const struct steps *steps;
     const struct path *path;
     const struct subtrees *subtrees;
+    const struct python_figures *python;
     bool *is_explained; /* by segment of the path: an earlier rule has a finding for it */
 };
 

@@ -5,13 +5,15 @@
  */
 #include <string.h>
 
+#include "analyze/findings/rank_waits.h"
 #include "analyze/findings/rules.h"
-#include "base/text.h"
 
 #define MIN_WAIT_NS (250 * NS_PER_MS)
 #define MIN_WAIT_SHARE 0.1
 #define BUSY_CORES 0.6
 #define IDLE_CORES 0.2
+/* Ranks that share cores are sampled unevenly, so a smaller margin means nothing. */
+#define LEAST_MARGIN 0.25
 
 enum {
     SLICES = 200,     /* of the run, in which CPU use is compared */
@@ -21,12 +23,14 @@ enum {
 struct rank {
     const struct outcome *outcome;
     int64_t charge_ns;
-    int64_t from_ns, to_ns;    /* the span of the charge */
-    int64_t left_ns, here_ns;  /* when it reached the last common mark, and this one */
-    int64_t samples, in_waits; /* of its profile */
+    int64_t from_ns, to_ns;   /* the span of the charge */
+    int64_t left_ns, here_ns; /* when it reached the last common mark, and this one */
+    uint32_t task;            /* its main process, or NO_ID */
+    double communication;     /* its share of a stretch in that, or NaN */
 };
 
 struct job {
+    const struct evidence *evidence;
     const struct run *run;
     ARRAY(struct rank) ranks;
     struct map rank_by_tree;
@@ -43,7 +47,7 @@ static void charge(struct job *job, struct rank *rank, int64_t from_ns, int64_t 
     job->waits++;
 }
 
-/* The rank whose charge stands out. If there is none, the charges are dropped. */
+/* The rank whose charge stands out. NULL if there is none. */
 static struct rank *verdict(struct job *job)
 {
     struct rank *worst = job->ranks.items;
@@ -58,9 +62,6 @@ static struct rank *verdict(struct job *job)
     if (worst->charge_ns >= MIN_WAIT_NS && worst->charge_ns / 2 >= second_ns &&
         (double)worst->charge_ns >= MIN_WAIT_SHARE * (double)run_duration_ns(job->run))
         return worst;
-    ARRAY_EACH(rank, &job->ranks)
-        rank->charge_ns = 0;
-    job->waits = 0;
     return NULL;
 }
 
@@ -155,73 +156,105 @@ static int charge_late_arrivals(struct job *job)
     return fits ? 0 : -ENOMEM;
 }
 
-static bool is_communication(const struct frame *frame)
-{
-    static const char *const functions[] = {"MPI_", "PMPI_", "opal_progress", "gloo::"};
-    static const char *const modules[] = {"libmpi.", "libmpich.", "libopen-pal.", "mca_btl_"};
-
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (text_starts_with(frame->function, functions[i]))
-            return true;
-    for (size_t i = 0; frame->module && i < COUNT_OF(modules); i++)
-        if (text_starts_with(text_base_name(frame->module), modules[i]))
-            return true;
-    return false;
-}
-
-static double wait_share(const struct rank *rank)
-{
-    return rank->samples >= MIN_SAMPLES ? (double)rank->in_waits / (double)rank->samples : NAN;
-}
-
-/* A profile sees through spinning: the straggler is the one rank that spends little time in MPI. */
-static int charge_by_profile(struct job *job)
+/* Sets each rank's share of communication between two times, from the profile. */
+static int measure_by_profile(struct job *job, int64_t from_ns, int64_t to_ns)
 {
     const struct run *run = job->run;
-    bool *waits = calloc(run->stacks.count + 1, sizeof(*waits));
-    struct rank *least = job->ranks.items;
-    double margin = 1;
+    bool *communicates = stacks_in_communication(run);
+    int64_t(*counts)[2] = calloc(job->ranks.count, sizeof(*counts));
 
-    if (!waits)
-        return -ENOMEM;
-    for (size_t id = 0; id < run->stacks.count; id++) {
-        const struct stack *stack = &run->stacks.items[id];
-        waits[id] = (stack->caller != NO_ID && waits[stack->caller]) ||
-                    is_communication(&run->frames.items[stack->frame]);
-    }
     ARRAY_EACH(sample, &run->stack_samples) {
         struct rank *rank =
             sample->task == NO_ID ? NULL : rank_of(job, run->tasks.items[sample->task].track);
-        if (!rank)
+        if (!communicates || !counts || !rank ||
+            (known(sample->time_ns) && (sample->time_ns < from_ns || sample->time_ns > to_ns)))
             continue;
-        rank->samples = known_sum(rank->samples, sample->count);
-        rank->in_waits = known_sum(rank->in_waits, waits[sample->stack] ? sample->count : 0);
+        int64_t *count = &counts[rank - job->ranks.items][communicates[sample->stack]];
+        *count = known_sum(*count, sample->count);
     }
-    free(waits);
+    for (size_t i = 0; counts && i < job->ranks.count; i++) {
+        int64_t all = known_sum(counts[i][0], counts[i][1]);
+        job->ranks.items[i].communication =
+            all >= MIN_SAMPLES ? (double)counts[i][1] / (double)all : NAN;
+    }
+    int rc = communicates && counts ? 0 : -ENOMEM;
+    free(communicates);
+    free(counts);
+    return rc;
+}
+
+static void measure_by_python(struct job *job, int64_t from_ns, int64_t to_ns)
+{
+    ARRAY_EACH(rank, &job->ranks)
+        rank->communication = python_communication_share(job->evidence, rank->task, from_ns, to_ns);
+}
+
+/* Stacks see through spinning: the straggler is the one rank that communicates little. */
+static void charge_least_communication(struct job *job)
+{
+    struct rank *least = job->ranks.items;
+    double margin = 1;
+
     ARRAY_EACH(rank, &job->ranks) {
-        if (isnan(wait_share(rank)))
-            return 0;
-        if (wait_share(rank) < wait_share(least))
+        if (isnan(rank->communication))
+            return;
+        if (rank->communication < least->communication)
             least = rank;
     }
     ARRAY_EACH(rank, &job->ranks)
         if (rank != least)
-            margin = fmin(margin, wait_share(rank) - wait_share(least));
-
-    /* Ranks that share cores are sampled unevenly, so a small margin means nothing. */
+            margin = fmin(margin, rank->communication - least->communication);
     const struct outcome *span = least->outcome;
-    if (margin >= 0.25)
+    if (margin >= LEAST_MARGIN)
         charge(job, least, span->end_ns - llround(margin * (double)(span->end_ns - span->start_ns)),
                span->end_ns);
     least->from_ns = span->start_ns;
+}
+
+static int charge_by_profile(struct job *job)
+{
+    int rc = measure_by_profile(job, INT64_MIN, INT64_MAX);
+
+    if (rc == 0)
+        charge_least_communication(job);
+    return rc;
+}
+
+static int charge_by_python(struct job *job)
+{
+    measure_by_python(job, job->run->outcome.start_ns, job->run->outcome.end_ns);
+    charge_least_communication(job);
     return 0;
+}
+
+static bool communicates_more(const struct job *job, const struct rank *accused)
+{
+    ARRAY_EACH(rank, &job->ranks)
+        if (accused->communication >= 0.5 &&
+            !(rank->communication > accused->communication - LEAST_MARGIN))
+            return true;
+    return false;
+}
+
+/* A rank that was in an exchange, while another was not, was waiting and not holding them up. */
+static bool only_waited(struct job *job, const struct rank *accused)
+{
+    measure_by_python(job, accused->from_ns, accused->to_ns);
+    return communicates_more(job, accused) ||
+           (measure_by_profile(job, accused->from_ns, accused->to_ns) == 0 &&
+            communicates_more(job, accused));
 }
 
 /* Of two ranks, the busy one may be spinning for the idle one, unless waits are known to block. */
 static bool idle_means_waiting(const struct job *job)
 {
     const char *launcher = run_fact(job->run, NO_ID, FACT_LAUNCHER);
+    const char *waits = run_fact(job->run, job->ranks.items->outcome->track, FACT_WAITS);
 
+    /* MPI spins, so its idle ranks wait for something else, unless their waits say otherwise. */
+    if (launcher && (strcmp(launcher, "openmpi") == 0 || strcmp(launcher, "pmi") == 0) &&
+        !(waits && strcmp(waits, "1") == 0))
+        return false;
     return job->ranks.count > 2 || (launcher && strcmp(launcher, "torchrun") == 0 &&
                                     run_find_track(job->run, TRACK_GPU, 0) == NO_ID);
 }
@@ -233,6 +266,7 @@ static int charge_lone_work(struct job *job)
     struct curve_stats cores[SLICES];
     struct rank *busy[SLICES] = {0};
     size_t idle[SLICES] = {0};
+    bool has_own_wait[SLICES];
 
     if (!idle_means_waiting(job))
         return 0;
@@ -244,8 +278,9 @@ static int charge_lone_work(struct job *job)
             return -ENOMEM;
         curve_buckets(&curve, whole->start_ns, whole->end_ns, cores, SLICES);
         curve_free(&curve);
+        flag_own_waits(job->run, rank->task, has_own_wait, SLICES);
         for (size_t i = 0; i < SLICES; i++) {
-            idle[i] += cores[i].mean <= IDLE_CORES;
+            idle[i] += cores[i].mean <= IDLE_CORES && !has_own_wait[i];
             busy[i] = cores[i].mean >= BUSY_CORES ? rank : busy[i];
         }
     }
@@ -263,6 +298,7 @@ static const struct rule {
 } rules[] = {
     {charge_late_arrivals, STRAGGLER_ARRIVED_LATE, STRAGGLER_OFTEN_LATE},
     {charge_by_profile, STRAGGLER_BY_PROFILE, STRAGGLER_BY_PROFILE},
+    {charge_by_python, STRAGGLER_BY_PYTHON, STRAGGLER_BY_PYTHON},
     {charge_lone_work, STRAGGLER_WORKED_ALONE, STRAGGLER_WORKED_ALONE},
 };
 
@@ -296,24 +332,43 @@ static bool ran_to_its_end(const struct outcome *outcome)
            outcome->signal <= 0;
 }
 
+/* The busiest, forks apart: a DataLoader's workers are not what meets the other ranks. */
+static void find_busiest_tasks(struct job *job)
+{
+    const struct task *tasks = job->run->tasks.items;
+
+    for (uint32_t id = 0; job->ranks.count > 1 && id < job->run->tasks.count; id++) {
+        struct rank *rank = rank_of(job, tasks[id].track);
+
+        if (rank && !(tasks[id].flags & TASK_FORKED) &&
+            (rank->task == NO_ID || tasks[id].cpu_ns > tasks[rank->task].cpu_ns))
+            rank->task = id;
+    }
+}
+
 int find_straggler(const struct evidence *evidence, finding_array *out)
 {
-    struct job job = {.run = evidence->run};
+    struct job job = {evidence, evidence->run};
     int rc = 0;
 
     ARRAY_EACH(outcome, &job.run->tree_outcomes) {
         if (ran_to_its_end(outcome) &&
             !(map_put(&job.rank_by_tree, outcome->track, job.ranks.count) &&
-              ARRAY_PUSH(&job.ranks, (struct rank){outcome, .left_ns = outcome->start_ns})))
+              ARRAY_PUSH(&job.ranks,
+                         (struct rank){outcome, .left_ns = outcome->start_ns, .task = NO_ID})))
             rc = -ENOMEM;
     }
+    find_busiest_tasks(&job);
     for (size_t i = 0; i < COUNT_OF(rules) && job.ranks.count > 1 && rc == 0; i++) {
         rc = rules[i].charge(&job);
         const struct rank *rank = rc == 0 ? verdict(&job) : NULL;
-        if (rank) {
+        if (rank && !only_waited(&job, rank)) {
             rc = report(&job, rank, &rules[i], out);
             break;
         }
+        ARRAY_EACH(each, &job.ranks)
+            each->charge_ns = 0;
+        job.waits = 0;
     }
     ARRAY_FREE(&job.ranks);
     map_free(&job.rank_by_tree);

@@ -211,13 +211,21 @@ static int explain(struct summary *summary)
     struct subtrees subtrees = {0};
     struct path_sources sources = {run,     &summary->timeline, &summary->totals, &summary->gpus,
                                    &family, &summary->steps};
-    struct evidence evidence = {run,     &summary->timeline, &summary->totals, &summary->gpus,
-                                &family, &summary->steps,    &summary->path,   &subtrees};
+    struct evidence evidence = {run,
+                                &summary->timeline,
+                                &summary->totals,
+                                &summary->gpus,
+                                &family,
+                                &summary->steps,
+                                &summary->path,
+                                &subtrees,
+                                &summary->python};
     bool failed = family_build(run, &family) < 0 || steps_build(run, &summary->steps) < 0 ||
                   path_find(&sources, &summary->path) < 0 ||
                   path_waited_for(&summary->path, &summary->steps, &summary->waited_for) < 0 ||
                   subtrees_add_up(&sources, &summary->path, &subtrees) < 0 ||
                   scaling_predict(&sources, &summary->path, &subtrees, &summary->scaling) < 0 ||
+                  python_figures_compute(&summary->path, &summary->python) < 0 ||
                   findings_compute(&evidence, &summary->findings) < 0;
 
     summary->work_ns = subtrees.work_ns ? subtrees.all_work_ns : UNKNOWN;
@@ -303,6 +311,7 @@ void summary_free(struct summary *summary)
     free(summary->phases.items);
     profile_free(&summary->profile);
     steps_free(&summary->steps);
+    python_figures_free(&summary->python);
     path_free(&summary->path);
     free(summary->waited_for.items);
     free(summary->scaling.items);

@@ -36,6 +36,13 @@ static finding_sentence *const sentences[FINDING_KIND_COUNT] = {
     [FINDING_TINY_IO] = word_tiny_io,
     [FINDING_PAGE_FAULTS] = word_page_faults,
     [FINDING_KERNEL] = word_kernel,
+    [FINDING_DATA_LOADER] = word_data_loader,
+    [FINDING_GIL] = word_gil,
+    [FINDING_NATIVE_THREADS] = word_native_threads,
+    [FINDING_IMPORTS] = word_imports,
+    [FINDING_WORKER_STARTS] = word_worker_starts,
+    [FINDING_CHECKPOINTS] = word_checkpoints,
+    [FINDING_COPIED_PAGES] = word_copied_pages,
 };
 
 void finding_words_make(struct finding_words *words, const struct summary *summary,
@@ -44,6 +51,7 @@ void finding_words_make(struct finding_words *words, const struct summary *summa
     buffer_clear(&words->text);
     buffer_clear(&words->advice);
     sentences[finding->kind](&words->text, &words->advice, summary, finding);
+    word_python_line(&words->text, &words->advice, finding);
 }
 
 void finding_words_free(struct finding_words *words)

@@ -3,8 +3,8 @@
 #include "analyze/tasks/signals.h"
 #include "base/clock.h"
 #include "report/wording/finding.h"
-#include "report/wording/phrases.h"
 #include "report/wording/profile.h"
+#include "report/wording/sentences.h"
 
 #define LEAST_NAMED_SHARE 0.03
 
@@ -119,6 +119,8 @@ int opening_make(const struct summary *summary, struct opening *out)
         opening_say_failure(&out->lines[OPENING_FAILED], summary);
     say_time(&out->lines[OPENING_TIME], summary);
     say_hottest(&out->lines[OPENING_HOTTEST], summary);
+    word_top_python_line(&out->lines[OPENING_TIME], &out->lines[OPENING_TRY], summary,
+                         out->finding);
     if (out->finding) {
         struct finding_words words = {0};
         finding_words_make(&words, summary, out->finding);

@@ -14,6 +14,15 @@ finding_sentence word_killed, word_timeout, word_network, word_service, word_loc
     word_idle, word_gpu_idle, word_throttled, word_straggler, word_memory_growth, word_memory_peak,
     word_contended, word_oversubscribed, word_lock_queue, word_tiny_processes, word_repeated,
     word_tiny_io, word_page_faults, word_kernel;
+finding_sentence word_data_loader, word_gil, word_native_threads, word_imports, word_worker_starts,
+    word_checkpoints, word_copied_pages;
+
+/* Works the line of Python at which a finding happened, if it has one, into its words. */
+void word_python_line(struct buffer *text, struct buffer *advice, const struct finding *finding);
+
+/* For the first lines, unless `finding` names it: the line that took most. Then what to try. */
+void word_top_python_line(struct buffer *text, struct buffer *advice, const struct summary *summary,
+                          const struct finding *finding);
 
 finding_sentence word_long_step;
 

@@ -27,6 +27,8 @@ void word_straggler(struct buffer *text, struct buffer *advice, const struct sum
                                   "it took longer and was the last to reach the marks or the end"},
         [STRAGGLER_BY_PROFILE] = {"about ",
                                   "their profiles show that much more time in communication"},
+        [STRAGGLER_BY_PYTHON] = {"about ",
+                                 "their Python stacks show that much more time in communication"},
         [STRAGGLER_WORKED_ALONE] = {"about ", "it was busy while all of them were idle"},
     };
     const struct straggler_evidence *straggler = &finding->straggler;

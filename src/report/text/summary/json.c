@@ -5,6 +5,7 @@
 
 #include "analyze/tasks/order.h"
 #include "report/text/summary/parts.h"
+#include "report/text/summary/python.h"
 
 enum {
     SCHEMA = 1,
@@ -291,6 +292,7 @@ int summary_write_json(struct json_writer *json, const char *key, const struct s
     write_lists(json, summary);
     bool failed = summary_write_causes(json, summary, with_tasks) < 0;
     summary_write_profile(json, summary);
+    failed |= !summary_write_python(json, summary);
     json_begin_object(json, "top");
     write_top(&writing, "cpu", &summary->top_cpu);
     write_top(&writing, "memory", &summary->top_memory);

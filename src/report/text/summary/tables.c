@@ -7,6 +7,7 @@
 
 #include "analyze/tasks/signals.h"
 #include "base/text.h"
+#include "report/text/summary/python.h"
 
 #define SET_TITLES(table, ...) \
     memcpy((table)->titles, (const char *[TABLE_MAX_COLUMNS]){__VA_ARGS__}, sizeof((table)->titles))
@@ -405,6 +406,8 @@ static void fill_largest(struct table *table, const struct summary *summary, siz
 const struct summary_table summary_tables[] = {
     {summary_fill_waited_for},
     {fill_failed},
+    {summary_fill_python_lines},
+    {summary_fill_python_memory},
     {fill_phases},
     {fill_hosts},
     {fill_ranks},

@@ -1,0 +1,88 @@
+/* The findings about one interpreter's own time: imports, the GIL and checkpoints. */
+#include "analyze/findings/python_time.h"
+
+/* Saves that are closer together than this are one. */
+#define BETWEEN_CHECKPOINTS_NS (50 * NS_PER_MS)
+
+enum {
+    MOST_GIL_FINDINGS = 2
+};
+
+/* Adds the finding and explains its time, if that is worth it. Frees the time in any case. */
+static int conclude(const struct evidence *evidence, bool ok, const struct finding *finding,
+                    struct python_time *time, finding_array *out)
+{
+    int rc = ok ? 0 : -ENOMEM;
+
+    if (ok && worth_advising(evidence, finding)) {
+        python_time_explain(evidence, time);
+        rc = findings_add(out, *finding);
+    }
+    ARRAY_FREE(&time->spans);
+    return rc;
+}
+
+int find_slow_imports(const struct evidence *evidence, finding_array *out)
+{
+    struct python_filter filter = {.activities = ACTIVITY_IMPORT, .only_main_thread = true};
+    struct python_time time = {0};
+
+    if (!has_python(evidence))
+        return 0;
+    bool ok = python_time_add(evidence, &filter, true, &time);
+    struct finding finding = python_time_finding(&time, FINDING_IMPORTS);
+    filter.task = finding.step_count == 1 ? &finding.tasks.ids[0] : NULL;
+    ok = ok && python_top_line(evidence, &filter, &finding.line);
+    return conclude(evidence, ok, &finding, &time, out);
+}
+
+int find_checkpoints(const struct evidence *evidence, finding_array *out)
+{
+    struct python_filter filter = {.activities = ACTIVITY_CHECKPOINT, .only_main_thread = true};
+    struct python_time time = {0};
+
+    if (!has_python(evidence))
+        return 0;
+    bool ok = python_time_add(evidence, &filter, true, &time);
+    struct finding finding = python_time_finding(&time, FINDING_CHECKPOINTS);
+    ARRAY_EACH(span, &time.spans)
+        finding.python.count +=
+            span == time.spans.items || span->start_ns - span[-1].end_ns > BETWEEN_CHECKPOINTS_NS;
+    ok = ok && python_top_line(evidence, &filter, &finding.line);
+    return conclude(evidence, ok, &finding, &time, out);
+}
+
+static int find_gil_queue(const struct evidence *evidence, uint32_t task, int64_t waited_ns,
+                          finding_array *out)
+{
+    struct python_filter filter = {.task = &task, .states = PYTHON_STATE(PYTHON_GIL)};
+    struct python_time time = {0};
+    bool ok = python_time_add(evidence, &filter, true, &time);
+    struct finding finding = python_time_finding(&time, FINDING_GIL);
+    struct python_time whole = {0};
+
+    ok = ok && python_time_add(evidence, &filter, false, &whole);
+    finding.python.threads = (double)waited_ns / (double)MAX(intervals_unite(&whole.spans), 1);
+    ARRAY_FREE(&whole.spans);
+    /* Those that queued could have run beside the one that had it, on the cores that were free. */
+    double cores = fmin(finding.python.threads + 1, scaling_own_cores(evidence->timeline));
+    double used = curve_stats(&evidence->timeline->cores, finding.start_ns, finding.end_ns).mean;
+    finding.saving_ns = (int64_t)((double)finding.cost_ns * fmax(1 - fmax(used, 1) / cores, 0));
+    filter = (struct python_filter){finding.start_ns, finding.end_ns, &task, PYTHON_RUNNING};
+    ok = ok && python_top_line(evidence, &filter, &finding.line);
+    return conclude(evidence, ok, &finding, &time, out);
+}
+
+int find_gil_queues(const struct evidence *evidence, finding_array *out)
+{
+    struct python_filter filter = {.states = PYTHON_STATE(PYTHON_GIL)};
+    struct python_time time = {0};
+
+    if (!has_python(evidence) || !worth_naming(evidence, evidence->python->gil_wait_ns))
+        return 0;
+    int rc = python_time_add(evidence, &filter, false, &time) ? 0 : -ENOMEM;
+    ARRAY_FREE(&time.spans);
+    for (size_t i = 0; rc == 0 && i < MIN(time.tasks.count, MOST_GIL_FINDINGS); i++)
+        rc = find_gil_queue(evidence, time.tasks.ids[i], time.tasks.values[i], out);
+    return rc;
+}

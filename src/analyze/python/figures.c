@@ -1,0 +1,157 @@
+#include "analyze/python/figures.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static bool add_import(const struct run *run, struct python_figures *figures, struct map *indices,
+                       uint32_t line, int64_t wall_ns)
+{
+    struct buffer name = {0};
+
+    python_append_module(&name, &run->python_lines.items[line], false);
+    const char *module = pool_add_text(&figures->texts, buffer_text(&name));
+    const uint64_t *index =
+        module ? map_ensure(indices, map_pointer_key(module), figures->imports.count) : NULL;
+    buffer_free(&name);
+    if (!index || (*index == figures->imports.count &&
+                   !ARRAY_PUSH(&figures->imports, (struct python_import){module})))
+        return false;
+    struct python_import *import = &figures->imports.items[*index];
+    import->wall_ns = known_sum(import->wall_ns, wall_ns);
+    return true;
+}
+
+static int by_wall(const void *left, const void *right, void *context UNUSED)
+{
+    return COMPARE(((const struct python_import *)right)->wall_ns,
+                   ((const struct python_import *)left)->wall_ns);
+}
+
+static int total_imports(const struct run *run, struct python_figures *figures)
+{
+    int64_t *ns_by_line = calloc(run->python_lines.count + 1, sizeof(*ns_by_line));
+    struct map indices = {0};
+    bool ok = ns_by_line != NULL;
+
+    ARRAY_EACH(sample, &run->python_samples) {
+        const struct python_stack_meaning *meaning = &figures->meanings[sample->stack];
+        int64_t length_ns = sample->end_ns - sample->start_ns;
+
+        if (meaning->activities & ACTIVITY_IMPORT)
+            figures->import_ns = known_sum(figures->import_ns, length_ns);
+        if (ok && meaning->module != NO_ID)
+            ns_by_line[meaning->module] = known_sum(ns_by_line[meaning->module], length_ns);
+    }
+    for (uint32_t line = 0; ok && line < run->python_lines.count; line++)
+        ok = ns_by_line[line] == 0 || add_import(run, figures, &indices, line, ns_by_line[line]);
+    free(ns_by_line);
+    map_free(&indices);
+    return ok ? array_sort_stable(figures->imports.items, figures->imports.count,
+                                  sizeof(struct python_import), by_wall, NULL)
+              : -ENOMEM;
+}
+
+static int64_t gil_wait_ns(const struct run *run)
+{
+    int64_t total_ns = 0, hidden_ns = 0, named_ns = 0;
+
+    ARRAY_EACH(sample, &run->python_samples) {
+        int64_t *sum = sample->flags & PYTHON_SAMPLE_GIL ? &total_ns
+                       : sample->wait == WAIT_UNKNOWN    ? &hidden_ns
+                                                         : &named_ns;
+
+        if (!(sample->flags & PYTHON_SAMPLE_RUNNING))
+            *sum = known_sum(*sum, sample->end_ns - sample->start_ns);
+    }
+    return hidden_ns > 0 && total_ns == 0 && named_ns == 0 ? UNKNOWN : total_ns;
+}
+
+static bool takes_a_lock(const struct python_line_total *total)
+{
+    const char *source = total->line->source;
+
+    return total->state == WAIT_THREAD && !total->callee && source &&
+           (text_starts_with(source, "with ") || strstr(source, ".acquire("));
+}
+
+/* A line that waits for a child or for another thread has the cause of what it waited for. */
+static int look_through_waits(const struct path *path, struct python_figures *figures)
+{
+    const struct run *run = path->run;
+    ARRAY(int64_t) times = {0}; /* of each cause, for each such line */
+    struct map place_by_line = {0};
+    int64_t by_cause_ns[CAUSE_COUNT];
+    bool ok = true;
+
+    ARRAY_EACH(total, &figures->time.lines) {
+        if (takes_a_lock(total)) {
+            total->cause = CAUSE_LOCK;
+        } else if (total->state == WAIT_CHILD || total->state == WAIT_THREAD) {
+            ok = ok && map_put(&place_by_line, (uint64_t)(total->line - run->python_lines.items),
+                               times.count);
+            for (int cause = 0; cause < CAUSE_COUNT; cause++)
+                ok = ok && ARRAY_PUSH(&times, 0);
+        }
+    }
+    ARRAY_EACH(sample, &run->python_samples) {
+        const uint64_t *place =
+            map_find(&place_by_line, python_sample_line(figures->meanings, sample));
+
+        if (!ok || !place || (sample->flags & PYTHON_SAMPLE_RUNNING))
+            continue;
+        path_causes_between(path, sample->start_ns, sample->end_ns, by_cause_ns);
+        for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+            times.items[*place + cause] =
+                known_sum(times.items[*place + cause], by_cause_ns[cause]);
+    }
+    ARRAY_EACH(total, &figures->time.lines) {
+        const uint64_t *place =
+            map_find(&place_by_line, (uint64_t)(total->line - run->python_lines.items));
+
+        for (enum cause cause = 0; ok && place && cause < CAUSE_COUNT; cause++)
+            if (times.items[*place + cause] > times.items[*place + total->cause])
+                total->cause = cause;
+    }
+    ARRAY_FREE(&times);
+    map_free(&place_by_line);
+    return ok ? 0 : -ENOMEM;
+}
+
+int python_figures_compute(const struct path *path, struct python_figures *out)
+{
+    const struct run *run = path->run;
+
+    *out = (struct python_figures){0};
+    if (run->python_samples.count == 0)
+        return 0;
+    out->meanings = python_stack_meanings(run);
+    out->gil_wait_ns = gil_wait_ns(run);
+    if (!out->meanings ||
+        python_lines_total(run, out->meanings, &(struct python_filter){0}, &out->time) < 0 ||
+        python_memory_at_peak(run, out->meanings, NULL, &out->memory) < 0 ||
+        look_through_waits(path, out) < 0)
+        return -ENOMEM;
+    return total_imports(run, out);
+}
+
+void python_figures_free(struct python_figures *figures)
+{
+    free(figures->meanings);
+    python_lines_free(&figures->time);
+    ARRAY_FREE(&figures->memory);
+    ARRAY_FREE(&figures->imports);
+    pool_free(&figures->texts);
+}
+
+void python_append_callee(struct buffer *out, const struct python_line_total *total, bool whole)
+{
+    bool imports = total->activities & ACTIVITY_IMPORT;
+
+    if (!total->callee)
+        return;
+    buffer_puts(out, imports ? "import " : "");
+    python_append_module(out, total->callee, whole && !imports);
+    if (!imports)
+        buffer_printf(out, ".%s", total->callee->function);
+}
