@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/figures/jit.h"
 #include "analyze/tasks/failure.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -195,12 +196,22 @@ static bool warn_of_plain_means(struct summary *summary)
     return true;
 }
 
+static bool warn_of_unnamed_code(struct summary *summary)
+{
+    struct buffer text = {0};
+
+    jit_advise(&text, &summary->profile);
+    return text.size == 0 || warn(summary, &text);
+}
+
 static int list_warnings(struct summary *summary)
 {
     ARRAY_EACH(sentence, &summary->run->warnings)
         if (!ARRAY_PUSH(&summary->warnings, *sentence))
             return -ENOMEM;
-    return warn_of_gaps(summary) && warn_of_plain_means(summary) ? 0 : -ENOMEM;
+    return warn_of_gaps(summary) && warn_of_plain_means(summary) && warn_of_unnamed_code(summary)
+               ? 0
+               : -ENOMEM;
 }
 
 /* The path, and all that follows from it. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 
 enum {
     MOST_FRAMES = 512,
@@ -57,6 +58,56 @@ static uint32_t kernel_frame(struct namer *namer, uint64_t address)
     return writer_frame(namer->out, name ? name : "[kernel]", "[kernel]");
 }
 
+/* Told by its library where it has one, since a launcher or a script may give the process's name.
+ */
+static const char *runtime_name(const struct sampled_process *process)
+{
+    static const char *const libraries[][2] = {
+        {"libjvm.", "java"}, {"libnode.", "node"}, {"libcoreclr.", "dotnet"}, {"libruby", "ruby"}};
+
+    ARRAY_EACH(mapping, &process->space.mappings) {
+        const char *file = mapping->path ? text_base_name(mapping->path) : "";
+
+        if (strcmp(file, "node") == 0)
+            return "node";
+        for (size_t i = 0; i < COUNT_OF(libraries); i++)
+            if (text_starts_with(file, libraries[i][0]))
+                return libraries[i][1];
+    }
+    return process->name;
+}
+
+static bool is_compiled_at_run_time(struct sampled_process *process, uint64_t address)
+{
+    const struct mapping *mapping = address_space_locate(&process->space, address).mapping;
+
+    return mapping && (!mapping->path || text_starts_with(mapping->path, "/memfd:"));
+}
+
+/* A runtime's code without names is one frame: its addresses change, and tell the user nothing. */
+static uint32_t add_user_frames(struct namer *namer, struct sampled_process *process,
+                                uint32_t stack, const uint64_t *addresses, size_t count)
+{
+    bool was_unnamed = false;
+    char unnamed[48];
+
+    for (size_t i = count; i-- > 0;) {
+        bool is_compiled = is_compiled_at_run_time(process, addresses[i]);
+        struct code_name name = address_space_name(&process->space, addresses[i]);
+        bool is_unnamed = is_compiled && !name.named;
+
+        if (is_unnamed && !was_unnamed) {
+            snprintf(unnamed, sizeof(unnamed), "[%s JIT code]", runtime_name(process));
+            name = (struct code_name){unnamed, "[jit]"};
+        }
+        if (!is_unnamed || !was_unnamed)
+            stack = writer_stack(namer->out, stack,
+                                 writer_frame(namer->out, name.function, name.module));
+        was_unnamed = is_unnamed;
+    }
+    return stack;
+}
+
 static void name_sample(struct namer *namer, struct sampled_process *process,
                         const struct raw_sample *raw, const uint64_t *addresses)
 {
@@ -66,10 +117,8 @@ static void name_sample(struct namer *namer, struct sampled_process *process,
     if (raw->cut || raw->count == 0)
         named.stack = writer_stack(out, NO_ID,
                                    writer_frame(out, raw->cut ? "[truncated]" : "[unknown]", NULL));
-    for (size_t i = raw->count; i-- > raw->kernel_count;) {
-        struct code_name name = address_space_name(&process->space, addresses[i]);
-        named.stack = writer_stack(out, named.stack, writer_frame(out, name.function, name.module));
-    }
+    named.stack = add_user_frames(namer, process, named.stack, addresses + raw->kernel_count,
+                                  raw->count - raw->kernel_count);
     for (size_t i = raw->kernel_count; i-- > 0;)
         named.stack = writer_stack(out, named.stack, kernel_frame(namer, addresses[i] - (i > 0)));
     memcpy(named.program, process->name, sizeof(named.program));
