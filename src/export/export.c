@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyze/python/profile.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "base/temporary.h"
@@ -43,6 +44,20 @@ static int write_through_copy(const struct exporter *exporter, const struct run 
     return rc;
 }
 
+static int write_stream(const struct exporter *exporter, const struct run *run,
+                        const struct export_options *options, FILE *out, struct error *err)
+{
+    struct python_profile profile;
+
+    if (exporter != &folded_exporter && exporter != &pprof_exporter)
+        return exporter->write_stream(run, options, out, err);
+    int rc = python_profile_build(run, &profile) < 0
+                 ? error_no_memory(err)
+                 : exporter->write_stream(&profile.run, options, out, err);
+    python_profile_free(&profile);
+    return rc;
+}
+
 int export_run(const struct exporter *exporter, const struct run *run,
                const struct export_options *options, const char *path, struct error *err)
 {
@@ -52,7 +67,7 @@ int export_run(const struct exporter *exporter, const struct run *run,
     if (rc < 0)
         return rc;
     if (exporter->write_stream) {
-        rc = exporter->write_stream(run, options, output.stream, err);
+        rc = write_stream(exporter, run, options, output.stream, err);
     } else {
         rc = output.temporary ? exporter->write_file(run, options, output.temporary, err)
                               : write_through_copy(exporter, run, options, output.stream, err);

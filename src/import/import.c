@@ -277,6 +277,12 @@ static int choose_events(const struct imported *list, const char *event, const c
     bool has_profile = false;
 
     for (size_t i = 0; i < list->runs.count; i++) {
+        if (list->runs.items[i]->python_samples.count > 0 &&
+            (strcmp(event, PYTHON_WALL_EVENT) == 0 || strcmp(event, PYTHON_CPU_EVENT) == 0)) {
+            writer_fact(&list->runs.items[i]->writer, NO_ID, FACT_PYTHON_EVENT, "%s", event);
+            has_profile = true;
+            continue;
+        }
         if (list->runs.items[i]->events.count == 0)
             continue;
         has_profile = true;

@@ -6,3 +6,4 @@ import "./navigation.js";
 import "./profile.js";
 import "./sources.js";
 import "./traces.js";
+import "./python.js";

@@ -2,6 +2,7 @@
 
 import { button, byId, clipped, el, pairList, swatch, whenVisible } from "../ui/dom.js";
 import { drawFlame, layOutFlame, LEVEL_HEIGHT, moduleHues, pathTo } from "./flame.js";
+import { eventTitle } from "./samples.js";
 import { formatNumber, formatShare } from "../data/format.js";
 import { bindControl, derived, state, update, watch } from "../ui/state.js";
 import { firstInOrder, shareBar, showTable } from "../tables/table.js";
@@ -63,8 +64,8 @@ function showFlame(samples) {
     if (!call) return null;
     const figures = pairList([
       ["Share", formatShare(call.weight, samples.byStack().weight)],
-      ["Samples", call.count ? formatNumber(call.count) : ""],
-      [samples.run.events[state.event].name, samples.amount(call.weight)],
+      ["Samples", samples.isPython() || !call.count ? "" : formatNumber(call.count)],
+      [eventTitle(samples.run.events[state.event].name), samples.amount(call.weight)],
       ["Module", samples.module(call.frame)],
     ]);
     return [el("b", "", samples.name(call.frame)), figures];
@@ -93,12 +94,12 @@ function showFunctions(samples) {
       },
       {
         key: `${key}-samples`,
-        title: isCounted ? "Samples" : "Amount",
+        title:
+          isCounted && samples.run.events.every(({ name }) => eventTitle(name) === name)
+            ? "Samples"
+            : "Amount",
         value: (id) => amounts()[isCounted ? "count" : "weight"][id],
-        cell: (id) =>
-          samples.byStack().count
-            ? formatNumber(amounts().count[id])
-            : samples.amount(amounts().weight[id]),
+        cell: (id) => samples.size(amounts().count[id], amounts().weight[id]),
       },
     ];
   };
@@ -135,7 +136,7 @@ function showFunctions(samples) {
 function showControls(run) {
   const events = byId("event", HTMLSelectElement);
   const programs = byId("program", HTMLSelectElement);
-  run.events.forEach(({ name }, index) => events.add(new Option(name, String(index))));
+  run.events.forEach(({ name }, index) => events.add(new Option(eventTitle(name), String(index))));
   const named = [...new Set(run.profile.samples.program)].filter((id) => id >= 0);
   named.sort((a, b) => run.texts.get(a).localeCompare(run.texts.get(b)));
   for (const id of named) programs.add(new Option(run.texts.get(id), String(id)));

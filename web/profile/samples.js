@@ -8,6 +8,16 @@ import { derived, state } from "../ui/state.js";
 
 const SAMPLES_A_STEP = 10;
 const MOST_STEPS = 500;
+/** Their samples are stretches of time, whose count means nothing. */
+const PYTHON_EVENTS = new Map([
+  ["python-wall", "Python, wall time"],
+  ["python-cpu", "Python, CPU time"],
+]);
+
+/** @param {string} name */
+export function eventTitle(name) {
+  return PYTHON_EVENTS.get(name) ?? name;
+}
 
 /** Flags a task and all that it started. @param {Tasks} tasks @param {number} root */
 function withDescendants({ count, parent }, root) {
@@ -96,11 +106,27 @@ export class Samples {
     return this.byStack().weight === this.byStack().count ? "" : formatNumber(weight);
   }
 
+  isPython() {
+    return PYTHON_EVENTS.has(this.run.events[state.event].name);
+  }
+
+  /** A number of samples, or Python's time. @param {number} count @param {number} weight */
+  size(count, weight) {
+    if (this.isPython()) return formatDuration(weight);
+    return this.byStack().count ? formatNumber(count) : this.amount(weight);
+  }
+
   describe() {
     const { run } = this;
     const range = this.range();
     const { count, weight } = this.byStack();
-    const parts = [weight && !count ? this.amount(weight) : formatCount(count, "sample")];
+    const parts = [
+      this.isPython()
+        ? `${formatDuration(weight)} of Python's threads`
+        : weight && !count
+          ? this.amount(weight)
+          : formatCount(count, "sample"),
+    ];
     if (range) parts.push(`from ${formatSpan(run, range)}`);
     if (this.task() >= 0)
       parts.push(`in ${run.texts.get(run.tasks.label[this.task()])} and what it started`);

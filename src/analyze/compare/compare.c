@@ -46,7 +46,8 @@ double contributor_size(const struct contributor *cause)
 const char *contributor_kind_name(enum contributor_kind kind)
 {
     static const char *const names[CONTRIBUTOR_KIND_COUNT] = {
-        "program", "task", "recipe", "category", "phase", "function", "kernel", "gpu", "cause"};
+        "program",  "task",   "recipe", "category", "phase",
+        "function", "kernel", "gpu",    "cause",    "line"};
 
     return names[kind];
 }
@@ -231,6 +232,7 @@ int comparison_add(struct comparison *comparison, enum side side, const char *na
     add_path_causes(comparison, &summary->path);
     comparison->failed |= !wall_side_add(&comparison->walls[side], summary);
     causes_collect(comparison, summary, &amounts);
+    costs_add_python_lines(comparison, summary);
     conditions_collect(comparison, side, summary);
     pass_on_warnings(comparison, side, name, summary);
     summary_free(summary);

@@ -74,6 +74,7 @@ enum contributor_kind {
     CONTRIBUTOR_KERNEL,
     CONTRIBUTOR_GPU,
     CONTRIBUTOR_CAUSE, /* of the critical path */
+    CONTRIBUTOR_LINE,  /* of Python */
     CONTRIBUTOR_KIND_COUNT,
 };
 

@@ -40,6 +40,7 @@ void costs_find_causes(struct comparison *comparison, size_t top);
 /* Enters a run's programs, tasks, phases, functions and GPUs, and its profile's totals. */
 void causes_collect(struct comparison *comparison, const struct summary *summary,
                     struct amounts *totals);
+void costs_add_python_lines(struct comparison *comparison, const struct summary *summary);
 
 /* Conditions are what should be equal for a comparison to be fair: machine, settings, outcome. */
 struct conditions *conditions_new(void);

@@ -193,10 +193,29 @@ static const struct run_table warnings_table = {
     "warnings", true, warning_rows, {{"text", CELL_TEXT}}};
 
 const struct run_table *const run_tables[] = {
-    &tasks_table,         &whole_run_table,  &phases_table,  &findings_table, &critical_path_table,
-    &wall_by_cause_table, &waited_for_table, &scaling_table, &gpus_table,     &functions_table,
-    &readings_table,      &series_table,     &tracks_table,  &marks_table,    &gaps_table,
-    &facts_table,         &warnings_table,   &waits_table,   &edges_table,    NULL,
+    &tasks_table,
+    &whole_run_table,
+    &phases_table,
+    &findings_table,
+    &critical_path_table,
+    &wall_by_cause_table,
+    &waited_for_table,
+    &scaling_table,
+    &gpus_table,
+    &functions_table,
+    &readings_table,
+    &series_table,
+    &tracks_table,
+    &marks_table,
+    &gaps_table,
+    &facts_table,
+    &warnings_table,
+    &waits_table,
+    &edges_table,
+    &python_lines_table,
+    &python_stacks_table,
+    &python_samples_table,
+    NULL,
 };
 
 const struct run_table *run_table_find(const char *name)

@@ -1,12 +1,13 @@
 /* The page's stack samples. It adds them up itself, so that they can follow a selection. */
+#include "analyze/python/profile.h"
 #include "base/text.h"
 #include "report/page/parts.h"
 
-static void put_frames(struct page *page, struct buffer *block)
+static void put_frames(struct page *page, const struct run *run, struct buffer *block)
 {
     struct column columns[] = {{.as_differences = true}, {0}};
 
-    ARRAY_EACH(frame, &page->run->frames) {
+    ARRAY_EACH(frame, &run->frames) {
         const char *module = frame->module ? text_base_name(frame->module) : NULL;
 
         column_add_id(&columns[0], text_table_add(&page->texts, frame->function));
@@ -26,12 +27,12 @@ static void put_stacks(const struct run *run, struct buffer *block)
     block_put_columns(block, columns, COUNT_OF(columns));
 }
 
-static void put_samples(struct page *page, struct buffer *block)
+static void put_samples(struct page *page, const struct run *run, struct buffer *block)
 {
-    const struct outcome *span = &page->run->outcome;
+    const struct outcome *span = &run->outcome;
     struct column columns[7] = {{.as_differences = true}, [3] = {.as_differences = true}};
 
-    ARRAY_EACH(sample, &page->run->stack_samples) {
+    ARRAY_EACH(sample, &run->stack_samples) {
         /* The summary leaves these out too. */
         if (known(sample->time_ns) && !(span->flags & OUTCOME_UNTIMED) &&
             (sample->time_ns < span->start_ns || sample->time_ns > span->end_ns))
@@ -49,18 +50,22 @@ static void put_samples(struct page *page, struct buffer *block)
 
 void page_put_profile(struct page *page)
 {
+    struct python_profile profile;
+    const struct run *run = &profile.run;
     struct buffer block = {0};
 
+    page->failed |= python_profile_build(page->run, &profile) < 0;
     json_begin_array(&page->meta, "events");
-    ARRAY_EACH(event, &page->run->events) {
+    ARRAY_EACH(event, &run->events) {
         json_begin_object(&page->meta, NULL);
         page_text(page, "name", event->name);
         page_text(page, "unit", event->unit);
         json_end_object(&page->meta);
     }
     json_end_array(&page->meta);
-    put_frames(page, &block);
-    put_stacks(page->run, &block);
-    put_samples(page, &block);
+    put_frames(page, run, &block);
+    put_stacks(run, &block);
+    put_samples(page, run, &block);
     page_put_block(page, "profile", &block);
+    python_profile_free(&profile);
 }

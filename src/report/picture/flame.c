@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/figures/profile.h"
+#include "analyze/python/profile.h"
 #include "base/text.h"
 #include "report/picture/scene.h"
 #include "report/wording/profile.h"
@@ -169,8 +170,8 @@ static int draw(struct flame *flame, const struct picture_options *options, FILE
     return rc;
 }
 
-int flame_draw(const struct run *run, const struct picture_options *options, FILE *out,
-               struct error *err)
+static int draw_profile(const struct run *run, const struct picture_options *options, FILE *out,
+                        struct error *err)
 {
     struct flame flame = {run, header_title(run, options),
                           .least_width = options->no_prune ? LEAST_WIDTH / 10 : LEAST_WIDTH};
@@ -188,5 +189,17 @@ int flame_draw(const struct run *run, const struct picture_options *options, FIL
     call_tree_free(&flame.tree);
     profile_free(&flame.profile);
     buffer_free(&flame.text);
+    return rc;
+}
+
+int flame_draw(const struct run *run, const struct picture_options *options, FILE *out,
+               struct error *err)
+{
+    struct python_profile profile;
+    int rc = python_profile_build(run, &profile) < 0
+                 ? error_no_memory(err)
+                 : draw_profile(&profile.run, options, out, err);
+
+    python_profile_free(&profile);
     return rc;
 }

@@ -272,7 +272,8 @@ static bool is_worth_a_row(const struct printer *printer, enum measure measure,
 static void print_causes(struct printer *printer, enum measure measure, bool briefly)
 {
     static const char *const kinds[CONTRIBUTOR_KIND_COUNT] = {
-        "program", "task", "recipe", "kind of task", "phase", "function", "kernel", "GPU", "cause"};
+        "program",  "task",   "recipe", "kind of task", "phase",
+        "function", "kernel", "GPU",    "cause",        "Python line"};
 
     for (enum contributor_kind kind = 0; kind < CONTRIBUTOR_KIND_COUNT; kind++) {
         char title[64];
