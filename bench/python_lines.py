@@ -74,13 +74,14 @@ def trial(folder: Path, workload: str, rounds: int, sampler: list[str]) -> Trial
 
 
 def cost(rounds: int) -> None:
-    samplers = {name: argv for name, argv in SAMPLERS.items() if shutil.which(argv[0])}
+    samplers: dict[str, list[str]] = {"bare": []}
+    samplers |= {name: argv for name, argv in SAMPLERS.items() if shutil.which(argv[0])}
     for workload in ("loops", "library"):
         with scratch() as folder:
             size = round(200 * TRIAL_S / trial(folder, workload, 200, []).work_s)
             cases: dict[str, Callable[[], Trial]] = {
                 name: partial(trial, folder, workload, size, argv)
-                for name, argv in {"bare": [], **samplers}.items()
+                for name, argv in samplers.items()
             }
             results = paired(cases, rounds, warm_up=False)
         rows = [
@@ -95,7 +96,7 @@ def cost(rounds: int) -> None:
 
 
 def workers(count: int) -> None:
-    work = "import time\nend = time.time() + 8\nwhile time.time() < end: sum(range(3000)); time.sleep(0.01)"
+    work = "import time\nfor _ in range(800): sum(range(3000)); time.sleep(0.01)"
     script = f"import os\nfor _ in range({count - 1}):\n if os.fork() == 0: break\n{work}"
     with scratch() as folder:
         with subprocess.Popen([*RECORD, "--", sys.executable, "-c", script], cwd=folder) as tool:

@@ -31,7 +31,7 @@ TRAINING = """
             return image, index % 10
 
     def train():
-        layers = [torch.nn.Conv2d(3, 16, 3), torch.nn.Flatten(), torch.nn.Linear(14400, {outputs})]
+        layers = [torch.nn.Conv2d(3, 16, 3), torch.nn.Flatten(), torch.nn.Linear(14400, 10)]
         model = torch.nn.Sequential(*layers)
         optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
         loader = DataLoader(Images(), batch_size=32, {loader})
@@ -48,8 +48,8 @@ TRAINING = """
 
 
 def training(stage: Stage, **changes: object) -> list[str]:
-    usual = {"images": 512, "epochs": 2, "outputs": 10, "loader": "num_workers=2"}
-    settings = {**usual, "augment": "pass", "after_epoch": "pass", **changes}
+    settings: dict[str, object] = {"images": 512, "epochs": 2, "loader": "num_workers=2"}
+    settings |= {"augment": "pass", "after_epoch": "pass", **changes}
     return [TORCH_PYTHON, stage.write("train.py", TRAINING.format(**settings))]
 
 
@@ -109,7 +109,9 @@ def suite_of_a_real_project(stage: Stage) -> list[str]:
     shutil.copytree(package, stage.folder / "networkx")
     module = stage.folder / "networkx/algorithms/tree/mst.py"
     call = "    edges = minimum_spanning_edges("
-    module.write_text(module.read_text().replace(call, f"    __import__('time').sleep(0.1)\n{call}"))
+    module.write_text(
+        module.read_text().replace(call, f"    __import__('time').sleep(0.1)\n{call}")
+    )
     return [TORCH_PYTHON, "-m", "pytest", "-q", "networkx/algorithms/tree/tests/test_mst.py"]
 
 
@@ -189,7 +191,10 @@ def threads_that_release_the_gil(stage: Stage) -> list[str]:
         import hashlib
         from concurrent.futures import ThreadPoolExecutor
 
+        def digest(_):
+            return hashlib.pbkdf2_hmac("sha256", b"", b"", 500_000)
+
         with ThreadPoolExecutor({CORES}) as pool:
-            list(pool.map(lambda _: hashlib.pbkdf2_hmac("sha256", b"", b"", 500_000), range({8 * CORES})))
+            list(pool.map(digest, range({8 * CORES})))
     """
     return [PYTHON, stage.write("digests.py", script)]

@@ -1,4 +1,4 @@
-"""What the tests of Python's lines share. TEST_PYTHONS names more interpreters, with colons between."""
+"""What the tests of Python's lines share. TEST_PYTHONS lists more interpreters, like PATH."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The findings about Python, and the lines in the others. TORCH_PYTHON names a Python with PyTorch."""
+"""The findings about Python, and the lines in the others. TORCH_PYTHON is a Python with PyTorch."""
 
 import contextlib
 import os
@@ -72,7 +72,7 @@ def test_threads_that_queue_for_the_gil():
         threads = [threading.Thread(target=spin, args=[0.4]) for _ in range(4)]
         for thread in threads: thread.start()
         for thread in threads: thread.join()
-        """
+        """,
     )
     assert result["python"]["gil_wait_s"] > 0.8
     assert place("spin") in finding(result, "gil")["text"]
@@ -143,7 +143,10 @@ def test_a_training_loop_that_waits_for_its_data_loader():
         """,
         python=TORCH_PYTHON,
     )
-    (loop,) = query(f"select min(start_s) s from python_samples where line = {number_of('loop')} and file like '%job.py'")
+    (loop,) = query(
+        "select min(start_s) s from python_samples "
+        f"where line = {number_of('loop')} and file like '%job.py'"
+    )
     assert marked(result, "slow")["threads"] == 2
     text = finding(summary("run.runchart", "--from", loop["s"]), "data-loader")["text"]
     assert place("loop") in text
@@ -169,7 +172,9 @@ def run_ranks(*sources):
             ranks.append(stack.enter_context(started(*recorder, env=env)))
         assert [rank.wait(60) for rank in ranks] == [0] * len(ranks)
     run("merge", *(f"job-{rank}.runchart" for rank in range(len(sources))), "-o", "all.runchart")
-    return [each["text"] for each in summary("all.runchart")["findings"] if each["kind"] == "straggler"]
+    return [
+        each["text"] for each in summary("all.runchart")["findings"] if each["kind"] == "straggler"
+    ]
 
 
 def test_the_rank_that_others_spin_for_is_the_straggler():

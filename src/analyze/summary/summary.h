@@ -48,7 +48,7 @@ struct summary {
     struct path path;
     path_part_array waited_for;
     scaling_array scaling;
-    int64_t work_ns;  /* the CPU time, or in a build log without one the steps' time; or UNKNOWN */
+    int64_t work_ns; /* the CPU time, or in a build log without one the steps' time; or UNKNOWN */
     struct python_figures python;
     uint32_t failure; /* the task that failed the run, or NO_ID */
     finding_array findings;
