@@ -26,6 +26,7 @@ enum program_role {
     ROLE_PROBE, /* answers a question with its exit status */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order in which the table reads */
 struct program {
     const char *names; /* each between spaces */
     enum program_role role;
