@@ -1,5 +1,5 @@
 """Runs of real programs with a known cause, for bench/name_causes.py. Importing lists them."""
 
-from causes import healthy, python, unused_cores, waiting, wasted
+from causes import healthy, held_out, python, unused_cores, waiting, wasted
 
-__all__ = ["healthy", "python", "unused_cores", "waiting", "wasted"]
+__all__ = ["healthy", "held_out", "python", "unused_cores", "waiting", "wasted"]
