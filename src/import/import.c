@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "import/choose_event.h"
 #include "import/file_sets.h"
+#include "import/impossible_samples.h"
 #include "import/recognize.h"
 #include "import/source/encoding.h"
 #include "import/source/walk.h"
@@ -82,6 +83,8 @@ static int read_single(struct session *session, const struct importer *importer,
     session->job.filling = run;
     int rc = importer->read(in, &run->writer, err);
     session->job.items = items;
+    if (rc == 0 && run->tracks.count == 0)
+        rc = run_leave_out_impossible_samples(run, in->name, err);
     rc = keep_run(session, importer, run, in->name, list, rc, err);
     return rc < 0 ? rc : note_file(list, in->file, err);
 }

@@ -176,3 +176,54 @@ def test_the_files_of_two_captures_are_not_mixed():
     assert last["host"] == summary("boot2")["host"]
     assert any("2 runs" in warning for warning in last["warnings"])
     assert summary(*paths, "--run", 1)["host"] == summary("boot1")["host"]
+
+
+def steady(stamps, ticks=None, rss=None):
+    """Half of two CPUs, by one process. Counters stand still unless a block is 0.2 s on."""
+    ticks, rss = ticks or {}, rss or {}
+    stat = [(stamp, *cpu(ticks.get(n, 20 * n), 20 * n)) for n, stamp in enumerate(stamps)]
+    ps = [
+        (stamp, process(1, "init", 0, ticks.get(n, 20 * n), 0, pages=rss.get(n, 256)))
+        for n, stamp in enumerate(stamps)
+    ]
+    disks = [(stamp, disk("sda", ticks.get(n, 2 * n) + 2, 0)) for n, stamp in enumerate(stamps)]
+    logs = {"proc_stat.log": stat, "proc_ps.log": ps, "proc_diskstats.log": disks}
+    return summary(write({name: blocks(*log) for name, log in logs.items()}))
+
+
+STAMPS = list(range(1000, 1220, 20))
+
+
+@pytest.mark.parametrize(
+    ("at", "stamp"), [(0, 2**32 - 1), (4, 0), (4, 9000), (4, 2**32 - 1), (10, 0), (10, 2**62)]
+)
+def test_an_impossible_stamp_costs_its_sample(at, stamp):
+    result = steady([*STAMPS[:at], stamp, *STAMPS[at + 1 :]])
+    assert result["duration_s"] == (2 if at == 4 else 1.8)
+    assert result["host"]["cpu_busy_pct"] == pytest.approx(50)
+    assert "Left out 1 of the samples" in result["warnings"][0]
+
+
+def test_a_clock_that_is_set_adds_no_time():
+    result = steady([stamp + 170_000_000_000 * (stamp > 1100) for stamp in STAMPS])
+    assert result["duration_s"] == 2
+    assert "jumps" in result["warnings"][0]
+
+
+def test_a_pause_has_no_weight_in_the_mean():
+    result = steady(
+        [stamp + 360_000 * (stamp > 1100) for stamp in STAMPS], ticks=dict.fromkeys(range(6), 0)
+    )
+    assert result["duration_s"] == 3602
+    assert result["host"]["cpu_busy_pct"] == pytest.approx(100 * 4 * 0.5 / 9)
+    assert "pauses for 1h" in result["warnings"][0]
+
+
+def test_impossible_counters_set_no_total_or_peak():
+    result = steady(STAMPS, ticks={4: 2**32 - 1}, rss={6: 2**32 - 1})
+    assert (result["cpu_s"], result["tasks"][0]["cpu_s"]) == (2, 2)
+    assert (result["tasks"][0]["peak_rss_bytes"], result["host"]["disk_read_bytes"]) == (
+        2**20,
+        10240,
+    )
+    assert len(result["warnings"]) == 3

@@ -261,3 +261,39 @@ def test_the_path_of_a_ninja_log_names_outputs_and_their_targets():
     core, app = summary(log)["waited_for"]
     assert ("core/*.o" in core["name"], core["duration_s"]) == (True, 90)
     assert ("app/*.o" in app["name"], app["duration_s"]) == (True, 60)
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [(-T, 3), (-T, None), (2, -T), (3, 2), (2, 4e8), (60 - T, 61 - T), (4e8, None)],
+)
+def test_a_task_with_impossible_times_is_left_out(start, end):
+    for name in "abc":
+        task("b", f"{name}-1-r0", "do_fetch", 0, 4)
+    task("b", "odd-1-r0", "do_compile", start, end)
+    result = summary("b")
+    assert (result["duration_s"], result["task_count"]) == (4, 3)
+    assert any("Left out 1 of the build's tasks" in text for text in result["warnings"])
+
+
+def test_a_tasks_impossible_figures_are_unknown():
+    task("b", "a-1-r0", "do_fetch", 0, 4)
+    path = Path("b/a-1-r0/do_fetch")
+    text = path.read_text().replace("ru_utime: 2", "ru_utime: 4294967")
+    path.write_text(text.replace(": 30", ": 4294967295").replace(": 512", f": {2**60}"))
+    result = summary("b")
+    first = result["tasks"][0]
+    assert (first["cpu_s"], first["peak_rss_bytes"], first["read_bytes"]) == (None, None, None)
+    assert (first["write_bytes"], "Left out 3" in result["warnings"][0]) == (4096, True)
+
+
+def test_system_logs_with_a_pause_and_impossible_rows():
+    task("b", "a-1-r0", "do_fetch", 0, 4000)
+    before, after = [-T, 1, 2, 3, 4e8, 4], [3997, 3998, 3999, 4000]
+    cpu = [(int(n), "0.5 0 0") for n in before] + [(n, "0.25 0 0") for n in after]
+    system_log("reduced_proc_stat.log", *cpu[:-1], (4000, "42949672 0 0"))
+    memory = [(n, "1000 100 0 0 0 0") for n in (1, 2, 3, 4)]
+    system_log("reduced_proc_meminfo.log", *memory, *((n, "1000 900 0 0 0 0") for n in after))
+    assert summary("b")["host"]["cpu_busy_pct"] == pytest.approx((4 * 50 + 2 * 25) / 6)
+    metrics = {x["label"]: x["values"] for x in json.loads(run("metrics", "--json", "b").stdout)}
+    assert metrics["HostMemoryAverage"] == [pytest.approx(500 * 1024)]

@@ -11,16 +11,24 @@ struct block_reader {
     int64_t time_ns;     /* of the current block; never falls */
     int64_t previous_ns; /* of the one before it, or UNKNOWN */
     int64_t first_ns;
-    bool cut; /* the current block stops in the middle of a line */
+    bool cut;           /* the current block stops in the middle of a line */
+    bool follows_pause; /* the log's gauges are unknown since the block before */
 
-    bool after_empty;
+    struct run *run;
+    size_t first_series; /* that this log added to the run */
+    int64_t shift_ns;    /* from a stamp to its time, after a jump of the clock */
+    int64_t stray_count, pause_ns;
+    bool after_empty, in_stray, has_jumped;
     size_t words, closing_words; /* in the latest line, and in the last of the block before */
 };
 
-struct block_reader blocks_of(struct input *in, int64_t unit_ns);
+struct block_reader blocks_of(struct input *in, int64_t unit_ns, struct run *run);
 
-/* Moves to the next line of data, which is lines.text. Close `lines` at the end. */
+/* Moves to the next line of data, which is lines.text, past blocks whose stamp is impossible. */
 bool blocks_next(struct block_reader *blocks, struct error *err);
+
+/* As lines_close, and warns of what was wrong with the stamps. */
+int blocks_close(struct block_reader *blocks);
 
 /* The first line of data in a file's head, or NULL if it does not begin with a block. */
 const char *blocks_first_line(const char *head);
@@ -30,7 +38,8 @@ struct host_memory {
     double total, free, buffers, cached, swap_total, swap_free, available;
 };
 
-void blocks_write_memory(struct run *run, int64_t time_ns, const struct host_memory *memory);
+void blocks_write_memory(struct block_reader *blocks, int64_t time_ns,
+                         const struct host_memory *memory);
 
 /* Adds a reading to the host's series of the metric, which is added if need be. */
 void blocks_write_host(struct run *run, enum metric metric, int64_t time_ns, double value);

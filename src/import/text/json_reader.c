@@ -7,8 +7,12 @@
 #include <strings.h>
 #include <yajl/yajl_parse.h>
 
+#include "base/units.h"
+#include "import/text/json_strings.h"
+
 enum {
-    LONGEST_WORD = sizeof("-Infinity")
+    LONGEST_WORD = sizeof("-Infinity"),
+    LONGEST_MENDED_STRING = 16 * 1024,
 };
 
 struct parser {
@@ -22,6 +26,9 @@ struct parser {
     bool after_key, progressed, replaying;
     int64_t value_count; /* of whole outermost values */
     int64_t mended_at;   /* the offset of the latest repair */
+    int64_t string_end; /* the offset of the latest string's closing quote, if strings are mended */
+    int64_t mended_string_count;
+    bool after_string;
     int status;
 };
 
@@ -32,6 +39,7 @@ static inline int emit(struct parser *parser, enum json_token token, const void 
 
     parser->progressed = true;
     parser->after_key = token == JSON_KEY;
+    parser->after_string = token == JSON_STRING;
     if (depth >= parser->silent_depth) {
         if (depth == parser->silent_depth && token != JSON_OBJECT && token != JSON_ARRAY)
             parser->silent_depth = SIZE_MAX;
@@ -62,7 +70,12 @@ static int on_number(void *context, const char *text, size_t size)
 
 static int on_string(void *context, const unsigned char *text, size_t size)
 {
-    return emit(context, JSON_STRING, text, size);
+    struct parser *parser = context;
+
+    if (parser->reader->mends_strings)
+        parser->string_end =
+            parser->in->offset + (int64_t)yajl_get_bytes_consumed(parser->yajl) - 1;
+    return emit(parser, JSON_STRING, text, size);
 }
 
 static int on_key(void *context, const unsigned char *text, size_t size)
@@ -206,6 +219,37 @@ static ssize_t mend(struct parser *parser, const char *bytes, size_t size)
     return parser->status < 0 ? parser->status : (ssize_t)(word_end ? word_end : at - 1);
 }
 
+/* As `mend`, for an error that is described already and may come from an unescaped string. */
+static ssize_t mend_string(struct parser *parser, size_t at)
+{
+    const char *bytes;
+    ssize_t size = input_peek(parser->in, at + LONGEST_MENDED_STRING, &bytes, parser->err);
+
+    if (size < 0)
+        return size;
+    const char *limit = bytes + MIN((size_t)size, at + LONGEST_MENDED_STRING), *end = NULL;
+    const char *closed = bytes + MAX(parser->string_end - parser->in->offset, 0);
+    bool in_array = parser->open.data[parser->open.size - 1] == '[';
+
+    /* yajl has either taken a quote inside for the end, or stopped before it gave the string. */
+    if (parser->after_string && *closed == '"')
+        end = json_string_end(closed, limit, in_array);
+    if (!end || end == closed) {
+        const char *start = json_string_start(bytes, bytes + at);
+
+        end = start && (in_array || parser->after_key)
+                  ? json_string_end(bytes + at, limit, in_array)
+                  : NULL;
+        if (!end)
+            return -EINVAL;
+        if (!emit(parser, JSON_STRING, start, (size_t)(end - start)))
+            return parser->status;
+    }
+    parser->after_string = false;
+    parser->mended_string_count++;
+    return restart_after_value(parser) < 0 ? -ENOMEM : end + 1 - bytes;
+}
+
 /* Keeps a word that may be NaN in one piece. */
 static size_t without_split_word(const char *bytes, size_t size)
 {
@@ -230,7 +274,13 @@ static ssize_t handle_stop(struct parser *parser, const char *bytes, size_t size
     if (parser->status < 0)
         return error_prefix(parser->err, parser->status, "offset %" PRId64,
                             parser->in->offset + (int64_t)yajl_get_bytes_consumed(parser->yajl));
-    return parser->reader->pause ? hand_over(parser) : mend(parser, bytes, size);
+    if (parser->reader->pause)
+        return hand_over(parser);
+    size_t at = MIN(yajl_get_bytes_consumed(parser->yajl), size);
+    ssize_t taken = mend(parser, bytes, size);
+    bool may_be_string = taken == -EINVAL && parser->status == 0 && parser->open.size > 0;
+
+    return may_be_string && parser->reader->mends_strings ? mend_string(parser, at) : taken;
 }
 
 static void warn_of_rest(struct parser *parser, const char *bytes, size_t size)
@@ -316,6 +366,10 @@ int json_read(struct input *in, struct json_reader *reader, struct error *err)
         rc = parse(&parser);
     if (rc == 0 && parser.open.size > 0)
         input_mark_cut(in);
+    if (parser.mended_string_count > 0)
+        job_warn(in->job,
+                 "The writer of %s did not escape %s of its texts, which may be cut short.",
+                 in->name, units_count(parser.mended_string_count).text);
     release(&parser);
     return rc;
 }

@@ -27,6 +27,12 @@ struct json_reader {
     int (*on_token)(struct json_reader *reader, enum json_token token, struct json_text text,
                     size_t depth);
 
+    /*
+     * For formats whose items refer to each other by position, so that none can be dropped: a
+     * string that was not escaped is taken as it stands, up to its first quote, with a warning.
+     */
+    bool mends_strings;
+
     /* The handler sets this on JSON_KEY to get no tokens of the value, or of a container just
      * begun. */
     bool skip;

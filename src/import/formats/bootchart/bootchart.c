@@ -86,7 +86,7 @@ int boot_close_log(struct block_reader *blocks, struct log_span *span)
 {
     if (blocks->count > span->block_count)
         *span = (struct log_span){blocks->count, blocks->first_ns, blocks->time_ns};
-    return lines_close(&blocks->lines);
+    return blocks_close(blocks);
 }
 
 static const struct log_span *main_span(const struct boot_capture *capture)

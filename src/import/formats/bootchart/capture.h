@@ -9,6 +9,11 @@
 /* Stamps and the kernel's counters are both in hundredths of a second. */
 #define TICK_NS (10 * NS_PER_MS)
 
+enum {
+    MOST_CORES = 1024,
+    LATEST_COPY_TICKS = 500, /* after its stamp, that a busy logger copies a file */
+};
+
 enum log_kind {
     LOG_NONE,
     LOG_HEADER,

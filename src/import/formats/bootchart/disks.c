@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "import/formats/bootchart/capture.h"
 
+#define FASTEST_BYTES_PER_S 5e10
+
 enum {
     SECTOR_BYTES = 512,
     /* Among the numbers that follow the name. */
@@ -20,6 +22,7 @@ struct disk {
     int64_t time_ns;
     double sectors_read, sectors_written, busy_ms; /* as last stated */
     double read_bytes, write_bytes;
+    bool has_leapt;
 };
 
 struct disk_log {
@@ -98,6 +101,22 @@ static double growth(double *stated, int64_t now)
     return grown;
 }
 
+/* Whether the counters are further ahead than any disk gets, unless they were so before too. */
+static bool leaps(const struct disk_log *log, struct disk *disk, const int64_t *column)
+{
+    double sectors = fmax((double)column[COLUMN_SECTORS_READ] - disk->sectors_read,
+                          (double)column[COLUMN_SECTORS_WRITTEN] - disk->sectors_written);
+    int64_t elapsed_ns = log->blocks.time_ns - known_or(disk->time_ns, log->blocks.time_ns);
+    bool is_ahead = sectors * SECTOR_BYTES >
+                    FASTEST_BYTES_PER_S * clock_seconds(elapsed_ns + LATEST_COPY_TICKS * TICK_NS);
+
+    if (is_ahead && disk->has_leapt) {
+        disk->sectors_read = (double)column[COLUMN_SECTORS_READ];
+        disk->sectors_written = (double)column[COLUMN_SECTORS_WRITTEN];
+    }
+    return disk->has_leapt = is_ahead;
+}
+
 static void update_disk(struct disk_log *log, struct disk *disk, const int64_t *column)
 {
     struct run_writer *out = &log->run->writer;
@@ -138,7 +157,9 @@ static bool read_line(struct disk_log *log)
         return name != NULL;
     const uint64_t *index = map_find(&log->by_name, map_pointer_key(name));
     struct disk *disk = index ? &log->disks.items[*index] : add_disk(log, name, column);
-    if (disk)
+    if (disk && leaps(log, disk, column))
+        lines_skip(&log->blocks.lines, "no more sectors than a disk can move in that time");
+    else if (disk)
         update_disk(log, disk, column);
     return disk != NULL;
 }
@@ -146,7 +167,7 @@ static bool read_line(struct disk_log *log)
 int boot_read_diskstats(struct boot_capture *capture, struct input *in, struct run *run,
                         struct error *err)
 {
-    struct disk_log log = {.blocks = blocks_of(in, TICK_NS), .run = run};
+    struct disk_log log = {.blocks = blocks_of(in, TICK_NS, run), .run = run};
 
     while (blocks_next(&log.blocks, err))
         if (!read_line(&log))

@@ -9,12 +9,14 @@
 struct cpu_ticks {
     int64_t time_ns;
     double user, system, idle, iowait, steal;
+    bool is_pause; /* an interval of which the ticks tell nothing, as when the machine slept */
 };
 
 struct cpu_log {
     struct cpu_ticks before;
     ARRAY(struct cpu_ticks) intervals; /* each with its start */
     double total_ticks;
+    bool has_leapt; /* the latest counts were further ahead than any machine gets */
 };
 
 static bool parse_cpu(const char *text, int64_t time_ns, struct cpu_ticks *out)
@@ -51,7 +53,8 @@ static double total_of(const struct cpu_ticks *ticks)
 }
 
 /* An interval without time or without ticks becomes part of the next one. */
-static bool advance_cpu(struct cpu_log *log, const struct cpu_ticks *now)
+static bool advance_cpu(struct cpu_log *log, const struct cpu_ticks *now,
+                        struct block_reader *blocks)
 {
     const struct cpu_ticks *before = &log->before;
     /* The kernel's idle and iowait counts can fall. */
@@ -65,10 +68,21 @@ static bool advance_cpu(struct cpu_log *log, const struct cpu_ticks *now)
     if (known(before->time_ns)) {
         if (now->time_ns == before->time_ns || total_of(&used) == 0)
             return true;
+        double elapsed_ticks = (double)(now->time_ns - before->time_ns) / TICK_NS;
+
+        if (total_of(&used) > MOST_CORES * (elapsed_ticks + LATEST_COPY_TICKS)) {
+            lines_skip(&blocks->lines, "no more ticks than a machine can count in that time");
+            /* Counts that stay so high are the new base. */
+            log->before = log->has_leapt ? *now : *before;
+            log->has_leapt = true;
+            return true;
+        }
+        used.is_pause = blocks->follows_pause && total_of(&used) < elapsed_ticks / 2;
         if (!ARRAY_PUSH(&log->intervals, used))
             return false;
         log->total_ticks += total_of(&used);
     }
+    log->has_leapt = false;
     log->before = *now;
     return true;
 }
@@ -105,7 +119,8 @@ static double write_intervals(const struct cpu_log *log, struct run *run)
     double ticks = 0, busy = 0;
 
     ARRAY_EACH(used, &log->intervals) {
-        write_cpu(run, by_ticks ? time_by_ticks(log, ticks) : used->time_ns, used, total_of(used));
+        write_cpu(run, by_ticks ? time_by_ticks(log, ticks) : used->time_ns, used,
+                  used->is_pause ? NAN : total_of(used));
         ticks += total_of(used);
         busy += used->user + used->system;
     }
@@ -118,7 +133,7 @@ static double write_intervals(const struct cpu_log *log, struct run *run)
 int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *run,
                    struct error *err)
 {
-    struct block_reader blocks = blocks_of(in, TICK_NS);
+    struct block_reader blocks = blocks_of(in, TICK_NS, run);
     struct cpu_log log = {.before.time_ns = UNKNOWN};
     struct cpu_ticks now;
     int64_t cpus = 0, most_cpus = 0, value;
@@ -134,8 +149,8 @@ int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *r
             if (!parse_cpu(text + 3, blocks.time_ns, &now))
                 lines_skip(&blocks.lines, "four or more counts of ticks after cpu");
             else
-                blocks.lines.status =
-                    advance_cpu(&log, &now) ? job_count(in->job, 1, err) : error_no_memory(err);
+                blocks.lines.status = advance_cpu(&log, &now, &blocks) ? job_count(in->job, 1, err)
+                                                                       : error_no_memory(err);
         } else if (scan_keyed_int(text, "procs_running", &value)) {
             blocks_write_host(run, METRIC_RUNNING, blocks.time_ns, (double)value);
         } else if (scan_keyed_int(text, "procs_blocked", &value)) {
@@ -155,17 +170,18 @@ int boot_read_stat(struct boot_capture *capture, struct input *in, struct run *r
     return boot_close_log(&blocks, &capture->cpu_span);
 }
 
-static void write_whole_memory(struct run *run, int64_t time_ns, struct host_memory *memory)
+static void write_whole_memory(struct block_reader *blocks, int64_t time_ns,
+                               struct host_memory *memory)
 {
     if (!isnan(memory->total + memory->free + memory->buffers + memory->cached))
-        blocks_write_memory(run, time_ns, memory);
+        blocks_write_memory(blocks, time_ns, memory);
     *memory = (struct host_memory){NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 }
 
 int boot_read_meminfo(struct boot_capture *capture, struct input *in, struct run *run,
                       struct error *err)
 {
-    struct block_reader blocks = blocks_of(in, TICK_NS);
+    struct block_reader blocks = blocks_of(in, TICK_NS, run);
     struct host_memory memory = {.total = NAN};
     const struct {
         const char *key;
@@ -180,7 +196,7 @@ int boot_read_meminfo(struct boot_capture *capture, struct input *in, struct run
 
     while (blocks_next(&blocks, err)) {
         if (block != blocks.count)
-            write_whole_memory(run, time_ns, &memory);
+            write_whole_memory(&blocks, time_ns, &memory);
         block = blocks.count;
         time_ns = blocks.time_ns;
         if (!strchr(blocks.lines.text, ':'))
@@ -189,7 +205,7 @@ int boot_read_meminfo(struct boot_capture *capture, struct input *in, struct run
             if (scan_keyed_int(blocks.lines.text, fields[i].key, &value))
                 *fields[i].value = (double)value;
     }
-    write_whole_memory(run, time_ns, &memory);
+    write_whole_memory(&blocks, time_ns, &memory);
     return boot_close_log(&blocks, &capture->other_span);
 }
 
@@ -210,7 +226,7 @@ static void write_traffic(struct run *run, struct traffic *traffic)
 int boot_read_netdev(struct boot_capture *capture, struct input *in, struct run *run,
                      struct error *err)
 {
-    struct block_reader blocks = blocks_of(in, TICK_NS);
+    struct block_reader blocks = blocks_of(in, TICK_NS, run);
     struct traffic traffic = {.time_ns = UNKNOWN};
 
     while (blocks_next(&blocks, err)) {

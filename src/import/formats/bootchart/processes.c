@@ -5,6 +5,8 @@
 #include "import/formats/bootchart/capture.h"
 #include "import/text/numbers.h"
 
+#define MOST_RSS_BYTES (INT64_C(1) << 42)
+
 enum {
     PAGE_BYTES = 4096, /* no capture states it */
 };
@@ -132,6 +134,20 @@ static int find_process(struct boot_capture *capture, const struct block_reader 
     return process && process->name ? rc : error_no_memory(err);
 }
 
+static void leave_out_impossible(const struct boot_process *process, struct block_reader *blocks,
+                                 struct process_sample *seen)
+{
+    int64_t cpu_ns = known(seen->start_ticks) ? process->cpu_ns : process->stated_cpu_ns;
+    bool leaps = process->last_block > 0 &&
+                 (seen->cpu_ns - cpu_ns) / MOST_CORES >
+                     blocks->time_ns - process->seen_ns + LATEST_COPY_TICKS * TICK_NS;
+
+    if (leaps || seen->rss_bytes > MOST_RSS_BYTES)
+        lines_skip(&blocks->lines, "no more CPU time and memory than a machine has");
+    seen->cpu_ns = leaps ? cpu_ns : seen->cpu_ns;
+    seen->rss_bytes = seen->rss_bytes > MOST_RSS_BYTES ? UNKNOWN : seen->rss_bytes;
+}
+
 static bool note_ps(struct boot_process *process, const struct block_reader *blocks,
                     const struct process_sample *seen)
 {
@@ -141,11 +157,14 @@ static bool note_ps(struct boot_process *process, const struct block_reader *blo
     if (process->last_block == 0 && (process->start_ns < now_ns || blocks->count > 1) &&
         !observe(process, PROCESS_CPU, process->start_ns, 0))
         return false;
+    if (process->last_block > 0 && blocks->follows_pause &&
+        !observe(process, PROCESS_RSS, process->seen_ns, NAN))
+        return false;
     process->cpu_ns = MAX(process->cpu_ns, seen->cpu_ns);
     process->peak_rss_bytes = MAX(process->peak_rss_bytes, seen->rss_bytes);
     return observe(process, PROCESS_CPU, now_ns, (double)process->cpu_ns) &&
            observe(process, PROCESS_STATE, now_ns, seen->state == 't' ? 'T' : seen->state) &&
-           observe(process, PROCESS_RSS, now_ns, (double)seen->rss_bytes);
+           observe(process, PROCESS_RSS, now_ns, known_to_double(seen->rss_bytes));
 }
 
 static bool observe_counters(struct boot_process *process, int64_t time_ns)
@@ -182,9 +201,10 @@ static bool note_taskstats(struct boot_process *process, const struct block_read
     return kept && observe_counters(process, blocks->time_ns);
 }
 
-static int read_log(struct boot_capture *capture, struct input *in, bool is_ps, struct error *err)
+static int read_log(struct boot_capture *capture, struct input *in, struct run *run, bool is_ps,
+                    struct error *err)
 {
-    struct block_reader blocks = blocks_of(in, TICK_NS);
+    struct block_reader blocks = blocks_of(in, TICK_NS, run);
     struct line_reader *lines = &blocks.lines;
     int64_t last_listing = 0;
 
@@ -201,6 +221,7 @@ static int read_log(struct boot_capture *capture, struct input *in, bool is_ps, 
         lines->status = find_process(capture, &blocks, &seen, &process, err);
         if (lines->status < 0)
             break;
+        leave_out_impossible(process, &blocks, &seen);
         if (!(is_ps ? note_ps : note_taskstats)(process, &blocks, &seen))
             lines->status = error_no_memory(err);
         process->seen_ns = blocks.time_ns;
@@ -215,14 +236,13 @@ static int read_log(struct boot_capture *capture, struct input *in, bool is_ps, 
     return boot_close_log(&blocks, &capture->process_span);
 }
 
-int boot_read_ps(struct boot_capture *capture, struct input *in, struct run *run UNUSED,
-                 struct error *err)
+int boot_read_ps(struct boot_capture *capture, struct input *in, struct run *run, struct error *err)
 {
-    return read_log(capture, in, true, err);
+    return read_log(capture, in, run, true, err);
 }
 
-int boot_read_taskstats(struct boot_capture *capture, struct input *in, struct run *run UNUSED,
+int boot_read_taskstats(struct boot_capture *capture, struct input *in, struct run *run,
                         struct error *err)
 {
-    return read_log(capture, in, false, err);
+    return read_log(capture, in, run, false, err);
 }

@@ -27,12 +27,19 @@ struct build {
     ARRAY(struct task) tasks;
     int64_t start_ns, end_ns; /* as build_stats states them */
     int64_t first_sample_ns, last_sample_ns;
+    int64_t impossible_count; /* of tasks that were left out */
     unsigned logs_read;
 };
 
 int build_read_task(struct build *build, struct input *in, struct error *err);
 int build_read_log(struct build *build, enum build_file kind, struct input *in, struct run *run,
                    struct error *err);
+
+/* `elapsed_ns` is the duration that the task's file states, or UNKNOWN. */
+bool build_times_are_possible(const struct task *task, int64_t elapsed_ns);
+
+/* Once all files are read. Warns of what it leaves out. */
+int build_leave_out_impossible(struct build *build, struct run_writer *out, struct error *err);
 
 /* If the line is "KEY: value", in any letter case, the value; otherwise NULL. */
 const char *build_value_of(const char *line, const char *key);

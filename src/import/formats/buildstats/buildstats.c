@@ -121,12 +121,13 @@ static int by_start(const void *a, const void *b)
     return strcmp(left->name, right->name);
 }
 
-static int finish(void *state, struct run *run, struct error *err UNUSED)
+static int finish(void *state, struct run *run, struct error *err)
 {
     struct build *build = state;
     struct outcome outcome = outcome_blank();
     uint32_t host = blocks_host(run, NULL, 0);
     bool open_ended = build->tasks.count == 0;
+    int rc = build_leave_out_impossible(build, &run->writer, err);
 
     ARRAY_SORT(&build->tasks, by_start);
     ARRAY_EACH(task, &build->tasks) {
@@ -145,7 +146,7 @@ static int finish(void *state, struct run *run, struct error *err UNUSED)
                     "The build's end was not recorded: it was stopped, or is still running.");
     }
     writer_outcome(&run->writer, &outcome);
-    return 0;
+    return rc;
 }
 
 static void release(void *state)

@@ -54,6 +54,13 @@ static void read_cpu(struct system_log *log)
 
     while (next_numbers(log, share, COUNT_OF(share))) {
         int64_t now_ns = log->blocks.time_ns;
+        bool is_possible =
+            fmin(fmin(share[0], share[1]), share[2]) >= 0 && share[0] + share[1] + share[2] < 1.1;
+
+        if (!is_possible)
+            lines_skip(&log->blocks.lines, "shares of the machine, from 0 to 1");
+        if (!is_possible || log->blocks.follows_pause)
+            share[0] = share[1] = share[2] = NAN;
         if (now_ns > since_ns)
             write_cpu(log->run, known_or(since_ns, now_ns - NS_PER_S), share[0], share[1],
                       share[2]);
@@ -75,8 +82,9 @@ static void read_pressure(struct system_log *log, enum metric metric)
         stalled_ns += values[3] * NS_PER_US;
         if (now_ns == since_ns)
             continue;
-        blocks_write_host(log->run, metric, since_ns,
-                          fmin(100 * stalled_ns / (double)(now_ns - since_ns), 100));
+        double percent = fmin(100 * stalled_ns / (double)(now_ns - since_ns), 100);
+
+        blocks_write_host(log->run, metric, since_ns, log->blocks.follows_pause ? NAN : percent);
         since_ns = now_ns;
         stalled_ns = 0;
     }
@@ -91,7 +99,7 @@ static void read_memory(struct system_log *log)
     while (next_numbers(log, kib, COUNT_OF(kib)))
         if (log->blocks.time_ns > log->blocks.previous_ns)
             blocks_write_memory(
-                log->run, log->blocks.time_ns,
+                &log->blocks, log->blocks.time_ns,
                 &(struct host_memory){kib[0], kib[1], kib[2], kib[3], kib[4], kib[5], NAN});
 }
 
@@ -197,7 +205,7 @@ static void read_space(struct system_log *log)
 int build_read_log(struct build *build, enum build_file kind, struct input *in, struct run *run,
                    struct error *err)
 {
-    struct system_log log = {blocks_of(in, NS_PER_S), run, err};
+    struct system_log log = {blocks_of(in, NS_PER_S, run), run, err};
 
     switch (kind) {
     case BUILD_FILE_CPU:
@@ -229,5 +237,5 @@ int build_read_log(struct build *build, enum build_file kind, struct input *in, 
             build->first_sample_ns = log.blocks.first_ns;
         build->last_sample_ns = MAX(build->last_sample_ns, log.blocks.time_ns);
     }
-    return lines_close(&log.blocks.lines);
+    return blocks_close(&log.blocks);
 }

@@ -72,6 +72,11 @@ static int add_task(struct task_file *file, struct error *err)
         task.start_ns = task.end_ns - known_or(field[FIELD_ELAPSED], 0);
     if (!known(task.end_ns) && known(field[FIELD_ELAPSED]))
         task.end_ns = task.start_ns + field[FIELD_ELAPSED];
+    if (!build_times_are_possible(&task, field[FIELD_ELAPSED])) {
+        file->build->impossible_count++;
+        clear_record(file);
+        return 0;
+    }
     task.flags = TASK_HAS_CHILDREN_TOTALS | (known(task.end_ns) ? TASK_FINISHED : 0) |
                  (file->failed ? TASK_FAILED : 0);
     task.cpu_ns = known_or(field[FIELD_RUSAGE_CPU], field[FIELD_TICKS_CPU]);

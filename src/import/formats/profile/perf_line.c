@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -38,7 +39,11 @@ static bool consists_of(struct perf_word word, const char *bytes)
 
 static bool read_number(struct perf_word word, int64_t *out)
 {
-    return consists_of(word, DIGITS) && scan_int(&word.text, out);
+    if (!consists_of(word, DIGITS))
+        return false;
+    if (!scan_int(&word.text, out))
+        *out = INT64_MAX;
+    return true;
 }
 
 static bool read_pid(struct perf_word word, int64_t *out)
@@ -78,10 +83,10 @@ static bool read_time(struct perf_word word, struct perf_line *line)
 
     if (whole == 0 || (word.text[whole] != '.' && word.text[whole] != ',') ||
         whole + 2 + strspn(word.text + whole + 1, DIGITS) != word.length ||
-        word.text[word.length - 1] != ':' || !scan_int(&word.text, &seconds) ||
-        seconds > TIME_LIMIT_NS / NS_PER_S)
+        word.text[word.length - 1] != ':' || !scan_int(&word.text, &seconds))
         return false;
-    line->time_ns = seconds * NS_PER_S;
+    /* With --off-cpu, perf gives its samples a time 585 years ahead. */
+    line->time_ns = MIN(seconds, TIME_LIMIT_NS / NS_PER_S + 1) * NS_PER_S;
     line->time_decimals = word.length - whole - 2;
     while (*++word.text != ':')
         line->time_ns += (*word.text - '0') * (scale /= 10);

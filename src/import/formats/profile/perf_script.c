@@ -136,7 +136,8 @@ static uint32_t find_event(struct script *script)
 {
     const char *name = script->event.size ? buffer_text(&script->event) : "samples";
     bool is_time = known(script->line.period) &&
-                   (text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock"));
+                   (text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock") ||
+                    text_starts_with(name, "offcpu-time"));
 
     return writer_event(script->sink->out, name, is_time ? "nanoseconds" : "count");
 }
@@ -157,14 +158,15 @@ static int write_sample(struct script *script, uint32_t stack, struct error *err
                                                     : error_no_memory(err);
     }
     script->first_ns = MIN(known_or(script->first_ns, sample.time_ns), sample.time_ns);
-    script->last_ns = MAX(script->last_ns, sample.time_ns);
+    if (sample.time_ns < TIME_LIMIT_NS)
+        script->last_ns = MAX(script->last_ns, sample.time_ns);
     return sink_write(script->sink, line->pid, sample, err);
 }
 
 /* With --reltime the first sample is at 0. Long before all others, 0 is a time that was lost. */
 static int write_samples_at_zero(struct script *script, struct error *err)
 {
-    bool is_lost = known(script->first_ns) &&
+    bool is_lost = known(script->last_ns) &&
                    script->first_ns > MAX(script->last_ns - script->first_ns, NS_PER_S);
     int rc = job_count(script->sink->in->job, -(int64_t)script->at_zero.count, err);
 

@@ -1,8 +1,11 @@
 /* Turns a speedscope file's profiles into stack samples. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "import/formats/profile/speedscope.h"
+
+#define LONGEST_STRETCH_NS (NS_PER_S * 86400 * 7) /* of one sample, or between two events */
 
 enum {
     FINEST_PIECES = 1000 /* a long stretch is cut up, so that a window of time gets its part */
@@ -113,7 +116,8 @@ static int write_sampled(struct writing *writing, const struct speedscope_profil
         int64_t weight = sink_time_ns(profile->numbers.count ? profile->numbers.items[i] : 1,
                                       writing->unit->scale);
 
-        if (weight < 0 || (writing->unit->is_time && known(end) && weight / 2 > end - start)) {
+        if (weight < 0 || (writing->unit->is_time && (weight > LONGEST_STRETCH_NS ||
+                                                      (known(end) && weight / 2 > end - start)))) {
             writing->file->impossible_count++;
             continue;
         }
@@ -121,6 +125,16 @@ static int write_sampled(struct writing *writing, const struct speedscope_profil
         at = MIN(at + weight, TIME_LIMIT_NS);
     }
     return rc;
+}
+
+/* Returns the end of the stretch that the next event bears out. */
+static int64_t skip_stretch(struct writing *writing, const struct speedscope_profile *profile,
+                            size_t event, int64_t from, int64_t to)
+{
+    const double *times = profile->numbers.items;
+
+    writing->file->impossible_count++;
+    return event + 1 < profile->numbers.count && times[event + 1] >= times[event] ? to : from;
 }
 
 /* These are stretches of time and no samples, so they have no count. */
@@ -143,6 +157,8 @@ static int write_evented(struct writing *writing, const struct speedscope_profil
             writing->file->impossible_count++;
         else if (stack == NO_ID)
             from = to;
+        else if (writing->unit->is_time && to - from > LONGEST_STRETCH_NS)
+            from = skip_stretch(writing, profile, i, from, to);
         else
             for (; rc == 0 && from < to; from += MIN(to - from, piece))
                 rc = write_sample(writing, stack, from, MIN(to - from, piece));

@@ -155,11 +155,39 @@ static int on_field(void *context, int field, enum json_token token, struct json
     return 0;
 }
 
+static bool is_far(int64_t apart_ns, int64_t extent_ns)
+{
+    return apart_ns > 60 * NS_PER_S && apart_ns / 10 > extent_ns;
+}
+
+/* V8 samples all the time, even when idle, so a start or end far from every sample is wrong. */
+static int64_t believed_length_ns(struct reader *reader, int64_t stated_ns)
+{
+    int64_t *deltas_ns = reader->v8.deltas_ns.items, extent_ns = 0, length_ns = stated_ns;
+
+    if (reader->v8.deltas_ns.count < 2 || isnan(reader->end - reader->start))
+        return stated_ns;
+    for (size_t i = 1; i < reader->v8.deltas_ns.count; i++)
+        if (deltas_ns[i] > -V8_LONGEST_DELTA_NS && deltas_ns[i] < V8_LONGEST_DELTA_NS)
+            extent_ns = known_sum(extent_ns, deltas_ns[i]);
+    if (is_far(deltas_ns[0], extent_ns) && stated_ns > deltas_ns[0]) {
+        length_ns -= deltas_ns[0];
+        deltas_ns[0] = 0;
+    }
+    if (length_ns < 0 || is_far(length_ns, extent_ns))
+        length_ns = UNKNOWN;
+    if (length_ns != stated_ns || !known(length_ns))
+        job_warn(reader->sink->in->job, "Left out the impossible start or end time of %s.",
+                 reader->sink->in->name);
+    return length_ns;
+}
+
 static int write_profile(struct reader *reader)
 {
     double unit_ns = (double)(reader->is_old ? NS_PER_S : NS_PER_US);
     struct outcome outcome = outcome_blank();
-    struct v8_span span = {0, sink_time_ns(reader->end - reader->start, unit_ns)};
+    int64_t stated_ns = sink_time_ns(reader->end - reader->start, unit_ns);
+    struct v8_span span = {0, believed_length_ns(reader, stated_ns)};
 
     if (span.end_ns > 0) {
         outcome.start_ns = 0;

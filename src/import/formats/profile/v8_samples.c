@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define LONGEST_DELTA_NS (NS_PER_S * 86400) /* in a profile that does not state its end */
+#define SHORTEST_PAUSE_NS (5 * NS_PER_S)
 
 struct v8_node {
     int64_t hit_count;
@@ -125,7 +125,7 @@ static int by_time(const void *a, const void *b, void *context UNUSED)
 /* Deltas may be negative, as samples come from two threads, but none can exceed the whole. */
 static void add_up_deltas(struct v8_samples *v8, struct v8_span span, struct timed_node *out)
 {
-    int64_t longest_ns = known(span.end_ns) ? span.end_ns - span.start_ns : LONGEST_DELTA_NS;
+    int64_t longest_ns = known(span.end_ns) ? span.end_ns - span.start_ns : V8_LONGEST_DELTA_NS;
     int64_t last_ns = known_or(span.end_ns, TIME_LIMIT_NS), time_ns = span.start_ns, impossible = 0;
 
     for (size_t i = 0; i < v8->sampled.count; i++) {
@@ -140,6 +140,12 @@ static void add_up_deltas(struct v8_samples *v8, struct v8_span span, struct tim
     if (impossible > 0)
         job_warn(v8->in->job, "Left out the impossible time of %s of the CPU samples in %s.",
                  units_count(impossible).text, v8->in->name);
+}
+
+/* As when the process was stopped. */
+static bool is_pause(int64_t step_ns, int64_t step_before_ns)
+{
+    return step_ns > SHORTEST_PAUSE_NS && step_ns / 100 > step_before_ns;
 }
 
 static int write_timed(struct v8_samples *v8, struct v8_span span, struct error *err)
@@ -159,10 +165,15 @@ static int write_timed(struct v8_samples *v8, struct v8_span span, struct error 
                  : 0;
 
     for (size_t i = 0; rc == 0 && i < count; i++) {
+        int64_t until_ns = i + 1 < count ? timed[i + 1].time_ns : span.end_ns;
+
         sample.time_ns = timed[i].time_ns;
-        /* Without an end, the last weighs what the one before did. */
-        if (i + 1 < count || known(span.end_ns))
-            sample.weight = (i + 1 < count ? timed[i + 1].time_ns : span.end_ns) - sample.time_ns;
+        /* Before a pause, or last without an end, a sample weighs what the one before did. */
+        if (known(until_ns) && is_pause(until_ns - sample.time_ns, sample.weight))
+            writer_gap(v8->out, &(struct gap){NO_ID, sample.time_ns + sample.weight, until_ns,
+                                              UNKNOWN, "V8 took no samples"});
+        else if (known(until_ns))
+            sample.weight = until_ns - sample.time_ns;
         rc = write_sample(v8, timed[i].node, sample, err);
     }
     free(timed);

@@ -5,7 +5,10 @@
 #ifndef RUNCHART_IMPORT_FORMATS_PROFILE_V8_SAMPLES_H
 #define RUNCHART_IMPORT_FORMATS_PROFILE_V8_SAMPLES_H
 
+#include "base/clock.h"
 #include "import/source/input.h"
+
+#define V8_LONGEST_DELTA_NS (NS_PER_S * 86400) /* in a profile that does not state its end */
 
 struct v8_call {
     const char *function, *url; /* either may be empty or NULL */

@@ -150,7 +150,8 @@ static int write_row(struct table *table)
 
     table->row_count++;
     /* A row without a stack has a <sentinel/> in its place. */
-    if (!known(row[BACKTRACE].number))
+    if (!known(row[BACKTRACE].number) || known_or(row[TIME].number, 0) < 0 ||
+        known_or(row[cycles ? CYCLES : WEIGHT].number, 0) < 0)
         return 0;
     struct stack_sample sample = sink_blank_sample(
         writer_event(table->sink->out, cycles ? "cycles" : "cpu",
@@ -273,7 +274,9 @@ int xctrace_read(struct stack_sink *sink, struct error *err)
                        "expected rows with a backtrace; export the table with --xpath "
                        "'/trace-toc/run[@number=\"1\"]/data/table[@schema=\"time-profile\"]'");
     else if (rc == 0 && table.sample_count < table.row_count)
-        job_warn(sink->in->job, "Left out %lld of the %lld samples in %s, for lack of a stack.",
+        job_warn(sink->in->job,
+                 "Left out %lld of the %lld samples in %s, for lack of a stack, "
+                 "or for a negative time or weight.",
                  (long long)(table.row_count - table.sample_count), (long long)table.row_count,
                  sink->in->name);
     XML_ParserFree(table.parser);

@@ -1,0 +1,16 @@
+/* Finds the two ends of a JSON string whose writer did not escape it. */
+#ifndef RUNCHART_IMPORT_TEXT_JSON_STRINGS_H
+#define RUNCHART_IMPORT_TEXT_JSON_STRINGS_H
+
+#include <stdbool.h>
+
+/* The byte after the quote that opens the value in which `at` lies; NULL if it lies in none. */
+const char *json_string_start(const char *start, const char *at);
+
+/*
+ * The first quote from `at` on that is followed by what may follow a value there. NULL if another
+ * object or the end comes first.
+ */
+const char *json_string_end(const char *at, const char *end, bool in_array);
+
+#endif
