@@ -128,3 +128,20 @@ def test_unescaped_names_anywhere_in_a_long_file_shift_no_other(seed):
 def test_other_damage_is_refused_with_its_place():
     text = (PROFILES / "v8.cpuprofile").read_text().replace('"hitCount": 2', '"hitCount": two')
     assert "offset 2" in run("summary", "-", input=text, status=2).stderr
+
+
+@pytest.mark.parametrize("text", ['last"', "C:\\Users"])
+def test_an_unescaped_name_where_two_reads_meet(text):
+    profile = {"type": "sampled", "unit": "none", "samples": [[2]], "weights": [5]}
+    head = f'{{"profiles":[{json.dumps(profile)}],"shared":{{"frames":[{{"name":"'
+    for start in range(2**17 - 8, 2**17 + 2):
+        before = head.ljust(start - 12, "1") + '"},{"name":"'
+        Path("in").write_text(before + text + '"},{"name":"right"},{"name":"wrong"}]}}')
+        assert stacks("in") == {("right",): 5}
+
+
+@pytest.mark.parametrize("name", ["v8.cpuprofile", "speedscope.json", "firefox.json"])
+def test_numbers_may_be_quoted(name):
+    quoted = json.loads((PROFILES / name).read_text(), parse_int=str, parse_float=str)
+    result, plain = summary("-", input=json.dumps(quoted)), summary(PROFILES / name)
+    assert (result["profile"], result["duration_s"]) == (plain["profile"], plain["duration_s"])

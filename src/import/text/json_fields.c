@@ -114,7 +114,7 @@ double json_number(enum json_token token, struct json_text text)
     int64_t whole;
     double value;
 
-    if (token != JSON_NUMBER || text.size >= sizeof(digits))
+    if ((token != JSON_NUMBER && token != JSON_STRING) || text.size >= sizeof(digits))
         return NAN;
     memcpy(digits, text.bytes, text.size);
     digits[text.size] = '\0';

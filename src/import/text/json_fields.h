@@ -21,7 +21,7 @@ struct json_fields {
 /* As json_read. */
 int json_read_fields(struct input *in, const struct json_fields *fields, struct error *err);
 
-/* NaN unless the token is a number. */
+/* NaN unless the token is a number, or a string that holds one. */
 double json_number(enum json_token token, struct json_text text);
 
 /* Whether the start of a file is an object, and shows the key as one of that object's own. */

@@ -232,7 +232,7 @@ static ssize_t mend_string(struct parser *parser, size_t at)
     bool in_array = parser->open.data[parser->open.size - 1] == '[';
 
     /* yajl has either taken a quote inside for the end, or stopped before it gave the string. */
-    if (parser->after_string && *closed == '"')
+    if (parser->after_string && parser->string_end >= parser->in->offset)
         end = json_string_end(closed, limit, in_array);
     if (!end || end == closed) {
         const char *start = json_string_start(bytes, bytes + at);
@@ -317,17 +317,29 @@ static int skip_remarks(struct input *in, struct error *err)
     }
 }
 
+/* Points at the next bytes for yajl. A string can be mended only if it lies in one piece. */
+static ssize_t next_piece(struct parser *parser, size_t token_bytes, const char **bytes)
+{
+    size_t least = parser->reader->mends_strings ? 2 * LONGEST_MENDED_STRING : LONGEST_WORD;
+    /* yajl reads an unfinished token again with each piece, so pieces grow with the token. */
+    ssize_t size = input_peek(parser->in, MAX(token_bytes, least), bytes, parser->err);
+
+    if (size <= 0)
+        return size;
+    if (parser->reader->mends_strings && (size_t)size >= least)
+        size = json_last_break(*bytes + size - LONGEST_MENDED_STRING, *bytes + size) - *bytes;
+    return (ssize_t)without_split_word(*bytes, (size_t)size);
+}
+
 static int parse(struct parser *parser)
 {
     size_t token_bytes = 0;
 
     for (;;) {
         const char *bytes;
-        /* yajl reads an unfinished token again with each piece, so pieces grow with the token. */
-        ssize_t size = input_peek(parser->in, MAX(token_bytes, LONGEST_WORD), &bytes, parser->err);
+        ssize_t size = next_piece(parser, token_bytes, &bytes);
         if (size <= 0)
             return (int)size;
-        size = (ssize_t)without_split_word(bytes, (size_t)size);
         parser->progressed = false;
         if (!feed(parser, bytes, (size_t)size)) {
             if (parser->status == 0 && parser->open.size == 0 && parser->value_count > 0) {

@@ -52,3 +52,22 @@ const char *json_string_end(const char *at, const char *end, bool in_array)
     }
     return NULL;
 }
+
+/* A text that ends in a quote makes its closing quote open a string that holds the comma. */
+static bool follows_two_quotes(const char *start, const char *at)
+{
+    while (at > start && (isspace((unsigned char)at[-1]) || at[-1] == '}'))
+        at--;
+    return at - start >= 2 && at[-1] == '"' && at[-2] == '"';
+}
+
+const char *json_last_break(const char *start, const char *end)
+{
+    for (const char *at = end; at-- > start;) {
+        const char *next = *at == ',' ? after_spaces(at + 1, end) : NULL;
+
+        if (next && (next == end || *next == '"' || *next == '{') && !follows_two_quotes(start, at))
+            return at;
+    }
+    return end;
+}

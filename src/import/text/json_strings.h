@@ -13,4 +13,8 @@ const char *json_string_start(const char *start, const char *at);
  */
 const char *json_string_end(const char *at, const char *end, bool in_array);
 
+/* The last comma that a string or an object follows, or else `end`: a cut there splits no string.
+ */
+const char *json_last_break(const char *start, const char *end);
+
 #endif

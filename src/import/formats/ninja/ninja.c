@@ -1,4 +1,5 @@
 /* .ninja_log: a line for each output, with the runs of ninja one after the other. */
+#include <ctype.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -135,8 +136,10 @@ static int read_entries(struct ninja_log *log, struct input *in, struct error *e
             if (!scan_int(&text, &log->version) || log->version < 4)
                 lines_fail(&lines, err, "expected a ninja log of version 4 or later");
         } else if (!parse_entry(log, lines.text, &entry)) {
-            /* A title can come before the signature, and empty cells anywhere. */
-            if (log->version && *text != '#' && text[strspn(text, "`\",;\t")])
+            /* A title can come before the signature, and empty cells anywhere. #N/A is no comment.
+             */
+            if (log->version && (*text != '#' || isupper((unsigned char)text[1])) &&
+                text[strspn(text, "`\",;\t")])
                 lines_skip(&lines, EXPECTED);
         } else if (!lines.terminated && hashes_are_long && log->hash_size < SHORTEST_HASH) {
             input_mark_cut(in);
