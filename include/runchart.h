@@ -22,7 +22,11 @@ extern "C" {
  */
 RUNCHART_API void runchart_mark(const char *name);
 
-/* Begins a phase, which lasts until the next one or runchart_phase_end. */
+/*
+ * Each thread's phases are its own. runchart_phase_end ends the latest phase that no such call has
+ * ended yet, which then encloses those begun since. A phase that gets no such call lasts until the
+ * next one begins.
+ */
 RUNCHART_API void runchart_phase(const char *name);
 RUNCHART_API void runchart_phase_end(void);
 

@@ -7,9 +7,14 @@ with runchart.ResourceTracker() as tracker:
 tracker.report("train.html")
 """
 
+import sys
+from typing import Any
+
+from . import _notebook
 from ._program import RunchartError
 from .environment import SystemEnvironment
-from .marks import Phase, counter, mark, phase
+from .marks import counter, mark
+from .phases import Phase, phase
 from .tables import Table, Tables, load
 from .tracker import Peak, ResourceTracker
 
@@ -26,3 +31,12 @@ __all__ = [
     "mark",
     "phase",
 ]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Adds %%runchart. Importing the package in IPython does so too."""
+    _notebook.register_magic(shell, ResourceTracker)
+
+
+if _shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+    load_ipython_extension(_shell)

@@ -5,13 +5,16 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-import socket
 import sys
 import threading
-import time
 from collections import deque
 
+# By name, since the program's tests may replace what these modules hold.
+from socket import AF_UNIX, SOCK_DGRAM, socket, timeout
+from time import CLOCK_MONOTONIC, clock_gettime_ns, monotonic, sleep
+
 _NAME_BYTES = 1024
+_THREAD_BYTES = 64
 _DATAGRAM_BYTES = 32768 if sys.platform == "linux" else 2048
 _MAX_BACKLOG = 200_000
 _PASSING_ERRORS = (errno.EAGAIN, errno.ENOBUFS, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
@@ -20,16 +23,28 @@ _KEY_PREFIX = "marks-"
 
 def now_ns() -> int:
     """The recorder's clock, which is not that of time.monotonic on every system."""
-    return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+    return clock_gettime_ns(CLOCK_MONOTONIC)
 
 
-def encode(kind: str, name: str, value: float = 0.0, time_ns: int | None = None) -> bytes:
+def _bytes_of(name: str, limit: int) -> bytes:
     try:
         text = name.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
         text = name.encode("utf-8", "backslashreplace")
+    return text.replace(b"\0", b"\\x00")[:limit]
+
+
+def encode(kind: str, name: str, value: float = 0.0, time_ns: int | None = None) -> bytes:
     head = f"{kind} {now_ns() if time_ns is None else time_ns} {value!r} ".encode()
-    return head + text.replace(b"\0", b"\\x00")[:_NAME_BYTES] + b"\0"
+    return head + _bytes_of(name, _NAME_BYTES) + b"\0"
+
+
+def encode_phase(
+    kind: str, sequence: int, outer: int = -1, thread: str = "", name: str = "", time_ns: int = 0
+) -> bytes:
+    thread_name = _bytes_of(thread, _THREAD_BYTES)
+    head = f"{kind} {time_ns or now_ns()} 0 {os.getpid()} {sequence} {outer} {len(thread_name)} "
+    return head.encode() + thread_name + b" " + _bytes_of(name, _NAME_BYTES) + b"\0"
 
 
 def _report_loss(cause: str) -> None:
@@ -66,11 +81,11 @@ class Channel:
 
     def flush(self, timeout_s: float = 2.0) -> None:
         """Waits until the backlog is sent, but no longer than the timeout."""
-        deadline = time.monotonic() + timeout_s
-        while (self._backlog or self._draining.locked()) and time.monotonic() < deadline:
+        deadline = monotonic() + timeout_s
+        while (self._backlog or self._draining.locked()) and monotonic() < deadline:
             if self._draining.acquire(blocking=False):
                 self._drain(deadline)
-            time.sleep(0.001)
+            sleep(0.001)
         if self._backlog or self._draining.locked():
             _report_loss("the recorder is stopped or too busy")
 
@@ -82,10 +97,10 @@ class Channel:
         if not self._open:
             return True
         try:
-            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+            with socket(AF_UNIX, SOCK_DGRAM) as sender:
                 sender.settimeout(timeout_s)
                 sender.send(self._connect(sender) + datagram)
-        except socket.timeout:
+        except timeout:
             return False
         except OSError as error:
             if error.errno in _PASSING_ERRORS:
@@ -95,7 +110,7 @@ class Channel:
                 _report_loss("this user may not reach the recorder")
         return True
 
-    def _connect(self, sender: socket.socket) -> bytes:
+    def _connect(self, sender: socket) -> bytes:
         """Returns what a datagram must begin with, on the way that it has found."""
         try:
             sender.connect(self._path)
@@ -121,11 +136,11 @@ class Channel:
         while True:
             while datagram := self._pack():
                 while not self._deliver(datagram, 0.1):
-                    if time.monotonic() >= deadline:
+                    if monotonic() >= deadline:
                         self._backlog.appendleft(datagram)
                         self._draining.release()
                         return
-                    time.sleep(0.001)
+                    sleep(0.001)
             self._draining.release()
             if not self._backlog or not self._draining.acquire(blocking=False):
                 return

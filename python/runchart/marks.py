@@ -1,4 +1,4 @@
-"""Marks, phases and counters, for `runchart record` and for every running tracker.
+"""Marks and counters, and the way for phases too: to `runchart record` and every running tracker.
 
 They never wait for a recorder, and do next to nothing when there is none.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import os
 import sys
+from collections.abc import Callable
 from typing import SupportsFloat
 
 from ._channel import Channel, encode
@@ -17,7 +18,8 @@ _VARIABLE = "RUNCHART_SOCKET"
 # By socket path. The dictionary is replaced and never changed, so that readers need no lock.
 _channels: dict[str, Channel] = {}
 _outer_path = os.environ.get(_VARIABLE)
-_current_phase: str | None = None
+# For each message that is being held back, what sends it.
+before_flush: dict[object, Callable[[], None]] = {}
 _flushes_in_worker = False
 
 
@@ -26,7 +28,13 @@ def _use(paths: list[str]) -> None:
     _channels = {path: _channels.get(path) or Channel(path) for path in paths}
 
 
+def _send_held_back() -> None:
+    for send_it in list(before_flush.values()):
+        send_it()
+
+
 def _flush() -> None:
+    _send_held_back()
     for channel in _channels.values():
         channel.flush()
 
@@ -44,6 +52,7 @@ def _after_fork() -> None:
     global _channels, _flushes_in_worker
     _channels = {path: Channel(path) for path in _channels}
     _flushes_in_worker = False
+    before_flush.clear()
 
 
 def _export() -> None:
@@ -62,18 +71,23 @@ def connect(path: str) -> None:
 
 
 def disconnect(path: str) -> None:
-    global _current_phase
+    _send_held_back()
     if channel := _channels.get(path):
         channel.flush()
         channel.close()
     _use([other for other in _channels if other != path])
     _export()
-    if not _channels:
-        _current_phase = None
+
+
+def is_recorded() -> bool:
+    return bool(_channels)
 
 
 def send(kind: str, name: str, value: float = 0.0, time_ns: int | None = None) -> None:
-    message = encode(kind, name, value, time_ns)
+    send_encoded(encode(kind, name, value, time_ns))
+
+
+def send_encoded(message: bytes) -> None:
     for channel in _channels.values():
         channel.send(message)
     if not _flushes_in_worker:
@@ -90,32 +104,6 @@ def counter(name: str, value: SupportsFloat) -> None:
     """Adds a reading to a series of the program's own. It holds until the next."""
     if _channels:
         send("counter", str(name), float(value))
-
-
-def _enter_phase(name: str | None) -> None:
-    global _current_phase
-    _current_phase = name
-    if _channels:
-        send("end" if name is None else "phase", name or "")
-
-
-class Phase:
-    """A phase that has begun. As a context manager it ends, and the one before it resumes."""
-
-    def __init__(self, name: str) -> None:
-        self._previous = _current_phase
-        _enter_phase(name)
-
-    def __enter__(self) -> Phase:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        _enter_phase(self._previous)
-
-
-def phase(name: str) -> Phase:
-    """Begins a phase, which lasts until the next one, or until the end of its `with` block."""
-    return Phase(str(name))
 
 
 _use([_outer_path] if _outer_path else [])

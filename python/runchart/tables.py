@@ -16,6 +16,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from . import _notebook
 from ._program import StrPath, run
 
 _FLAGS = frozenset({"finished", "failed", "estimated", "energy_estimated", "complete"})
@@ -36,7 +37,8 @@ class Table(list[dict[str, Any]]):
 class Tables(Mapping[str, Table]):
     """The tables by name, or as attributes: `run["tasks"]` or `run.tasks`. Each is read on use."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, source: Sequence[str] = ()) -> None:
+        self._source = source  # the options and inputs that it was loaded from
         self._database = database
         self._read: dict[str, Table] = {}
         listing = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
@@ -75,6 +77,12 @@ class Tables(Mapping[str, Table]):
     def __repr__(self) -> str:
         return f"<runchart tables: {', '.join(self._names)}>"
 
+    def _repr_html_(self) -> str | None:
+        return _notebook.as_html(self._source)
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(_notebook.as_text(self._source) or repr(self))
+
 
 def _distinct(names: Iterable[str]) -> list[str]:
     """A dict keeps one column of a name, so a second `name` becomes `name:1`."""
@@ -106,9 +114,10 @@ def load(path: StrPath, *more: StrPath, options: Sequence[str] = ()) -> Tables:
     RunchartError, with runchart's message, for an input that cannot be read.
     """
     inputs = [os.path.join(os.curdir, each) for each in (path, *more)]
+    source = [*options, *map(os.path.abspath, inputs)]
     with tempfile.TemporaryDirectory(prefix="runchart-") as folder:
         file = Path(folder, "run.sqlite").absolute()
         run("export", "--as", "sqlite", "-o", file, *options, *inputs)
         # The open connection keeps the file's contents after the folder has gone.
         uri = f"{file.as_uri()}?mode=ro&immutable=1"
-        return Tables(sqlite3.connect(uri, uri=True, check_same_thread=False))
+        return Tables(sqlite3.connect(uri, uri=True, check_same_thread=False), source)

@@ -14,7 +14,7 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from . import _program, marks
+from . import _notebook, _program, marks, phases
 from ._program import RunchartError, StrPath
 from ._recorder import Recorder
 from ._recording import Recording
@@ -43,7 +43,7 @@ class ResourceTracker:
     """
 
     mark = staticmethod(marks.mark)
-    phase = staticmethod(marks.phase)
+    phase = staticmethod(phases.phase)
     counter = staticmethod(marks.counter)
 
     def __init__(
@@ -236,6 +236,12 @@ class ResourceTracker:
         """What `runchart summary --json` gives: CPU and memory of the tree, phases, findings."""
         result: dict[str, Any] = json.loads(_program.run("summary", "--json", self.path))
         return result
+
+    def _repr_html_(self) -> str | None:
+        return _notebook.as_html([self.path]) if self._recording else None
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text((self._recording and _notebook.as_text([self.path])) or repr(self))
 
 
 def _after_fork() -> None:

@@ -24,6 +24,13 @@ static struct recorder recorder;
 static _Atomic enum state state;
 static _Thread_local struct error last_error;
 
+/* Each thread's phases are a sequence of their own. The main thread's is 0. */
+static pthread_t main_thread;
+static pid_t first_pid;          /* a forked child has no main thread in this sense */
+static pthread_key_t open_phase; /* set while the thread has one under way, which ends with it */
+static _Atomic int64_t sequence_count;
+static _Thread_local int64_t thread_sequence;
+
 static void before_fork(void)
 {
     pthread_mutex_lock(&outer.lock);
@@ -47,11 +54,19 @@ static void after_fork_in_child(void)
     after_fork();
 }
 
+static void end_with_thread(void *value UNUSED)
+{
+    runchart_phase_end();
+}
+
 /* At load, and not on first use, so that a call costs two loads when nothing records. */
 __attribute__((constructor)) static void initialize(void)
 {
     const char *path = getenv(MESSAGE_SOCKET_VARIABLE);
 
+    main_thread = pthread_self();
+    first_pid = getpid();
+    pthread_key_create(&open_phase, end_with_thread);
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
     if (path && *path)
         channel_open(&outer, path);
@@ -68,6 +83,21 @@ static bool anyone_listens(void)
     return outer.open || own.open;
 }
 
+static void place_phase(struct message *message)
+{
+    message->pid = getpid();
+    bool is_main = message->pid == first_pid && pthread_equal(pthread_self(), main_thread);
+
+    if (thread_sequence == 0)
+        thread_sequence = ++sequence_count;
+    message->sequence = is_main ? 0 : thread_sequence;
+    message->outer_sequence = -1;
+    if (pthread_getname_np(pthread_self(), message->thread, sizeof(message->thread)) != 0 ||
+        !*message->thread)
+        strcpy(message->thread, "?");
+    pthread_setspecific(open_phase, message->kind == MESSAGE_OPEN && !is_main ? &open_phase : NULL);
+}
+
 static void send_now(enum message_kind kind, const char *name, double value)
 {
     struct message message = {kind, clock_now_ns(), value, name};
@@ -75,6 +105,8 @@ static void send_now(enum message_kind kind, const char *name, double value)
 
     /* A thread that was cancelled in a send would keep the lock. */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel);
+    if (kind >= MESSAGE_OPEN)
+        place_phase(&message);
     if (outer.open)
         channel_send(&outer, &message);
     if (own.open)
@@ -96,12 +128,12 @@ void runchart_mark(const char *name)
 
 void runchart_phase(const char *name)
 {
-    emit(MESSAGE_PHASE, name, 0);
+    emit(MESSAGE_OPEN, name, 0);
 }
 
 void runchart_phase_end(void)
 {
-    emit(MESSAGE_PHASE_END, NULL, 0);
+    emit(MESSAGE_CLOSE, NULL, 0);
 }
 
 void runchart_counter(const char *name, double value)

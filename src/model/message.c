@@ -11,7 +11,7 @@
 #include "base/parse.h"
 
 static const char *const kind_names[MESSAGE_KIND_COUNT] = {
-    "mark", "phase", "end", "counter", "metric", "fact", "lost",
+    "mark", "phase", "end", "counter", "metric", "fact", "lost", "open", "close",
 };
 
 /* The sender is a user's program, whose locale may write a comma for the decimal point. */
@@ -32,14 +32,34 @@ static void format_value(double value, char *out, size_t capacity)
 
 size_t message_format(const struct message *message, char *out, size_t capacity)
 {
-    char value[48] = "nan";
+    char value[48] = "nan", place[MESSAGE_THREAD_BYTES + 96] = "";
 
     if (isfinite(message->value))
         format_value(message->value, value, sizeof(value));
-    int length =
-        snprintf(out, capacity, "%s %" PRId64 " %s %.*s", kind_names[message->kind],
-                 message->time_ns, value, MESSAGE_NAME_BYTES, message->name ? message->name : "");
+    if (message->kind >= MESSAGE_OPEN)
+        snprintf(place, sizeof(place), "%" PRId64 " %" PRId64 " %" PRId64 " %zu %s ", message->pid,
+                 message->sequence, message->outer_sequence, strlen(message->thread),
+                 message->thread);
+    int length = snprintf(out, capacity, "%s %" PRId64 " %s %s%.*s", kind_names[message->kind],
+                          message->time_ns, value, place, MESSAGE_NAME_BYTES,
+                          message->name ? message->name : "");
     return length >= 0 && (size_t)length < capacity ? (size_t)length + 1 : 0;
+}
+
+/* Takes what comes before the name off it. */
+static bool parse_place(struct message *message)
+{
+    const char *at = message->name;
+    int64_t length;
+
+    if (!scan_int(&at, &message->pid) || !scan_int(&at, &message->sequence) ||
+        !scan_int(&at, &message->outer_sequence) || !scan_int(&at, &length) || *at++ != ' ' ||
+        message->pid < 1 || message->pid > INT32_MAX || length < 0 ||
+        length > MESSAGE_THREAD_BYTES || strnlen(at, (size_t)length + 1) <= (size_t)length)
+        return false;
+    snprintf(message->thread, sizeof(message->thread), "%.*s", (int)length, at);
+    message->name = at + length + 1;
+    return true;
 }
 
 bool message_parse(const char *text, struct message *message)
@@ -60,7 +80,7 @@ bool message_parse(const char *text, struct message *message)
         message->value = NAN;
     message->kind = (enum message_kind)kind;
     message->name = text + length + (text[length] == ' ');
-    return true;
+    return kind < MESSAGE_OPEN || parse_place(message);
 }
 
 socklen_t message_abstract_address(const char *socket_path, struct sockaddr_un *address)

@@ -2,7 +2,8 @@
  * What a recorded program tells its recorder, through the Unix datagram socket that is named in
  * RUNCHART_SOCKET. A datagram holds one or more messages, each the text "KIND TIME VALUE NAME" and
  * a NUL: TIME is CLOCK_MONOTONIC in nanoseconds, VALUE a decimal number or "nan", NAME the rest.
- * A recorder ignores kinds that it does not know.
+ * For "open" and "close", "PID SEQUENCE OUTER LENGTH THREAD " comes before NAME, where LENGTH is
+ * that of THREAD. A recorder ignores kinds that it does not know.
  *
  * The socket's folder is private, and the job may remove it or hide it behind a mount. So on Linux,
  * where the socket's own name begins with MESSAGE_KEY_PREFIX, there is a second way: the abstract
@@ -23,6 +24,7 @@
 enum {
     MESSAGE_DATAGRAM_BYTES = 32768,
     MESSAGE_NAME_BYTES = 1024,
+    MESSAGE_THREAD_BYTES = 64,
     MESSAGE_BYTES = MESSAGE_NAME_BYTES + 256, /* the most that one takes */
     MESSAGE_KEY_BYTES = 24
 };
@@ -35,6 +37,8 @@ enum message_kind {
     MESSAGE_METRIC,    /* "metric": a reading of the table's metric NAME, for the whole tree */
     MESSAGE_FACT,      /* "fact": NAME is KEY=TEXT, about the run */
     MESSAGE_LOST,      /* "lost": the sender had to drop VALUE messages */
+    MESSAGE_OPEN,      /* "open": begins a phase of one thread's */
+    MESSAGE_CLOSE,     /* "close" */
     MESSAGE_KIND_COUNT,
 };
 
@@ -43,6 +47,11 @@ struct message {
     int64_t time_ns;
     double value;
     const char *name;
+
+    /* A phase ends the one before it in its sequence. The main thread's first sequence is 0. */
+    int64_t pid, sequence;
+    int64_t outer_sequence; /* whose present phase encloses it, or -1 */
+    char thread[MESSAGE_THREAD_BYTES + 1];
 };
 
 /*

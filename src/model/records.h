@@ -134,8 +134,8 @@ struct stack_sample {
 
 enum mark_kind {
     MARK_INSTANT,
-    MARK_PHASE,     /* begins a phase, which lasts until the track's next phase mark of any kind */
-    MARK_PHASE_END, /* ends the phase without beginning another */
+    MARK_PHASE,     /* begins a phase, and ends the one that is under way in its sequence */
+    MARK_PHASE_END, /* only ends that; phase_spans.c says what a thread's further one does */
     MARK_KIND_COUNT,
 };
 
@@ -144,6 +144,11 @@ struct mark {
     int64_t time_ns;
     uint32_t track; /* the tree or thread, or NO_ID */
     const char *name;
+    const char *thread; /* the name of the one that marked a phase, or NULL */
+    /* Within a track, the phases of one sequence follow one another, and others run beside them. */
+    uint64_t sequence;
+    uint64_t outer_sequence; /* if is_nested: that whose present phase encloses this one */
+    bool is_nested;
 };
 
 /* A stretch in which data of the track (NO_ID: of the run) is known to be missing. */

@@ -281,6 +281,7 @@ static void add_mark(struct run_writer *writer, const struct mark *mark)
 
     copy.track = below(copy.track, run->tracks.count);
     copy.name = intern(run, copy.name);
+    copy.thread = copy.thread ? intern(run, copy.thread) : NULL;
     require(run, ARRAY_PUSH(&run->marks, copy));
 }
 

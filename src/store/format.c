@@ -130,6 +130,22 @@ static void code_task(struct coder *coder, struct task *task)
     task->short_children_cpu_ns = (float)MAX(short_cpu_ns, -1);
 }
 
+static void code_mark(struct coder *coder, struct mark *mark)
+{
+    mark->kind = code_kind(coder, mark->kind, MARK_KIND_COUNT);
+    code_id(coder, &mark->track, RECORD_TRACK);
+    code_time(coder, &mark->time_ns);
+    code_text(coder, &mark->name);
+    if (coder->out ? !mark->thread && !mark->sequence && !mark->is_nested
+                   : coder->in->at >= coder->in->end)
+        return;
+    code_text(coder, &mark->thread);
+    mark->sequence = code_unsigned(coder, mark->sequence);
+    mark->is_nested = code_unsigned(coder, mark->is_nested) != 0;
+    if (mark->is_nested)
+        mark->outer_sequence = code_unsigned(coder, mark->outer_sequence);
+}
+
 static void code_series(struct coder *coder, struct series *series)
 {
     const char *metric = metric_info(series->metric)->name, *unit = unit_name(series->unit);
@@ -278,10 +294,7 @@ static void code_record(struct coder *coder, struct record *record)
         code_stack_sample(coder, &record->stack_sample);
         break;
     case RECORD_MARK:
-        record->mark.kind = code_kind(coder, record->mark.kind, MARK_KIND_COUNT);
-        code_id(coder, &record->mark.track, RECORD_TRACK);
-        code_time(coder, &record->mark.time_ns);
-        code_text(coder, &record->mark.name);
+        code_mark(coder, &record->mark);
         break;
     case RECORD_GAP:
         code_id(coder, &record->gap.track, RECORD_TRACK);

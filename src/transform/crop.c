@@ -4,6 +4,7 @@
 
 #include "analyze/figures/timeline.h"
 #include "base/units.h"
+#include "model/phase_spans.h"
 
 struct crop {
     struct run *run;
@@ -216,26 +217,44 @@ static void crop_waits_and_edges(const struct crop *crop)
     run->edges.count = edges;
 }
 
-/* A phase that is under way at the window's start now begins there. */
+static int by_time(const void *a, const void *b, void *context UNUSED)
+{
+    return COMPARE(((const struct mark *)a)->time_ns, ((const struct mark *)b)->time_ns);
+}
+
+/*
+ * A phase that is under way at the window's start now begins there. Marks outside the window may
+ * have told how phases nest, so each is marked anew, in a sequence of its own.
+ */
 static int crop_marks(const struct crop *crop)
 {
     struct run *run = crop->run;
-    struct map last_phase = {0}; /* by track: the index of its last phase mark up to the start */
-    size_t count = 0;
-    bool ok = true;
+    phase_span_array spans = {0};
+    __typeof__(run->marks) kept = {0};
+    bool ok = phase_spans_find(run, &spans) == 0;
 
-    for (size_t i = 0; i < run->marks.count && run->marks.items[i].time_ns <= crop->from_ns; i++)
-        if (run->marks.items[i].kind != MARK_INSTANT)
-            ok &= map_put(&last_phase, run->marks.items[i].track, i);
-    for (size_t i = 0; i < run->marks.count; i++) {
-        struct mark mark = run->marks.items[i];
-        if (mark.kind == MARK_PHASE && map_get(&last_phase, mark.track, SIZE_MAX) == i)
+    for (size_t i = 0; ok && i < spans.count; i++) {
+        const struct phase_span *span = &spans.items[i];
+        struct mark mark = *span->begin;
+
+        if (mark.time_ns < crop->from_ns && known_or(span->end_ns, INT64_MAX) > crop->from_ns)
             mark.time_ns = crop->from_ns;
-        if (inside(crop, mark.time_ns))
-            run->marks.items[count++] = mark;
+        if (!inside(crop, mark.time_ns))
+            continue;
+        mark.sequence = i;
+        mark.outer_sequence = span->parent;
+        mark.is_nested = span->parent != NO_ID;
+        struct mark end = {MARK_PHASE_END, span->end_ns, mark.track, "", .sequence = i};
+        ok = ARRAY_PUSH(&kept, mark) &&
+             (!known(end.time_ns) || !inside(crop, end.time_ns) || ARRAY_PUSH(&kept, end));
     }
-    run->marks.count = count;
-    map_free(&last_phase);
+    ARRAY_EACH(mark, &run->marks)
+        if (ok && mark->kind == MARK_INSTANT && inside(crop, mark->time_ns))
+            ok = ARRAY_PUSH(&kept, *mark);
+    ok = ok && array_sort_stable(kept.items, kept.count, sizeof(struct mark), by_time, NULL) == 0;
+    ARRAY_FREE(&spans);
+    ARRAY_FREE(&run->marks);
+    run->marks = kept;
     return ok ? 0 : -ENOMEM;
 }
 

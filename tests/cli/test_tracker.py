@@ -215,7 +215,7 @@ def test_phases_counters_and_workers_go_into_the_recording():
         tracker.report("a/page.html")
         say(tracker.summary())
     """)
-    assert [phase["name"] for phase in result["phases"]] == ["outer", "inner \N{SNOWMAN}", "outer"]
+    assert [phase["name"] for phase in result["phases"]] == ["outer", "inner \N{SNOWMAN}"]
     assert result["cpu_s"] > 0.2 and result["task_count"] >= 2
     assert values("step", "1") == list(range(500)) and values("loss", "1") == [0.5]
     assert rows("SELECT name FROM marks") == [("child",)]

@@ -72,6 +72,22 @@ static void report(int rc)
     printf("%d %s\n", rc, rc < 0 ? runchart_error() : "");
 }
 
+static void *mark_phases(void *name)
+{
+    pthread_setname_np(pthread_self(), name);
+    runchart_phase("first");
+    runchart_phase("second");
+    return NULL;
+}
+
+static void run_thread(const char *name)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, mark_phases, (void *)name);
+    pthread_join(thread, NULL);
+}
+
 static void take_step(const char *step, const char *value)
 {
     if (strcmp(step, "start") == 0)
@@ -93,6 +109,8 @@ static void take_step(const char *step, const char *value)
         time_burst(atol(value));
     else if (strcmp(step, "threads") == 0)
         send_from_threads_and_children(atol(value));
+    else if (strcmp(step, "thread") == 0)
+        run_thread(value);
     else if (strcmp(step, "spin") == 0)
         spin(atof(value));
     else if (strcmp(step, "crash") == 0)

@@ -1,5 +1,8 @@
 #include "analyze/figures/phases.h"
 
+#include "analyze/figures/phase_rows.h"
+#include "model/phase_spans.h"
+
 static const struct outcome *outcome_of(const struct run *run, uint32_t track)
 {
     ARRAY_EACH(outcome, &run->tree_outcomes)
@@ -10,27 +13,29 @@ static const struct outcome *outcome_of(const struct run *run, uint32_t track)
 
 static int collect(const struct run *run, phase_array *out)
 {
-    struct map open = {0}; /* by track: the index of the phase under way */
-    bool ok = true;
+    phase_span_array spans = {0};
+    bool ok = phase_spans_find(run, &spans) == 0 && ARRAY_RESERVE(out, spans.count);
 
-    for (size_t i = 0; ok && i < run->marks.count; i++) {
-        const struct mark *mark = &run->marks.items[i];
-        if (mark->kind == MARK_INSTANT)
-            continue;
-        uint64_t earlier = map_get(&open, mark->track, SIZE_MAX);
-        if (earlier < out->count)
-            out->items[earlier].end_ns = mark->time_ns;
-        map_remove(&open, mark->track);
-        if (mark->kind == MARK_PHASE)
-            ok = map_put(&open, mark->track, out->count) &&
-                 ARRAY_PUSH(out, (struct phase){mark->name, mark->track, mark->time_ns, UNKNOWN,
-                                                UNKNOWN, UNKNOWN});
+    for (size_t i = 0; ok && i < spans.count; i++) {
+        const struct phase_span *span = &spans.items[i];
+        const struct mark *mark = span->begin;
+
+        out->items[out->count++] = (struct phase){
+            .name = mark->name,
+            .track = mark->track,
+            .start_ns = mark->time_ns,
+            .end_ns = known(span->end_ns)
+                          ? span->end_ns
+                          : MAX(mark->time_ns, outcome_of(run, mark->track)->end_ns),
+            .cpu_ns = UNKNOWN,
+            .peak_memory_bytes = UNKNOWN,
+            .thread = mark->thread,
+            .parent = span->parent,
+            .depth = span->parent == NO_ID ? 0 : out->items[span->parent].depth + 1,
+        };
     }
-    ARRAY_EACH(phase, out)
-        if (!known(phase->end_ns))
-            phase->end_ns = MAX(phase->start_ns, outcome_of(run, phase->track)->end_ns);
-    map_free(&open);
-    return ok ? 0 : -ENOMEM;
+    ARRAY_FREE(&spans);
+    return ok ? phase_rows_assign(out) : -ENOMEM;
 }
 
 static void measure_cpu(struct phase *phase, const struct curve *cores)

@@ -9,6 +9,10 @@ struct phase {
     uint32_t track; /* that marked it, or NO_ID */
     int64_t start_ns, end_ns;
     int64_t cpu_ns, peak_memory_bytes; /* of the tree that marked it; or UNKNOWN */
+    const char *thread;                /* its name, or NULL */
+    uint32_t parent;                   /* the earlier phase that encloses it, or NO_ID */
+    uint32_t depth;                    /* how many do */
+    uint32_t row;                      /* see phase_rows.h */
 };
 
 typedef ARRAY(struct phase) phase_array;

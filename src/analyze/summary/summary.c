@@ -279,6 +279,7 @@ static void fill_lists(void *context)
                    group_tasks(summary) < 0 || list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
                    phases_find(run, &summary->phases) < 0 ||
                    gpu_processes_compute(run, &summary->gpu_processes) < 0 ||
+                   phase_groups_find(&summary->phases, &summary->phase_groups) < 0 ||
                    profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
                    hottest_find(run, &summary->profile, &summary->hottest) < 0;
 }
@@ -320,6 +321,7 @@ void summary_free(struct summary *summary)
     free(summary->ranks.items);
     gpus_free(&summary->gpus);
     free(summary->phases.items);
+    phase_groups_free(&summary->phase_groups);
     profile_free(&summary->profile);
     steps_free(&summary->steps);
     python_figures_free(&summary->python);

@@ -4,7 +4,7 @@
 
 #include "analyze/figures/gpu_processes.h"
 #include "analyze/figures/hottest.h"
-#include "analyze/figures/phases.h"
+#include "analyze/figures/phase_groups.h"
 #include "analyze/findings/findings.h"
 #include "analyze/path/parts.h"
 #include "analyze/tasks/label.h"
@@ -42,6 +42,7 @@ struct summary {
     struct gpu_processes gpu_processes;
     struct allocator_totals allocator;
     phase_array phases;
+    phase_group_array phase_groups;
     struct profile profile; /* of the first event */
     struct hottest hottest;
     struct steps steps;

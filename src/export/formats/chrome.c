@@ -210,12 +210,23 @@ static int put_counters(struct trace *trace)
     return rc;
 }
 
-static void put_phase_end(struct trace *trace, const char *end, const struct phase *phase,
-                          int64_t time_ns)
+/* Viewers give each id a row. `parent_id` is that of the row whose slice encloses this one. */
+static void put_phase(struct trace *trace, const phase_array *phases, const struct phase *phase)
 {
-    begin_event(trace, end, phase->name, "runchart.phase", RUN_PID, RUN_PID);
-    put_time(trace, "ts", time_ns);
-    json_int(&trace->json, "id", phase->track == NO_ID ? 0 : (int64_t)phase->track + 1);
+    begin_event(trace, "b", phase->name, "runchart.phase", RUN_PID, RUN_PID);
+    put_time(trace, "ts", phase->start_ns);
+    json_int(&trace->json, "id", phase->row);
+    json_begin_object(&trace->json, "args");
+    if (phase->thread)
+        json_string(&trace->json, "thread", phase->thread);
+    if (phase->parent != NO_ID)
+        json_int(&trace->json, "parent_id", phases->items[phase->parent].row);
+    json_end_object(&trace->json);
+    json_end_object(&trace->json);
+
+    begin_event(trace, "e", phase->name, "runchart.phase", RUN_PID, RUN_PID);
+    put_time(trace, "ts", phase->end_ns);
+    json_int(&trace->json, "id", phase->row);
     json_end_object(&trace->json);
 }
 
@@ -225,10 +236,8 @@ static int put_phases_and_marks(struct trace *trace)
     phase_array phases = {0};
     int rc = phases_find(trace->run, &phases);
 
-    ARRAY_EACH(phase, &phases) {
-        put_phase_end(trace, "b", phase, phase->start_ns);
-        put_phase_end(trace, "e", phase, phase->end_ns);
-    }
+    ARRAY_EACH(phase, &phases)
+        put_phase(trace, &phases, phase);
     ARRAY_EACH(mark, &trace->run->marks) {
         if (mark->kind != MARK_INSTANT)
             continue;

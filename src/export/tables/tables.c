@@ -57,11 +57,14 @@ static int phase_rows(const struct run_table_source *source, struct sink *sink)
 
     ARRAY_EACH(phase, &source->summary->phases)
         if (rc == 0)
-            rc = SINK_PUT(
-                sink, cell_text(phase->name), cell_seconds(phase->start_ns),
-                cell_seconds(phase->end_ns - phase->start_ns), cell_seconds(phase->end_ns),
-                cell_seconds(phase->cpu_ns), cell_integer(phase->peak_memory_bytes),
-                cell_host(source->run, phase->track), cell_rank(source->run, phase->track));
+            rc =
+                SINK_PUT(sink, cell_text(phase->name), cell_seconds(phase->start_ns),
+                         cell_seconds(phase->end_ns - phase->start_ns), cell_seconds(phase->end_ns),
+                         cell_seconds(phase->cpu_ns), cell_integer(phase->peak_memory_bytes),
+                         cell_host(source->run, phase->track), cell_rank(source->run, phase->track),
+                         cell_integer(phase - source->summary->phases.items),
+                         cell_integer(phase->parent == NO_ID ? UNKNOWN : phase->parent),
+                         cell_text(phase->thread));
     return rc;
 }
 
@@ -76,7 +79,10 @@ static const struct run_table phases_table = {
      {"cpu_s", CELL_SECONDS},
      {"peak_memory_bytes", CELL_INTEGER},
      {"host", CELL_TEXT},
-     {"rank", CELL_INTEGER}},
+     {"rank", CELL_INTEGER},
+     {"id", CELL_INTEGER},
+     {"parent", CELL_INTEGER},
+     {"thread", CELL_TEXT}},
 };
 
 static int finding_rows(const struct run_table_source *source, struct sink *sink)

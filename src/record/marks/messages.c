@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "record/marks/sequences.h"
 #include "record/marks/socket.h"
-#include "record/session/session.h"
+#include "record/tree/tree.h"
 
 enum {
     MOST_COUNTERS = 10000,
@@ -15,7 +16,9 @@ struct inbox {
     struct session *session;
     struct marks_socket socket;
     struct map counters; /* series, by metric, or by a hash of the name */
-    struct buffer masked;
+    struct sequences sequences;
+    int64_t latest_ns; /* of a thread's phase */
+    struct buffer masked, masked_thread;
 };
 
 static void take_reading(struct inbox *inbox, const struct message *message, int64_t time_ns)
@@ -48,6 +51,19 @@ static void take_fact(struct run_writer *out, char *text)
     }
 }
 
+static void take_phase(struct inbox *inbox, const struct message *message, int64_t time_ns)
+{
+    struct session *session = inbox->session;
+    struct mark mark = {message->kind == MESSAGE_OPEN ? MARK_PHASE : MARK_PHASE_END, time_ns,
+                        session->tree_track, message->name};
+
+    if (*message->thread)
+        mark.thread = session_mask(session, message->thread, &inbox->masked_thread);
+    inbox->latest_ns = MAX(inbox->latest_ns, time_ns);
+    sequences_place(&inbox->sequences, message, &mark);
+    writer_mark(session->out, &mark);
+}
+
 static void take(struct inbox *inbox, const struct message *message)
 {
     static const enum mark_kind marks[] = {[MESSAGE_MARK] = MARK_INSTANT,
@@ -62,6 +78,8 @@ static void take(struct inbox *inbox, const struct message *message)
     if (message->kind <= MESSAGE_PHASE_END)
         writer_mark(session->out, &(struct mark){marks[message->kind], time_ns, session->tree_track,
                                                  message->name});
+    else if (message->kind >= MESSAGE_OPEN)
+        take_phase(inbox, message, time_ns);
     else if (message->kind == MESSAGE_FACT)
         take_fact(session->out, (char *)message->name);
     else if (message->kind == MESSAGE_LOST)
@@ -125,6 +143,18 @@ static int inbox_open(struct session *session, void **state, struct error *err)
                : 0;
 }
 
+static void inbox_process(void *state, enum process_event event, struct process *process)
+{
+    struct inbox *inbox = state;
+
+    if (event != PROCESS_ENDED || !sequences_has_sender(&inbox->sequences, process->pid))
+        return;
+    /* What it sent last may still be waiting. The sampler only estimates when it ended. */
+    receive(inbox, DATAGRAMS_AT_ONCE);
+    sequences_end_process(&inbox->sequences, inbox->session, process->pid,
+                          MAX(process->end_ns, inbox->latest_ns));
+}
+
 static void inbox_stop(void *state)
 {
     receive(state, DATAGRAMS_AT_THE_END);
@@ -137,7 +167,9 @@ static void inbox_close(void *state)
     for (size_t i = 0; i < COUNT_OF(inbox->socket.fds); i++)
         loop_unwatch(&inbox->session->loop, inbox->socket.fds[i]);
     marks_socket_close(&inbox->socket);
+    sequences_free(&inbox->sequences);
     buffer_free(&inbox->masked);
+    buffer_free(&inbox->masked_thread);
     map_free(&inbox->counters);
     free(inbox);
 }
@@ -145,6 +177,7 @@ static void inbox_close(void *state)
 const struct source messages_source = {
     .name = "marks",
     .open = inbox_open,
+    .process = inbox_process,
     .stop = inbox_stop,
     .close = inbox_close,
 };

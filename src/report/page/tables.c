@@ -1,4 +1,6 @@
 /* The small tables of the page: one row for each phase, rank or GPU. */
+#include <string.h>
+
 #include "report/page/table.h"
 
 static void put_gpus(struct page *page)
@@ -68,10 +70,12 @@ static void put_phases(struct page *page)
         {"Peak memory", UNIT_BYTES},
     };
     const phase_array *phases = &page->summary->phases;
-    bool many_owners = false;
+    bool many_owners = false, many_threads = false;
 
-    ARRAY_EACH(phase, phases)
+    ARRAY_EACH(phase, phases) {
         many_owners |= phase->track != phases->items[0].track;
+        many_threads |= phase->thread != phases->items[0].thread;
+    }
     page_table_begin(page, "phases", "Phases", NULL, columns, COUNT_OF(columns));
     ARRAY_EACH(phase, phases) {
         struct table_row row = {
@@ -83,8 +87,48 @@ static void put_phases(struct page *page)
 
         page_table_begin_row(page, &row);
         page_rank(page, "rank", phase->track);
+        json_int(&page->meta, "band", phase->row);
+        if (phase->parent != NO_ID)
+            json_int(&page->meta, "parent", phase->parent);
+        if (many_threads && phase->thread)
+            page_text(page, "thread", phase->thread);
         json_end_object(&page->meta);
     }
+    page_end_list(page);
+}
+
+/* A click on a row selects its slowest phase, if one stands out. */
+static void put_like_phases(struct page *page)
+{
+    static const struct table_column columns[] = {
+        {"Times", UNIT_COUNT},        {"Duration", UNIT_NANOSECONDS},
+        {"Median", UNIT_NANOSECONDS}, {"CPU time", UNIT_NANOSECONDS},
+        {"Peak memory", UNIT_BYTES},  {"Slow", UNIT_COUNT},
+    };
+    const struct phase *phases = page->summary->phases.items;
+    struct buffer name = {0};
+
+    page_table_begin(page, "like-phases", "Like phases", NULL, columns, COUNT_OF(columns));
+    ARRAY_EACH(group, &page->summary->phase_groups) {
+        const struct phase *first = &phases[group->slow_count ? group->slowest[0] : group->first];
+        const struct phase *last = group->slow_count ? first : &phases[group->last];
+
+        if (group->count < PHASE_GROUP_LEAST_NAMES)
+            continue;
+        buffer_clear(&name);
+        buffer_puts(&name, group->name);
+        if (group->slow_count > 0 && strcmp(first->name, group->name) != 0)
+            buffer_printf(&name, " (slowest: %s)", first->name);
+        struct table_row row = {buffer_text(&name),
+                                NO_ID,
+                                {first->start_ns, last->end_ns},
+                                .values = {(double)group->count, (double)group->wall_ns,
+                                           (double)group->median_ns, known_to_double(group->cpu_ns),
+                                           known_to_double(group->peak_memory_bytes),
+                                           (double)group->slow_count}};
+        page_table_put_row(page, &row);
+    }
+    buffer_free(&name);
     page_end_list(page);
 }
 
@@ -93,6 +137,7 @@ void page_put_tables(struct page *page)
     json_begin_array(&page->meta, "tables");
     page_put_path_table(page);
     put_phases(page);
+    put_like_phases(page);
     put_ranks(page);
     put_gpus(page);
     page_put_scaling_table(page);

@@ -4,7 +4,7 @@
 
 #define COLOUR_FINDING 0xc4560aU
 #define STRIP_HEIGHT 20.0
-#define MOST_PHASE_STRIPS 4
+#define MOST_PHASE_STRIPS 8
 #define WHOLE_RUN_SHARE 0.9 /* a finding that covers more says nothing by being shaded */
 
 void events_draw_badge(struct canvas *canvas, double x, double y, size_t finding)
@@ -57,14 +57,14 @@ static double draw_findings(struct scene *scene, double y)
     return bottom;
 }
 
-static void draw_phase_strip(struct scene *scene, uint32_t track, double y)
+static void draw_phase_strip(struct scene *scene, uint32_t row, double y)
 {
     double drawn_to = 0;
     bool darker = false;
 
     ARRAY_EACH(phase, &scene->subject->summary->phases) {
         struct box box = scene_box(scene, phase->start_ns, phase->end_ns, y, 16);
-        if (phase->track != track || !scene_shows(scene, phase->start_ns, phase->end_ns) ||
+        if (phase->row != row || !scene_shows(scene, phase->start_ns, phase->end_ns) ||
             box.x + box.width < drawn_to + 1)
             continue;
         drawn_to = box.x + box.width;
@@ -79,23 +79,30 @@ static void draw_phase_strip(struct scene *scene, uint32_t track, double y)
 
 static double draw_phases(struct scene *scene, double y)
 {
-    const struct run *run = scene->subject->run;
-    uint32_t tracks[MOST_PHASE_STRIPS];
-    size_t count = 0;
+    const struct phase *firsts[MOST_PHASE_STRIPS] = {0};
+    bool many_tracks = false, many_threads = false;
+    uint32_t count = 0;
 
     ARRAY_EACH(phase, &scene->subject->summary->phases) {
-        size_t i = 0;
-        while (i < count && tracks[i] != phase->track)
-            i++;
-        if (i == count && count < MOST_PHASE_STRIPS)
-            tracks[count++] = phase->track;
+        const struct phase *first = scene->subject->summary->phases.items;
+
+        many_tracks |= phase->track != first->track;
+        many_threads |= phase->thread != first->thread;
+        if (phase->row < MOST_PHASE_STRIPS && !firsts[phase->row])
+            firsts[phase->row] = phase;
     }
-    for (size_t i = 0; i < count; i++) {
-        buffer_puts(scene_text(scene), count > 1 ? "Phases of " : "Phases");
-        if (count > 1)
-            track_append_label(&scene->text, run, tracks[i], false);
+    for (; count < MOST_PHASE_STRIPS && firsts[count]; count++) {
+        const struct phase *phase = firsts[count];
+
+        buffer_puts(scene_text(scene), phase->depth > 0 ? "Inner phases" : "Phases");
+        if (many_tracks) {
+            buffer_puts(&scene->text, " of ");
+            track_append_label(&scene->text, scene->subject->run, phase->track, false);
+        }
+        if (many_threads && phase->thread)
+            buffer_printf(&scene->text, many_tracks ? ", %s" : " of %s", phase->thread);
         draw_strip_title(scene, y, buffer_text(&scene->text));
-        draw_phase_strip(scene, tracks[i], y);
+        draw_phase_strip(scene, count, y);
         y += STRIP_HEIGHT;
     }
     return count > 0 ? y + 4 : y;

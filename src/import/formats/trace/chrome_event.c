@@ -173,6 +173,23 @@ static void add_complete(struct trace *trace, const struct chrome_event *event)
                    &span);
 }
 
+/* As runchart's own export has it. */
+static void add_phase(struct trace *trace, const struct chrome_event *event,
+                      const struct trace_span *half)
+{
+    const char *thread = chrome_argument(event, "thread");
+    int64_t outer = chrome_integer(event, "parent_id");
+
+    trace_add_mark(trace, half->is_end ? MARK_PHASE_END : MARK_PHASE, event->time_ns, half->name);
+    if (trace->failed)
+        return;
+    struct mark *mark = &trace->marks.items[trace->marks.count - 1];
+    mark->thread = thread ? trace_text(trace, thread, strlen(thread)) : NULL;
+    mark->sequence = (uint64_t)known_or(event->id.number, 0);
+    mark->outer_sequence = (uint64_t)known_or(outer, 0);
+    mark->is_nested = known(outer);
+}
+
 static void add_half(struct trace *trace, const struct chrome_event *event, bool is_async)
 {
     if (is(event->category, "runchart.wait") || is(event->category, "runchart.path"))
@@ -180,7 +197,7 @@ static void add_half(struct trace *trace, const struct chrome_event *event, bool
     struct trace_span half = span_of(trace, event);
 
     if (is(event->category, "runchart.phase"))
-        trace_add_mark(trace, half.is_end ? MARK_PHASE_END : MARK_PHASE, event->time_ns, half.name);
+        add_phase(trace, event, &half);
     /* clang writes an included file as an asynchronous pair, though it nests like the rest. */
     else if (!is_async || is(event->category, "Source"))
         trace_add_half(trace, trace_thread(trace, event->pid, event->tid), &half);

@@ -256,7 +256,28 @@ static void write_phase(struct json_writer *json, const struct run *run, const s
     json_seconds(json, "duration_s", phase->end_ns - phase->start_ns);
     json_seconds(json, "cpu_s", phase->cpu_ns);
     json_int(json, "peak_memory_bytes", phase->peak_memory_bytes);
+    json_int(json, "parent", phase->parent == NO_ID ? UNKNOWN : phase->parent);
+    json_string(json, "thread", phase->thread);
     write_place(json, run, phase->track);
+    json_end_object(json);
+}
+
+static void write_like_phases(struct json_writer *json, const struct phase_group *group)
+{
+    json_begin_object(json, NULL);
+    json_string(json, "name", group->name);
+    json_int(json, "count", group->count);
+    json_int(json, "first", group->first);
+    json_int(json, "last", group->last);
+    json_seconds(json, "duration_s", group->wall_ns);
+    json_seconds(json, "median_s", group->median_ns);
+    json_seconds(json, "cpu_s", group->cpu_ns);
+    json_int(json, "peak_memory_bytes", group->peak_memory_bytes);
+    json_int(json, "slow_count", group->slow_count);
+    json_begin_array(json, "slowest");
+    for (int64_t i = 0; i < MIN(group->slow_count, PHASE_GROUP_MOST_SLOW); i++)
+        json_int(json, NULL, group->slowest[i]);
+    json_end_array(json);
     json_end_object(json);
 }
 
@@ -271,6 +292,11 @@ static void write_lists(struct json_writer *json, const struct summary *summary)
         write_gpu(json, gpu);
     json_end_array(json);
     summary_write_gpu_processes(json, summary);
+    json_begin_array(json, "like_phases");
+    ARRAY_EACH(group, &summary->phase_groups)
+        if (group->count > 1)
+            write_like_phases(json, group);
+    json_end_array(json);
     json_begin_array(json, "phases");
     ARRAY_EACH(phase, &summary->phases)
         write_phase(json, summary->run, phase);

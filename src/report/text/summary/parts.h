@@ -56,4 +56,6 @@ enum {
     SUMMARY_LABEL_WIDTH = 9
 };
 
+void summary_fill_phases(struct table *table, const struct summary *summary, size_t rows);
+
 #endif

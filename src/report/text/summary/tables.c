@@ -7,39 +7,8 @@
 
 #include "analyze/tasks/signals.h"
 #include "base/text.h"
+#include "report/text/summary/cells.h"
 #include "report/text/summary/python.h"
-
-#define SET_TITLES(table, ...) \
-    memcpy((table)->titles, (const char *[TABLE_MAX_COLUMNS]){__VA_ARGS__}, sizeof((table)->titles))
-
-/* What is unknown is an empty cell, so that a column of unknowns is left out. */
-static void duration_cell(struct table *table, int64_t ns)
-{
-    table_cell(table, known(ns) ? units_duration(ns).text : "");
-}
-
-static void bytes_cell(struct table *table, int64_t bytes)
-{
-    table_cell(table, known(bytes) ? units_bytes((double)bytes).text : "");
-}
-
-static void count_cell(struct table *table, int64_t count)
-{
-    table_cell(table, count > 0 ? units_count(count).text : "");
-}
-
-static void number_cell(struct table *table, const char *format, double value)
-{
-    if (isfinite(value))
-        table_cellf(table, fabs(value) < 1e7 ? format : "%.2g", value);
-    else
-        table_cell(table, "");
-}
-
-static double ratio(int64_t part, int64_t whole)
-{
-    return whole > 0 ? known_to_double(part) / (double)whole : NAN;
-}
 
 /* Whether only its pid tells a process from its parent, or from another in the list. */
 static bool has_twin(const struct run *run, const struct top_tasks *top, size_t index)
@@ -82,64 +51,6 @@ static void fill_failed(struct table *table, const struct summary *summary, size
         duration_cell(table, task->end_ns);
         duration_cell(table, task_duration_ns(task));
     }
-}
-
-struct phase_total {
-    struct phase first;
-    int64_t count, wall_ns, cpu_ns, peak_memory_bytes;
-    size_t order;
-};
-
-static int by_wall(const void *a, const void *b)
-{
-    const struct phase_total *left = a, *right = b;
-
-    return left->wall_ns != right->wall_ns ? COMPARE(right->wall_ns, left->wall_ns)
-                                           : COMPARE(left->order, right->order);
-}
-
-static int by_order(const void *a, const void *b)
-{
-    return COMPARE(((const struct phase_total *)a)->order, ((const struct phase_total *)b)->order);
-}
-
-/* Phases of one name share a row. If there are too many, the longest are shown. */
-static void fill_phases(struct table *table, const struct summary *summary, size_t rows)
-{
-    ARRAY(struct phase_total) totals = {0};
-    struct map indices = {0};
-    int64_t ranks = (int64_t)MAX(summary->ranks.count, 1);
-
-    ARRAY_EACH(phase, &summary->phases) {
-        const uint64_t *index = map_ensure(&indices, map_pointer_key(phase->name), totals.count);
-        struct phase_total blank = {*phase, 0, 0, UNKNOWN, UNKNOWN, totals.count};
-        if (!index || (*index >= totals.count && !ARRAY_PUSH(&totals, blank))) {
-            table->cells.failed = true;
-            break;
-        }
-        struct phase_total *total = &totals.items[*index];
-        total->count++;
-        total->wall_ns = known_sum(total->wall_ns, phase->end_ns - phase->start_ns);
-        total->cpu_ns = known_sum(total->cpu_ns, phase->cpu_ns);
-        total->peak_memory_bytes = MAX(total->peak_memory_bytes, phase->peak_memory_bytes);
-    }
-    SET_TITLES(table, totals.count > 2 * rows ? "Longest phases" : "Phases", "times",
-               ranks > 1 ? "summed wall" : "wall", "share", "CPU", "cores", "peak");
-    ARRAY_SORT(&totals, by_wall);
-    totals.count = MIN(totals.count, 2 * rows);
-    ARRAY_SORT(&totals, by_order);
-    ARRAY_EACH(total, &totals) {
-        table_cell(table, total->first.name);
-        count_cell(table, indices.count < summary->phases.count ? total->count : 0);
-        duration_cell(table, total->wall_ns);
-        number_cell(table, "%.0f%%",
-                    100 * ratio(total->wall_ns / ranks, summary->totals.duration_ns));
-        duration_cell(table, total->cpu_ns);
-        number_cell(table, "%.1f", ratio(total->cpu_ns, total->wall_ns));
-        bytes_cell(table, total->peak_memory_bytes);
-    }
-    ARRAY_FREE(&totals);
-    map_free(&indices);
 }
 
 static bool rank_failed(const struct rank_totals *rank)
@@ -408,7 +319,7 @@ const struct summary_table summary_tables[] = {
     {fill_failed},
     {summary_fill_python_lines},
     {summary_fill_python_memory},
-    {fill_phases},
+    {summary_fill_phases},
     {fill_hosts},
     {fill_ranks},
     {fill_gpus},
