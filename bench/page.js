@@ -7,7 +7,7 @@
 
 import { statSync } from "node:fs";
 
-import { launch, report, run, visit } from "../tests/page/browser.js";
+import { launch, listProblems, report, run, visit } from "../tests/page/browser.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -119,7 +119,8 @@ async function row(flag, size, measure) {
   const openings = [];
   for (let i = 0; i < 3; i++) {
     await page.goto("about:blank");
-    const problems = await visit(page, path);
+    const problems = listProblems(page);
+    await visit(page, path);
     if (problems.length) throw new Error(problems.join("\n"));
     openings.push(await page.evaluate(() => performance.getEntriesByName("ready")[0].startTime));
   }

@@ -18,7 +18,8 @@ test_packages=(
     time gdb=gdb strace=strace ninja=ninja-build protoc=protobuf-compiler pdftotext=poppler-utils
     zstd=zstd xz=xz-utils bzip2=bzip2 zip=zip procps git=git
     mpirun=openmpi-bin libopenmpi-dev zsh=zsh fish=fish bash-completion mandoc=mandoc
-    node=nodejs npm=npm '?chromium=chromium' '?perf=linux-perf' '?libgoogle-perftools4'
+    node=nodejs npm=npm '?chromium=chromium' '?firefox-esr=firefox-esr'
+    '?perf=linux-perf' '?libgoogle-perftools4'
     doctest-dev '?runsc=runsc'
 )
 

@@ -88,6 +88,7 @@ interface Figure {
   label: string;
   unit: Unit;
   whole: number;
+  isEstimate: boolean;
   /** Of the curves, each with its weight: the sum of their areas, their peak, or their mean. */
   rule: "sum" | "peak" | "mean";
   curves: Steps[];

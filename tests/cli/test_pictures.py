@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import run, summary
+from harness import ROOT, program, run, summary
 from made_runs import generated_run, ninja_log, odd_run, with_full_disk
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -54,6 +54,33 @@ def test_the_formats_are_one_drawing():
     for expected in ["CPU", "Memory", "I/O wait", "Disk throughput", "GPU utilization", "GPU 1"]:
         assert expected in texts("out.svg")
         assert expected in pdf_text("out.pdf")
+
+
+def page_fixture(name):
+    Path(name).write_bytes(subprocess.check_output([program("page_fixture"), name]))
+    return name
+
+
+def test_a_picture_opens_with_the_first_lines_of_the_summary():
+    source = page_fixture("waits")
+    drawn = " ".join(draw(source)).replace("“", "`").replace("”", "`")
+    first = summary(source)["findings"][0]
+    assert "70% waiting for the network" in drawn
+    assert first["text"] in drawn
+    assert first["advice"] in drawn
+
+
+def test_the_path_and_the_waits_have_the_colours_of_their_causes():
+    lines = draw(page_fixture("waits"))
+    assert {"Critical path", "70% waiting for the network", "10% waiting for a lock"} <= set(lines)
+    theme = (ROOT / "web" / "theme.css").read_text()
+    for cause, is_drawn in [("network", True), ("lock", True), ("sleep", False)]:
+        colour = re.search(rf"--cause-{cause}: (#\w+)", theme)[1]
+        assert (colour in Path("out.svg").read_text()) == is_drawn
+
+    lines = draw("waits", "--from", "9")
+    assert "100% waiting for a lock" in lines
+    assert "waiting for the network" not in lines
 
 
 def test_the_format_can_be_named_for_standard_output():

@@ -78,22 +78,25 @@ export function launch() {
     : chromium.launch({ executablePath });
 }
 
-/**
- * Opens a file, and from then on lists every console message, error, dialog and further request.
- * @param {import("playwright-core").Page} page @param {string} path @param {string} [fragment]
- */
-export async function visit(page, path, fragment = "") {
+/** From now on, lists every console message, error, dialog and request for anything but a page.
+ * @param {import("playwright-core").Page} page */
+export function listProblems(page) {
   /** @type {string[]} */
   const problems = [];
-  const url = pathToFileURL(path).href;
   page.on("console", (message) => problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(String(error.stack)));
   page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`));
-  page.on(
-    "request",
-    (request) => request.url().split("#")[0] === url || problems.push(request.url()),
-  );
-  await page.goto(`${url}#${fragment}`);
-  await page.waitForSelector("body[data-state]");
+  page.on("request", (request) => {
+    if (!/^file:[^#]*\.html\?\d+(#|$)/.test(request.url())) problems.push(request.url());
+  });
   return problems;
+}
+
+let visits = 0;
+
+/** Loads a file anew, even if the page has it open.
+ * @param {import("playwright-core").Page} page @param {string} path @param {string} [fragment] */
+export async function visit(page, path, fragment = "") {
+  await page.goto(`${pathToFileURL(path).href}?${visits++}#${fragment}`);
+  await page.waitForSelector("body[data-state]");
 }

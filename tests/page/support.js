@@ -4,30 +4,33 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
-import { isFirefox, launch, visit } from "./browser.js";
+import { isFirefox, launch, listProblems, visit } from "./browser.js";
 
 const PATIENCE_MS = Number(process.env.PAGE_TEST_PATIENCE_MS ?? 120000);
 /** A laptop's. */
 export const SMALL_WINDOW = { width: 1366, height: 768 };
+const TALL_WINDOW = { width: 1300, height: 1500 };
 const browser = await launch();
 const context = await browser.newContext({
-  viewport: { width: 1300, height: 1500 },
+  viewport: TALL_WINDOW,
   permissions: isFirefox() ? [] : ["clipboard-read", "clipboard-write"],
 });
 context.setDefaultTimeout(PATIENCE_MS);
 after(() => browser.close());
 
+// The tests share a tab, as a new one costs more than most of them do.
+const page = await context.newPage();
+const problems = listProblems(page);
+
 /** A test on the page that `make` writes. It fails on any console message, error or request. */
 export function pageTest(name, make, body, fragment = "") {
   test(isFirefox() ? `${name}, in Firefox` : name, async () => {
-    const page = await context.newPage();
-    try {
-      const problems = await visit(page, make(), fragment);
-      await body(page);
-      assert.deepEqual(problems, []);
-    } finally {
-      await page.close();
-    }
+    await page.setViewportSize(TALL_WINDOW);
+    await page.mouse.move(0, 0);
+    problems.length = 0;
+    await visit(page, make(), fragment);
+    await body(page);
+    assert.deepEqual(problems, []);
   });
 }
 

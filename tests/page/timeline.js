@@ -170,6 +170,7 @@ pageTest("the theme follows the system and the button", build, async (page) => {
   await hasTheme("dark");
   await page.click("#theme");
   await hasTheme("light");
+  await page.emulateMedia({ colorScheme: "light" });
 });
 
 pageTest(

@@ -146,6 +146,8 @@ static void make_rank(struct maker *maker)
     writer_mark(maker->writer, &(struct mark){MARK_PHASE, 0, maker->tree, "warm-up"});
     writer_mark(maker->writer, &(struct mark){MARK_PHASE, seconds(4), maker->tree, "train"});
     maker->outcome.wall_clock_ns = seconds(1.8e9);
+    maker->outcome.cpu_ns = seconds(share);
+    maker->outcome.peak_memory_bytes = llround(share) * 10 * MIB;
 }
 
 static void make_gpus(struct maker *maker)

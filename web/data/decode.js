@@ -1,4 +1,4 @@
-// The blocks of data in the page: base64 around gzip around columns. See docs/page.md.
+// The blocks of data in the page: base64 around gzip around columns, as block.c writes them.
 
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 const SEARCH_BATCH = 4096;

@@ -37,7 +37,7 @@ function figureValues(run, { span, rank }, sums) {
     owner.figures.map((figure) => {
       const own = ofPhase[run.phaseColumns.findIndex(({ title }) => title === figure.label)];
       const value = own ?? (isWhole ? figure.whole : figureIn(figure, span, sums));
-      return [figure.label, { value: Number(value), unit: figure.unit }];
+      return [figure.label, { ...figure, value: Number(value) }];
     }),
   );
 }
@@ -79,9 +79,10 @@ export function rangeDetails(run, functions) {
   const values = figureValues(run, scope, sums);
   const cpu = values.get("CPU time")?.value ?? NaN;
   const pairs = state.range ? extentPairs(run, span, sums) : [];
-  for (const [label, { value, unit }] of values) {
-    const cores = label === "CPU time" && cpu >= 0 ? (cpu / (span[1] - span[0])).toFixed(2) : "";
-    pairs.push([label, formatCell(value, unit) + (cores && ` (${cores} cores)`)]);
+  for (const [label, { value, unit, isEstimate }] of values) {
+    const cores = `${(value / (span[1] - span[0])).toFixed(2)} cores`;
+    const note = label === "CPU time" ? cores : isEstimate && "estimated";
+    pairs.push([label, formatCell(value, unit) + (note && value >= 0 ? ` (${note})` : "")]);
   }
   const actions = [
     button("", () => zoomTo(run, span), "Zoom"),

@@ -1,6 +1,6 @@
 // The causes of the critical path's time: their colours, and the buttons that select them.
 
-import { button, el, swatch } from "./dom.js";
+import { button, clipped, el, swatch } from "./dom.js";
 import { formatShare } from "../data/format.js";
 import { clearSelection, goToCause } from "./selection.js";
 import { state, watch } from "./state.js";
@@ -14,7 +14,7 @@ export function causeColour(run, cause) {
 
 /** @param {Run} run @param {number} cause */
 export function causeName(run, cause) {
-  return el("span", "key", swatch(causeColour(run, cause)), run.causes[cause].activity);
+  return el("span", "key", swatch(causeColour(run, cause)), clipped(run.causes[cause].activity));
 }
 
 /** A button for each cause, with its share of the run. @param {Run} run */

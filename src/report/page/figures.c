@@ -22,6 +22,7 @@ struct figure {
     double whole;
     const char *task_sum;
     const struct outcome *peak_of; /* whose peak may lie between the readings */
+    bool is_estimate;
 };
 
 struct figure_writer {
@@ -43,6 +44,7 @@ static bool begin_figure(struct page *page, struct figure figure)
     page_text(page, "unit", unit_name(figure.unit));
     page_text(page, "rule", figure.rule);
     json_double(json, "whole", figure.whole);
+    json_bool(json, "isEstimate", figure.is_estimate);
     json_string(json, "taskSum", figure.task_sum);
     json_int(json, "peakTime", figure.peak_of ? figure.peak_of->peak_memory_time_ns : UNKNOWN);
     json_begin_array(json, "weights");
@@ -106,7 +108,7 @@ static void put_usage(struct figure_writer *writer, const struct outcome *usage,
     struct figure cpu = {"CPU time", UNIT_NANOSECONDS, "sum", known_to_double(usage->cpu_ns),
                          "cpu"};
     struct figure memory = {"Peak memory", UNIT_BYTES, "peak",
-                            known_to_double(usage->peak_memory_bytes), .peak_of = peak_of};
+                            known_to_double(usage->peak_memory_bytes), .peak_of = peak_of, .is_estimate = writer->page->summary->totals.peak_is_estimated};
     struct figure read = {"Read", UNIT_BYTES, "sum", known_to_double(usage->read_bytes), "read"};
     struct figure written = {"Written", UNIT_BYTES, "sum", known_to_double(usage->write_bytes),
                              "written"};
@@ -185,7 +187,7 @@ static void put_gpus(struct figure_writer *writer)
                 (struct figure){"Peak GPU memory", UNIT_BYTES, "peak",
                                 known_to_double(all.peak_memory_bytes)},
                 METRIC_GPU_MEMORY, 1);
-    put_of_gpus(writer, (struct figure){"GPU energy", UNIT_JOULES, "sum", all.energy_j},
+    put_of_gpus(writer, (struct figure){"GPU energy", UNIT_JOULES, "sum", all.energy_j, .is_estimate = all.energy_is_estimated},
                 METRIC_GPU_ENERGY, PER_SECOND);
 }
 

@@ -1,4 +1,4 @@
-/* A run as one HTML file that works offline. docs/page.md describes it and its data. */
+/* A run as one HTML file that works offline. docs/page.md describes it. */
 #ifndef RUNCHART_REPORT_PAGE_H
 #define RUNCHART_REPORT_PAGE_H
 

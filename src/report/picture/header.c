@@ -108,6 +108,18 @@ static void draw_bytes(struct tiles *tiles, const char *caption, int64_t bytes)
         draw_tile(tiles, caption, units_bytes((double)bytes).text, COLOUR_INK);
 }
 
+static void draw_peak_memory(struct tiles *tiles, const struct totals *totals)
+{
+    char caption[128] = "peak memory, estimated";
+
+    if (known(totals->peak_memory_min_bytes) && known(totals->peak_memory_max_bytes))
+        snprintf(caption, sizeof(caption), "peak memory, estimated: %s to %s",
+                 units_bytes((double)totals->peak_memory_min_bytes).text,
+                 units_bytes((double)totals->peak_memory_max_bytes).text);
+    draw_bytes(tiles, totals->peak_is_estimated ? caption : "peak memory",
+               totals->peak_memory_bytes);
+}
+
 static void draw_percent(struct tiles *tiles, const char *caption, double percent)
 {
     static const struct panel in_percent = {.unit = UNIT_PERCENT};
@@ -142,8 +154,7 @@ static double draw_totals(struct scene *scene, double y)
         draw_tile(&tiles, "CPU time", units_duration(totals->cpu_ns).text, COLOUR_INK);
     else
         draw_percent(&tiles, "mean host CPU", summary->host.cpu_busy_pct);
-    draw_bytes(&tiles, totals->peak_is_estimated ? "peak memory, estimated" : "peak memory",
-               totals->peak_memory_bytes);
+    draw_peak_memory(&tiles, totals);
     draw_gpu_tiles(&tiles, &summary->gpus);
     draw_bytes(&tiles, "read", totals->read_bytes);
     draw_bytes(&tiles, "written", totals->write_bytes);
