@@ -79,6 +79,8 @@ interface TableRow extends Interval {
   band?: number;
   parent?: number;
   thread?: string;
+  /** Of a Python line. */
+  frame?: number;
 }
 
 type TaskSum = "cpu" | "read" | "written" | "kernelTime";
@@ -224,9 +226,12 @@ interface Profile {
   /** Per frame: ids of texts. */
   name: Int32Array;
   module: Int32Array;
+  source: Int32Array;
   /** Per stack. A caller comes before those that it calls. */
   caller: Int32Array;
   frame: Int32Array;
+  /** The frame of the Python line that its time goes to, or -1. */
+  line: Int32Array;
   samples: {
     time: Float64Array;
     count: Float64Array;
@@ -235,6 +240,8 @@ interface Profile {
     event: Int32Array;
     task: Int32Array;
     program: Int32Array;
+    /** Of the stretch around its time that it stands for. Empty if all are instants. */
+    length: Float64Array;
   };
 }
 

@@ -146,7 +146,7 @@ function gpuLog() {
   return written("gpus.csv", head + rows.join(""));
 }
 
-const SCRIPT = "for i in 1 2 3; do head -c 3000000 /dev/urandom | xz -1 > packed; sleep 0.1; done";
+const SCRIPT = "for i in 1 2 3; do head -c 300000 /dev/urandom | xz -1 > packed; sleep 0.1; done";
 
 figuresTest("a real recording", () => recorded("packing", "-i", "20ms", "--", "sh", "-c", SCRIPT));
 figuresTest("a build with GPUs", longBuild);

@@ -4,15 +4,9 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 
 import { fixture, report, scratch } from "./browser.js";
-import { chart, clickAt, drag, hasHeight, pageTest, shows, tooltipShows } from "./support.js";
+import { chart, clickAt, drag, hasBox, hasHeight, LEVEL, pageTest, shows } from "./support.js";
 
 const build = () => fixture("build");
-const LEVEL = 19;
-
-/** Waits for the box at a share of the width to read so. */
-function hasBox(page, share, level, pattern) {
-  return tooltipShows(page, pattern, "#flame", share, (level + 0.5) * LEVEL);
-}
 
 pageTest("the flame graph zooms, searches and inverts", build, async (page) => {
   await hasHeight(page, "#flame", 5 * LEVEL);

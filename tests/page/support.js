@@ -10,6 +10,8 @@ const PATIENCE_MS = Number(process.env.PAGE_TEST_PATIENCE_MS ?? 120000);
 /** A laptop's. */
 export const SMALL_WINDOW = { width: 1366, height: 768 };
 const TALL_WINDOW = { width: 1300, height: 1500 };
+/** The height of a level of the flame graph. */
+export const LEVEL = 19;
 const browser = await launch();
 const context = await browser.newContext({
   viewport: TALL_WINDOW,
@@ -88,6 +90,11 @@ export function tooltipShows(page, pattern, selector, share, y = 10) {
     await pointAt(page, selector, share, y);
     await showsNow(page, "#tooltip", pattern);
   });
+}
+
+/** Waits for the flame graph's box at a share of the width to read so. */
+export function hasBox(page, share, level, pattern) {
+  return tooltipShows(page, pattern, "#flame", share, (level + 0.5) * LEVEL);
 }
 
 export async function clickAt(page, selector, share, y) {

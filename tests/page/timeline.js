@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { fixture } from "./browser.js";
+import { fixture, isFirefox } from "./browser.js";
 import {
   addressOf,
   chart,
@@ -166,7 +166,8 @@ pageTest("the theme follows the system and the button", build, async (page) => {
       assert.ok((await heightsOf(page, chart("CPU"), "line-0")).every((height) => height > 0));
     });
   await hasTheme("light");
-  await page.emulateMedia({ colorScheme: "dark" });
+  // Playwright cannot change a stock Firefox's scheme, so there the button does it.
+  await (isFirefox() ? page.click("#theme") : page.emulateMedia({ colorScheme: "dark" }));
   await hasTheme("dark");
   await page.click("#theme");
   await hasTheme("light");

@@ -150,6 +150,43 @@ static void make_rank(struct maker *maker)
     maker->outcome.peak_memory_bytes = llround(share) * 10 * MIB;
 }
 
+/* The stack is given from its outermost line. */
+static void add_python(struct maker *maker, uint32_t task, double start, double end, bool sleeps,
+                       const struct python_line *lines)
+{
+    struct python_sample sample = {seconds(start), seconds(end),
+                                   .cpu_ns = sleeps ? 0 : seconds(end - start),
+                                   .memory_bytes = sleeps ? 0 : 5 * MIB,
+                                   .task = task, .stack = NO_ID, .wait = WAIT_TIMER,
+                                   .flags = PYTHON_SAMPLE_MAIN | (sleeps ? 0 : PYTHON_SAMPLE_RUNNING)};
+
+    for (; lines->file; lines++)
+        sample.stack = writer_python_stack(maker->writer, sample.stack,
+                                           writer_python_line(maker->writer, lines));
+    writer_python_sample(maker->writer, &sample);
+}
+
+/* A script sleeps for 6 s and parses in a library for 4 s, during half of which a child computes. */
+static void make_python(struct maker *maker)
+{
+    uint32_t script = add_process(
+        maker, (struct task){"python3", ARGV("python3\0etl.py"), .parent = NO_ID}, 0, 10, 0.4);
+    uint32_t child =
+        add_process(maker, (struct task){"python3", ARGV("python3\0sum.py")}, 8, 10, 1);
+
+    add_python(maker, script, 0, 6, true,
+               (struct python_line[]){{"etl.py", "<module>", "fetch()", 20},
+                                      {"etl.py", "fetch", "time.sleep(6)", 5}, {0}});
+    add_python(maker, script, 6, 10, false,
+               (struct python_line[]){{"etl.py", "<module>", "rows = json.loads(text)", 21},
+                                      {"json.py", "loads", NULL, 346, .flags = PYTHON_LINE_LIBRARY}, {0}});
+    add_python(maker, child, 8, 10, false,
+               (struct python_line[]){{"sum.py", "<module>", "total += i", 3}, {0}});
+    SERIES(maker, maker->tree, METRIC_CPU_TIME, {0, 0}, {6, 0}, {8, 2e9}, {10, 6e9});
+    writer_mark(maker->writer, &(struct mark){MARK_PHASE, 0, maker->tree, "fetch"});
+    writer_mark(maker->writer, &(struct mark){MARK_PHASE, seconds(6), maker->tree, "parse"});
+}
+
 static void make_gpus(struct maker *maker)
 {
     for (int index = 0; index < 2; index++) {
@@ -186,6 +223,7 @@ static void make_hostile(struct maker *maker)
     writer_warn(writer, "%s", HOSTILE);
     writer_mark(writer, &(struct mark){MARK_PHASE, 0, maker->tree, HOSTILE});
     add_samples(maker, task, HOSTILE, 1, 1, (const char *[]){HOSTILE, NULL});
+    add_python(maker, task, 5, 10, false, (struct python_line[]){{HOSTILE, HOSTILE, HOSTILE, 1}, {0}});
 }
 
 static void make_empty(struct maker *maker)
@@ -211,7 +249,7 @@ static const struct {
 } cases[] = {
     {"build", make_build},     {"gpus", make_gpus},   {"spike", make_spike},
     {"hostile", make_hostile}, {"empty", make_empty}, {"one-sample", make_one_sample},
-    {"zeros", make_zeros},     {"waits", make_waits}, {"rank", make_rank},
+    {"zeros", make_zeros},     {"waits", make_waits}, {"rank", make_rank}, {"python", make_python},
 };
 
 static int write_case(size_t index, int64_t rank, int fd, struct error *err)

@@ -83,13 +83,30 @@ function readPath(reader, causeCount) {
   return { path: new Path(segments, causeCount), waits };
 }
 
+/** Reads a column of indices and one of their values. The rest are -1.
+ * @param {Reader} reader @param {number} length */
+function readSparse(reader, length) {
+  const [indices, values] = [reader.ids(), reader.ids()];
+  const all = new Int32Array(length).fill(-1);
+  indices.forEach((index, i) => (all[index] = values[i]));
+  return all;
+}
+
 /** @param {Reader} reader @returns {Profile} */
 function readProfile(reader) {
+  const [name, module, caller, frame] = [reader.ids(), reader.ids(), reader.ids(), reader.ids()];
+  const source = readSparse(reader, name.length);
+  const line = readSparse(reader, frame.length);
+  // Native frames belong to the line that called them.
+  for (let stack = 0; stack < line.length; stack++)
+    if (line[stack] < 0 && caller[stack] >= 0) line[stack] = line[caller[stack]];
   return {
-    name: reader.ids(),
-    module: reader.ids(),
-    caller: reader.ids(),
-    frame: reader.ids(),
+    name,
+    module,
+    source,
+    caller,
+    frame,
+    line,
     samples: {
       time: reader.numbers(),
       count: reader.numbers(),
@@ -98,6 +115,7 @@ function readProfile(reader) {
       event: reader.ids(),
       task: reader.ids(),
       program: reader.ids(),
+      length: reader.numbers(),
     },
   };
 }

@@ -1,7 +1,7 @@
 // The pane beside the timeline, which in a narrow window lies over its foot.
 
 import { byId } from "../ui/dom.js";
-import { hottestFunctions } from "../profile/profile.js";
+import { profileDetails } from "./profile.js";
 import { rangeDetails } from "./range.js";
 import { hasSelection, SELECTION_KEYS } from "../ui/selection.js";
 import { state, watch } from "../ui/state.js";
@@ -12,7 +12,7 @@ export function showDetails(run, samples) {
   const pane = byId("details");
   let subject = "";
   watch([...SELECTION_KEYS, "sections", "colour", "event", "program", "look"], () => {
-    const functions = samples?.followsSelection() ? hottestFunctions(samples) : [];
+    const functions = samples?.followsSelection() ? profileDetails(samples) : [];
     const hadFocus = pane.contains(document.activeElement);
     pane.classList.toggle("has-selection", hasSelection());
     pane.replaceChildren(

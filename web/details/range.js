@@ -98,8 +98,8 @@ export function rangeDetails(run, functions) {
     pairList(pairs),
     ...(rank < 0 ? causesOfSpan(run, span) : []),
     ...topKernels(run, scope, kernels),
-    ...programList(run, sums, cpu),
     ...functions,
+    ...programList(run, sums, cpu),
     ...chartFigures(run, scope),
   ];
 }

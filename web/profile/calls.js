@@ -20,6 +20,13 @@ function once(compute) {
   return () => (value ??= compute());
 }
 
+/** @param {Profile["samples"]} samples @param {number} i @param {Span} span */
+function shareWithin({ time, length }, i, [from, to]) {
+  if (i >= length.length || length[i] === 0) return Number(time[i] >= from && time[i] <= to);
+  const overlap = Math.min(time[i] + length[i] / 2, to) - Math.max(time[i] - length[i] / 2, from);
+  return overlap >= 1 ? overlap / length[i] : 0;
+}
+
 export class Calls {
   /** @param {Profile} profile @param {Texts} texts */
   constructor(profile, texts) {
@@ -71,12 +78,12 @@ export class Calls {
     };
     for (let i = 0; i < samples.stack.length; i++) {
       if (samples.event[i] !== event || (program >= 0 && samples.program[i] !== program)) continue;
-      if (range && !(samples.time[i] >= range[0] && samples.time[i] <= range[1])) continue;
-      if (tasks && !tasks[samples.task[i]]) continue;
-      sums.self.weight[samples.stack[i]] += samples.weight[i];
-      sums.self.count[samples.stack[i]] += samples.count[i];
-      sums.weight += samples.weight[i];
-      sums.count += samples.count[i];
+      const share = range ? shareWithin(samples, i, range) : 1;
+      if (!share || (tasks && !tasks[samples.task[i]])) continue;
+      sums.self.weight[samples.stack[i]] += share * samples.weight[i];
+      sums.self.count[samples.stack[i]] += share * samples.count[i];
+      sums.weight += share * samples.weight[i];
+      sums.count += share * samples.count[i];
     }
     for (const key of /** @type {const} */ (["weight", "count"])) {
       const inclusive = sums.inclusive[key];

@@ -1,20 +1,28 @@
 // The flame graph and the table of functions. Both follow the selected range and task.
 
-import { button, byId, clipped, el, pairList, swatch, whenVisible } from "../ui/dom.js";
+import { byId, clipped, el, pairList, swatch, whenVisible } from "../ui/dom.js";
 import { drawFlame, layOutFlame, LEVEL_HEIGHT, moduleHues, pathTo } from "./flame.js";
 import { eventTitle } from "./samples.js";
 import { formatNumber, formatShare } from "../data/format.js";
 import { bindControl, derived, state, update, watch } from "../ui/state.js";
-import { firstInOrder, shareBar, showTable } from "../tables/table.js";
+import { shareBar, showTable } from "../tables/table.js";
 import { BAR_COLOURS } from "../ui/theme.js";
 import { addTooltip } from "../ui/tooltip.js";
 import { clearSelection } from "../ui/selection.js";
 
 /** @typedef {import("./samples.js").Samples} Samples */
 
-const HOTTEST_COUNT = 5;
 /** @type {(keyof State)[]} */
 const FILTER_KEYS = ["range", "task", "rank", "event", "program"];
+
+/** Brings the outermost box of a frame into view.
+ * @param {HTMLElement} scroller @param {import("./flame.js").FlameLayout} layout @param {number} frame */
+function scrollToFrame(scroller, { levels }, frame) {
+  const level = levels.findIndex((boxes) => boxes.some(({ call }) => call.frame === frame));
+  const top = level * LEVEL_HEIGHT - scroller.scrollTop;
+  if (level >= 0 && (top < 0 || top + LEVEL_HEIGHT > scroller.clientHeight))
+    scroller.scrollTop += top - scroller.clientHeight / 3;
+}
 
 /** @param {Samples} samples */
 function showFlame(samples) {
@@ -39,12 +47,16 @@ function showFlame(samples) {
     byId("flame-legend").append(el("span", "key", swatch(`var(--bar-${BAR_COLOURS})`), "others"));
   // The graph never gets shorter, so that what is below it stays put.
   let levels = 0;
+  let revealed = -1;
   const draw = whenVisible(scroller, () => {
     levels = Math.max(
       Math.min(levels, Math.floor(innerHeight / LEVEL_HEIGHT)),
       layout().levels.length,
     );
     scroller.style.setProperty("--rows-height", `${levels * LEVEL_HEIGHT}px`);
+    if (state.frame >= 0 && state.frame !== revealed)
+      scrollToFrame(scroller, layout(), state.frame);
+    revealed = state.frame;
     const style = {
       name: samples.name.bind(samples),
       hue,
@@ -64,9 +76,10 @@ function showFlame(samples) {
     if (!call) return null;
     const figures = pairList([
       ["Share", formatShare(call.weight, samples.byStack().weight)],
-      ["Samples", samples.isPython() || !call.count ? "" : formatNumber(call.count)],
+      ["Samples", samples.isCounted() ? formatNumber(call.count) : ""],
       [eventTitle(samples.run.events[state.event].name), samples.amount(call.weight)],
       ["Module", samples.module(call.frame)],
+      ["Source", samples.source(call.frame)],
     ]);
     return [el("b", "", samples.name(call.frame)), figures];
   });
@@ -84,7 +97,6 @@ function showFunctions(samples) {
   /** @type {(key: "self" | "inclusive", title: string) => TableColumn[]} */
   const figures = (key, title) => {
     const amounts = () => samples.byFunction()[key];
-    const isCounted = samples.byStack().count > 0 || samples.byStack().weight === 0;
     return [
       {
         key,
@@ -94,12 +106,11 @@ function showFunctions(samples) {
       },
       {
         key: `${key}-samples`,
-        title:
-          isCounted && samples.run.events.every(({ name }) => eventTitle(name) === name)
-            ? "Samples"
-            : "Amount",
-        value: (id) => amounts()[isCounted ? "count" : "weight"][id],
-        cell: (id) => samples.size(amounts().count[id], amounts().weight[id]),
+        get title() {
+          return samples.isCounted() ? "Samples" : "Amount";
+        },
+        value: (id) => amounts()[samples.isCounted() ? "count" : "weight"][id],
+        cell: (id) => samples.isCounted() ? formatNumber(amounts().count[id]) : samples.amount(amounts().weight[id]),
       },
     ];
   };
@@ -152,26 +163,6 @@ function showControls(run) {
   byId("all-samples").onclick = clearSelection;
   byId("unfocus").onclick = () => update({ focus: [] });
   watch(["focus"], () => (byId("unfocus", HTMLButtonElement).disabled = state.focus.length === 0));
-}
-
-/** For the pane beside the timeline. @param {Samples} samples */
-export function hottestFunctions(samples) {
-  const { self, weight } = samples.byFunction();
-  const frames = samples.run.profile.name
-    .map((_, frame) => frame)
-    .filter((frame) => self.weight[frame] > 0);
-  const rows = firstInOrder(frames, HOTTEST_COUNT, (frame) => self.weight[frame], -1).map((frame) =>
-    el(
-      "tr",
-      "",
-      el("td", "text", clipped(samples.name(frame))),
-      el("td", "", shareBar(self.weight[frame], weight)),
-    ),
-  );
-  const link = button("link", () => byId("profile").scrollIntoView(), "Flame graph");
-  return rows.length
-    ? [el("h4", "", "Hottest functions", link), el("table", "programs functions", ...rows)]
-    : [];
 }
 
 /** @param {Samples} samples */

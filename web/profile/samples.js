@@ -98,6 +98,11 @@ export class Samples {
     return frame < 0 ? "" : this.run.texts.get(this.run.profile.module[frame]);
   }
 
+  /** The text of a Python line, if that is known. @param {number} frame */
+  source(frame) {
+    return frame < 0 ? "" : this.run.texts.get(this.run.profile.source[frame]);
+  }
+
   /** A weight in the event's unit; empty if that says no more than the count. @param {number} weight */
   amount(weight) {
     const { unit } = this.run.events[state.event];
@@ -110,23 +115,18 @@ export class Samples {
     return PYTHON_EVENTS.has(this.run.events[state.event].name);
   }
 
-  /** A number of samples, or Python's time. @param {number} count @param {number} weight */
-  size(count, weight) {
-    if (this.isPython()) return formatDuration(weight);
-    return this.byStack().count ? formatNumber(count) : this.amount(weight);
+  /** Whether there is a number of samples to show. */
+  isCounted() {
+    const { count, weight } = this.byStack();
+    return !this.isPython() && (count > 0 || weight === 0);
   }
 
   describe() {
     const { run } = this;
     const range = this.range();
     const { count, weight } = this.byStack();
-    const parts = [
-      this.isPython()
-        ? `${formatDuration(weight)} of Python's threads`
-        : weight && !count
-          ? this.amount(weight)
-          : formatCount(count, "sample"),
-    ];
+    const parts = [this.isCounted() ? formatCount(count, "sample") : this.amount(weight)];
+    if (this.isPython()) parts.push("of Python's threads");
     if (range) parts.push(`from ${formatSpan(run, range)}`);
     if (this.task() >= 0)
       parts.push(`in ${run.texts.get(run.tasks.label[this.task()])} and what it started`);

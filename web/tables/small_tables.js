@@ -3,7 +3,7 @@
 import { clipped } from "../ui/dom.js";
 import { formatCell } from "../data/format.js";
 import { rowName } from "../data/run.js";
-import { goToPart, reveal, select } from "../ui/selection.js";
+import { goToFrame, goToPart, reveal, select } from "../ui/selection.js";
 import { state } from "../ui/state.js";
 import { addTableCard, showTable } from "./table.js";
 
@@ -32,6 +32,11 @@ function columns({ columns, rows }) {
 function actions(run, { key, rows }) {
   if (key === "parts")
     return { choose: (id) => goToPart(run, id), isChosen: (id) => id === state.part };
+  if (rows[0].frame !== undefined)
+    return {
+      choose: (id) => goToFrame(rows[id].frame ?? -1),
+      isChosen: (id) => rows[id].frame === state.frame,
+    };
   if (rows.every(({ start, end }) => end <= start)) return {};
   return {
     choose(id) {
@@ -54,7 +59,7 @@ export function showSmallTables(run) {
       key: table.key,
       columns: columns(table),
       ids: () => Int32Array.from(table.rows.keys()),
-      watches: ["range", "rank", "phase", "part"],
+      watches: ["range", "rank", "phase", "part", "frame"],
       ...actions(run, table),
     });
   }

@@ -1,5 +1,6 @@
 // What the user has selected: a stretch of time, whose it is, a task, and what it was chosen for.
 
+import { byId } from "./dom.js";
 import { taskOverlaps, taskSpan } from "../data/run.js";
 import { state, update } from "./state.js";
 import { fitRange, panBy, shareAt, zoomTo } from "./view.js";
@@ -86,6 +87,13 @@ export function goToPart(run, part) {
 /** @param {Run} run @param {number} kernel The id of its name. @param {Scope} scope */
 export function goToLaunches(run, kernel, { span, rank }) {
   goToStretch(run, { kernel, rank, range: span });
+}
+
+/** Picks a function or line out in the flame graph. @param {number} frame */
+export function goToFrame(frame) {
+  update({ frame, focus: [], functionQuery: "" });
+  byId("profile").scrollIntoView();
+  byId("flame-levels").focus({ preventScroll: true });
 }
 
 /** Shows the tasks that a search finds in the whole run. @param {Run} run @param {string} query */

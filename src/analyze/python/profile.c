@@ -15,6 +15,7 @@ enum {
 
 struct builder {
     const struct run *run;
+    struct python_profile *out;
     struct run *owner;
     struct python_stack_meaning *meanings;
     uint32_t *frames;        /* the new frame of each of Python's lines */
@@ -25,9 +26,10 @@ struct builder {
     bool failed;
 };
 
-static void add_sample(struct builder *builder, struct stack_sample sample)
+static void add_sample(struct builder *builder, struct stack_sample sample, int64_t length_ns)
 {
-    builder->failed |= sample.stack == NO_ID || !ARRAY_PUSH(&builder->owner->stack_samples, sample);
+    builder->failed |= sample.stack == NO_ID || !ARRAY_PUSH(&builder->owner->stack_samples, sample) ||
+                       !ARRAY_PUSH(&builder->out->lengths_ns, length_ns);
 }
 
 static uint32_t *new_ids(struct builder *builder, size_t count)
@@ -148,32 +150,27 @@ static void add_native_samples(struct builder *builder)
             *spliced =
                 splice(builder, python == NO_ID ? NO_ID : builder->stacks[python], sample.stack);
         sample.stack = spliced ? (uint32_t)*spliced : NO_ID;
-        add_sample(builder, sample);
+        add_sample(builder, sample, 0);
     }
 }
 
-/* In parts, so that a view that selects a stretch of time gets its share of a long one. */
 static void add_python_sample(struct builder *builder, const struct python_sample *python,
-                              uint32_t event, int64_t total_ns, int64_t *sum_ns)
+                              uint32_t event, int64_t weight_ns, int64_t *sum_ns)
 {
-    int64_t length_ns = python->end_ns - python->start_ns;
-    int64_t longest_ns = MAX(known_or(run_duration_ns(builder->run), 0) / 500, 20 * NS_PER_MS);
-    int64_t parts = MIN(length_ns / longest_ns + 1, 500);
+    int64_t length_ns = python->end_ns - python->start_ns, before_ns = *sum_ns;
 
-    for (int64_t i = 0; i < parts && total_ns > 0; i++) {
-        int64_t weight_ns = total_ns / parts + (i < total_ns % parts), before_ns = *sum_ns;
-
-        *sum_ns = known_sum(*sum_ns, weight_ns);
-        add_sample(builder,
-                   (struct stack_sample){.time_ns = python->start_ns + length_ns / parts * i +
-                                                    length_ns / parts / 2,
-                                         .count = *sum_ns / NS_PER_MS - before_ns / NS_PER_MS,
-                                         .weight = weight_ns,
-                                         .stack = builder->stacks[python->stack],
-                                         .event = event,
-                                         .task = python->task,
-                                         .program = builder->run->tasks.items[python->task].name});
-    }
+    if (weight_ns <= 0)
+        return;
+    *sum_ns = known_sum(*sum_ns, weight_ns);
+    add_sample(builder,
+               (struct stack_sample){.time_ns = python->start_ns + length_ns / 2,
+                                     .count = *sum_ns / NS_PER_MS - before_ns / NS_PER_MS,
+                                     .weight = weight_ns,
+                                     .stack = builder->stacks[python->stack],
+                                     .event = event,
+                                     .task = python->task,
+                                     .program = builder->run->tasks.items[python->task].name},
+               length_ns);
 }
 
 static void add_python_samples(struct builder *builder)
@@ -213,16 +210,16 @@ static void put_first(struct run *owner, const char *name)
 
 int python_profile_build(const struct run *run, struct python_profile *out)
 {
-    struct builder builder = {run};
+    struct builder builder = {run, out};
 
+    memset(out, 0, sizeof(*out));
     memcpy(&out->run, run, sizeof(*run));
-    out->owner = NULL;
     if (run->python_samples.count == 0)
         return 0;
     out->owner = builder.owner = run_new();
     builder.meanings = python_stack_meanings(run);
-    builder.frames = new_ids(&builder, run->python_lines.count);
-    builder.stacks = new_ids(&builder, run->python_stacks.count);
+    out->line_frames = builder.frames = new_ids(&builder, run->python_lines.count);
+    out->stacks = builder.stacks = new_ids(&builder, run->python_stacks.count);
     builder.native_frames = new_ids(&builder, run->frames.count);
     builder.failed |= !builder.owner || !builder.meanings;
     if (!builder.failed) {
@@ -239,8 +236,6 @@ int python_profile_build(const struct run *run, struct python_profile *out)
         BORROW(&out->run, builder.owner, stack_samples);
     }
     free(builder.meanings);
-    free(builder.frames);
-    free(builder.stacks);
     free(builder.native_frames);
     ARRAY_FREE(&builder.path);
     map_free(&builder.spliced);
@@ -250,5 +245,9 @@ int python_profile_build(const struct run *run, struct python_profile *out)
 void python_profile_free(struct python_profile *profile)
 {
     run_free(profile->owner);
+    free(profile->line_frames);
+    free(profile->stacks);
+    ARRAY_FREE(&profile->lengths_ns);
     profile->owner = NULL;
+    profile->line_frames = profile->stacks = NULL;
 }

@@ -12,6 +12,9 @@
 struct python_profile {
     struct run run; /* only to be read, and only while the given run lives */
     struct run *owner;
+    uint32_t *line_frames; /* the frame of each of Python's lines; NULL without Python samples */
+    uint32_t *stacks;      /* likewise, the stack of each of Python's */
+    ARRAY(int64_t) lengths_ns; /* likewise, of the stretch around each sample's time, or 0 */
 };
 
 /* Zero or -ENOMEM; free it in either case. */

@@ -148,7 +148,10 @@ int page_write(const struct run *run, const char *input_name, const char *path, 
     if (rc == 0) {
         struct page page = {run, summary, output.stream, .many_hosts = run_has_many_hosts(run)};
 
-        fill_template(&page, input_name);
+        page.failed = python_profile_build(run, &page.profile) < 0;
+        if (!page.failed)
+            fill_template(&page, input_name);
+        python_profile_free(&page.profile);
         rc = page.failed ? error_no_memory(err) : output_commit(&output, err);
     }
     output_discard(&output);

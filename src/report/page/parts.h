@@ -3,6 +3,7 @@
 #ifndef RUNCHART_REPORT_PAGE_PARTS_H
 #define RUNCHART_REPORT_PAGE_PARTS_H
 
+#include "analyze/python/profile.h"
 #include "analyze/summary/summary.h"
 #include "base/json_writer.h"
 #include "report/layout/panels.h"
@@ -13,6 +14,7 @@ struct page {
     const struct summary *summary;
     FILE *out;
     struct json_writer meta; /* inside the object that becomes the block "meta" */
+    struct python_profile profile;
     struct text_table texts;
     struct map ranks;                   /* from a tree to its index among the summary's ranks */
     const struct table_column *columns; /* of the table that is being written */
@@ -35,6 +37,7 @@ void page_put_profile(struct page *page);
 
 /* Each adds to the list of tables that page_put_tables writes. */
 void page_put_path_table(struct page *page);
+void page_put_python_tables(struct page *page);
 void page_put_scaling_table(struct page *page);
 
 /* Writes a block, and frees it. */

@@ -135,6 +135,7 @@ static void put_like_phases(struct page *page)
 void page_put_tables(struct page *page)
 {
     json_begin_array(&page->meta, "tables");
+    page_put_python_tables(page);
     page_put_path_table(page);
     put_phases(page);
     put_like_phases(page);
