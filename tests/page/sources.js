@@ -88,9 +88,11 @@ function damaged() {
   return scratch("damaged.html");
 }
 
-pageTest("a damaged page says so", damaged, (page) =>
-  shows(page, "#notice", /damaged.*runchart report/),
-);
+pageTest("a damaged page says so", damaged, async (page, problems) => {
+  await shows(page, "#notice", /damaged.*runchart report/);
+  // Firefox also reports the damage itself.
+  if (/input data is corrupted/.test(problems[0])) problems.shift();
+});
 
 pageTest(
   "GPUs have charts, totals and throttle reasons",

@@ -31,7 +31,7 @@ export function pageTest(name, make, body, fragment = "") {
     await page.mouse.move(0, 0);
     problems.length = 0;
     await visit(page, make(), fragment);
-    await body(page);
+    await body(page, problems);
     assert.deepEqual(problems, []);
   });
 }

@@ -154,11 +154,15 @@ static void make_rank(struct maker *maker)
 static void add_python(struct maker *maker, uint32_t task, double start, double end, bool sleeps,
                        const struct python_line *lines)
 {
-    struct python_sample sample = {seconds(start), seconds(end),
+    struct python_sample sample = {seconds(start),
+                                   seconds(end),
                                    .cpu_ns = sleeps ? 0 : seconds(end - start),
                                    .memory_bytes = sleeps ? 0 : 5 * MIB,
-                                   .task = task, .stack = NO_ID, .wait = WAIT_TIMER,
-                                   .flags = PYTHON_SAMPLE_MAIN | (sleeps ? 0 : PYTHON_SAMPLE_RUNNING)};
+                                   .task = task,
+                                   .stack = NO_ID,
+                                   .wait = WAIT_TIMER,
+                                   .flags =
+                                       PYTHON_SAMPLE_MAIN | (sleeps ? 0 : PYTHON_SAMPLE_RUNNING)};
 
     for (; lines->file; lines++)
         sample.stack = writer_python_stack(maker->writer, sample.stack,
@@ -166,7 +170,8 @@ static void add_python(struct maker *maker, uint32_t task, double start, double 
     writer_python_sample(maker->writer, &sample);
 }
 
-/* A script sleeps for 6 s and parses in a library for 4 s, during half of which a child computes. */
+/* A script sleeps for 6 s and parses in a library for 4 s, during half of which a child computes.
+ */
 static void make_python(struct maker *maker)
 {
     uint32_t script = add_process(
@@ -176,10 +181,12 @@ static void make_python(struct maker *maker)
 
     add_python(maker, script, 0, 6, true,
                (struct python_line[]){{"etl.py", "<module>", "fetch()", 20},
-                                      {"etl.py", "fetch", "time.sleep(6)", 5}, {0}});
+                                      {"etl.py", "fetch", "time.sleep(6)", 5},
+                                      {0}});
     add_python(maker, script, 6, 10, false,
                (struct python_line[]){{"etl.py", "<module>", "rows = json.loads(text)", 21},
-                                      {"json.py", "loads", NULL, 346, .flags = PYTHON_LINE_LIBRARY}, {0}});
+                                      {"json.py", "loads", NULL, 346, .flags = PYTHON_LINE_LIBRARY},
+                                      {0}});
     add_python(maker, child, 8, 10, false,
                (struct python_line[]){{"sum.py", "<module>", "total += i", 3}, {0}});
     SERIES(maker, maker->tree, METRIC_CPU_TIME, {0, 0}, {6, 0}, {8, 2e9}, {10, 6e9});
@@ -223,7 +230,8 @@ static void make_hostile(struct maker *maker)
     writer_warn(writer, "%s", HOSTILE);
     writer_mark(writer, &(struct mark){MARK_PHASE, 0, maker->tree, HOSTILE});
     add_samples(maker, task, HOSTILE, 1, 1, (const char *[]){HOSTILE, NULL});
-    add_python(maker, task, 5, 10, false, (struct python_line[]){{HOSTILE, HOSTILE, HOSTILE, 1}, {0}});
+    add_python(maker, task, 5, 10, false,
+               (struct python_line[]){{HOSTILE, HOSTILE, HOSTILE, 1}, {0}});
 }
 
 static void make_empty(struct maker *maker)
@@ -249,7 +257,8 @@ static const struct {
 } cases[] = {
     {"build", make_build},     {"gpus", make_gpus},   {"spike", make_spike},
     {"hostile", make_hostile}, {"empty", make_empty}, {"one-sample", make_one_sample},
-    {"zeros", make_zeros},     {"waits", make_waits}, {"rank", make_rank}, {"python", make_python},
+    {"zeros", make_zeros},     {"waits", make_waits}, {"rank", make_rank},
+    {"python", make_python},
 };
 
 static int write_case(size_t index, int64_t rank, int fd, struct error *err)

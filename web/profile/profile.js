@@ -110,7 +110,10 @@ function showFunctions(samples) {
           return samples.isCounted() ? "Samples" : "Amount";
         },
         value: (id) => amounts()[samples.isCounted() ? "count" : "weight"][id],
-        cell: (id) => samples.isCounted() ? formatNumber(amounts().count[id]) : samples.amount(amounts().weight[id]),
+        cell: (id) =>
+          samples.isCounted()
+            ? formatNumber(amounts().count[id])
+            : samples.amount(amounts().weight[id]),
       },
     ];
   };

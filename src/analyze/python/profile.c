@@ -28,7 +28,8 @@ struct builder {
 
 static void add_sample(struct builder *builder, struct stack_sample sample, int64_t length_ns)
 {
-    builder->failed |= sample.stack == NO_ID || !ARRAY_PUSH(&builder->owner->stack_samples, sample) ||
+    builder->failed |= sample.stack == NO_ID ||
+                       !ARRAY_PUSH(&builder->owner->stack_samples, sample) ||
                        !ARRAY_PUSH(&builder->out->lengths_ns, length_ns);
 }
 

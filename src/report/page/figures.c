@@ -107,8 +107,12 @@ static void put_usage(struct figure_writer *writer, const struct outcome *usage,
 {
     struct figure cpu = {"CPU time", UNIT_NANOSECONDS, "sum", known_to_double(usage->cpu_ns),
                          "cpu"};
-    struct figure memory = {"Peak memory", UNIT_BYTES, "peak",
-                            known_to_double(usage->peak_memory_bytes), .peak_of = peak_of, .is_estimate = writer->page->summary->totals.peak_is_estimated};
+    struct figure memory = {"Peak memory",
+                            UNIT_BYTES,
+                            "peak",
+                            known_to_double(usage->peak_memory_bytes),
+                            .peak_of = peak_of,
+                            .is_estimate = writer->page->summary->totals.peak_is_estimated};
     struct figure read = {"Read", UNIT_BYTES, "sum", known_to_double(usage->read_bytes), "read"};
     struct figure written = {"Written", UNIT_BYTES, "sum", known_to_double(usage->write_bytes),
                              "written"};
@@ -187,7 +191,9 @@ static void put_gpus(struct figure_writer *writer)
                 (struct figure){"Peak GPU memory", UNIT_BYTES, "peak",
                                 known_to_double(all.peak_memory_bytes)},
                 METRIC_GPU_MEMORY, 1);
-    put_of_gpus(writer, (struct figure){"GPU energy", UNIT_JOULES, "sum", all.energy_j, .is_estimate = all.energy_is_estimated},
+    put_of_gpus(writer,
+                (struct figure){"GPU energy", UNIT_JOULES, "sum", all.energy_j,
+                                .is_estimate = all.energy_is_estimated},
                 METRIC_GPU_ENERGY, PER_SECOND);
 }
 

@@ -70,7 +70,8 @@ static void put_samples(struct page *page, const struct run *run, struct buffer 
         column_add_id(&columns[5], sample->task);
         column_add_id(&columns[6], text_table_add(&page->texts, sample->program));
         if (page->profile.lengths_ns.count > 0)
-            column_add(&columns[7], page->profile.lengths_ns.items[sample - run->stack_samples.items]);
+            column_add(&columns[7],
+                       page->profile.lengths_ns.items[sample - run->stack_samples.items]);
     }
     block_put_columns(block, columns, COUNT_OF(columns));
 }

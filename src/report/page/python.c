@@ -23,8 +23,8 @@ static void put_line(struct page *page, const struct python_line *line, struct t
 static void put_time(struct page *page, const struct python_figures *python)
 {
     static const struct table_column columns[] = {
-        {"Source", .is_text = true},     {"Calls", .is_text = true},
-        {"Mostly", .is_text = true},     {"Wall time", UNIT_NANOSECONDS},
+        {"Source", .is_text = true},    {"Calls", .is_text = true},
+        {"Mostly", .is_text = true},    {"Wall time", UNIT_NANOSECONDS},
         {"CPU time", UNIT_NANOSECONDS},
     };
     struct buffer note = {0}, callee = {0}, cause = {0};
@@ -45,10 +45,10 @@ static void put_time(struct page *page, const struct python_figures *python)
                                                        : cause_activity(total->cause));
         if (total->on)
             buffer_printf(&cause, ", %s", total->on);
-        put_line(page, total->line,
-                 (struct table_row){
-                     .texts = {[1] = buffer_text(&callee), buffer_text(&cause)},
-                     .values = {(double)total->wall_ns, known_to_double(total->cpu_ns)}});
+        put_line(
+            page, total->line,
+            (struct table_row){.texts = {[1] = buffer_text(&callee), buffer_text(&cause)},
+                               .values = {(double)total->wall_ns, known_to_double(total->cpu_ns)}});
     }
     page_end_list(page);
     page->failed |= note.failed || callee.failed || cause.failed;
