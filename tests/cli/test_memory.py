@@ -53,7 +53,7 @@ def workers(work=list, meanwhile=list, count=3, hold_s=0.4):
         os.waitpid(pid, 0)
 """
 
-SETTLED = {
+PLATEAUS = {
     "workers-copy": "pages = private(80); time.sleep(0.1); workers(lambda: touch(pages))",
     "parent-copies": "pages = private(120); workers(meanwhile=lambda: touch(pages))",
     "all-copy-the-same-half": """
@@ -142,9 +142,9 @@ def spread(cases):
     return sorted(pairs | {(names[0], tier) for tier in TIERS})
 
 
-@pytest.mark.parametrize(("case", "tier"), spread(SETTLED))
+@pytest.mark.parametrize(("case", "tier"), spread(PLATEAUS))
 def test_the_peak_of_a_plateau_is_the_sum_of_pss(case, tier):
-    (truth,) = record_truths(SETTLED[case], *capture(tier), "-i", "50ms")
+    (truth,) = record_truths(PLATEAUS[case], *capture(tier), "-i", "50ms")
     result = summary("run.runchart")
     assert result["peak_memory_bytes"] == pytest.approx(truth, rel=0.05)
     assert_bounds_hold(result, truth)
@@ -154,6 +154,20 @@ def test_the_peak_of_a_plateau_is_the_sum_of_pss(case, tier):
 def test_a_peak_that_no_reading_saw_lies_within_its_bounds(case, tier):
     (truth,) = record_truths(FLEETING[case], *capture(tier), "-i", "200ms")
     assert_bounds_hold(summary("run.runchart"), truth)
+
+
+def test_a_file_that_is_mapped_again_counts_once_though_no_round_follows():
+    source = f"""
+        file = memfd(120)
+        views = [touch(mmap.mmap(file, 0)) for _ in range(3)]
+        print(pss("self"), flush=True)
+        os.spawnl(os.P_WAIT, {RUNCHART!r}, "runchart", "mark", "--phase", "sampled")
+        time.sleep(0.3)
+    """
+    (truth,) = record_truths(source, "-i", "1m")
+    result = summary("run.runchart")
+    assert result["peak_memory_bytes"] == pytest.approx(truth, rel=0.2)  # with `mark` itself
+    assert_bounds_hold(result, truth)
 
 
 def test_workers_that_only_allocate_and_free_copy_nothing():

@@ -66,11 +66,19 @@ void footprint_update(struct footprint *footprint, const struct proc_status *sta
     int64_t grown_bytes =
         MAX(status->anonymous_bytes - footprint->anonymous_bytes, 0) + mapped_bytes;
     int64_t most_bytes = MIN(high_water_bytes, before_bytes + faulted_bytes);
+    /* A fork maps its libraries anew, with many pages to a fault. */
+    int64_t library_bytes = footprint->file_bytes == 0 ? MIN(mapped_bytes, SMALL_BYTES / 2) : 0;
 
     if (footprint_high_water_is_new(footprint, high_water_bytes)) {
         most_bytes = high_water_bytes;
         footprint->spiked = high_water_bytes > rss_bytes;
-        footprint->spike_file_bytes = MAX(footprint->file_bytes, file_bytes);
+        footprint->spike_file_bytes = footprint->repeats.extra_bytes >= SMALL_BYTES
+                                          ? high_water_bytes - status->anonymous_bytes
+                                          : MAX(footprint->file_bytes, file_bytes);
+    }
+    if (file_bytes < footprint->repeats_read_bytes - SMALL_BYTES) {
+        footprint->repeats = (struct repeats){0};
+        footprint->repeats_read_bytes = 0;
     }
     changes->grown_bytes += grown_bytes;
     changes->dropped_bytes += before_bytes + grown_bytes - rss_bytes;
@@ -80,7 +88,7 @@ void footprint_update(struct footprint *footprint, const struct proc_status *sta
     footprint->anonymous_bytes = status->anonymous_bytes;
     footprint->file_bytes = file_bytes;
     footprint->orphaned_bytes = MIN(footprint->orphaned_bytes, status->anonymous_bytes);
-    note_copies(footprint, MAX(faulted_bytes - grown_bytes, 0), changes);
+    note_copies(footprint, MAX(faulted_bytes - (grown_bytes - library_bytes), 0), changes);
 }
 
 void footprint_rebase(struct footprint *footprint, const struct proc_rollup *rollup)
@@ -110,9 +118,13 @@ int64_t footprint_anonymous_share(const struct footprint *footprint, int64_t ano
 int64_t footprint_mapped_share(const struct footprint *footprint)
 {
     const struct proc_rollup *base = &footprint->base;
+    const struct repeats *repeats = &footprint->repeats;
+    int64_t repeated_bytes =
+        CLAMP(footprint->file_bytes - repeats->first_bytes, 0, repeats->extra_bytes);
+    int64_t most_bytes =
+        MAX(footprint->file_bytes - repeated_bytes, footprint_certain(footprint, PAGES_MAPPED));
 
-    return MIN(base->file_pss_bytes + MAX(footprint->file_bytes - base->file_bytes, 0),
-               footprint->file_bytes);
+    return MIN(base->file_pss_bytes + MAX(footprint->file_bytes - base->file_bytes, 0), most_bytes);
 }
 
 /* New mapped pages are not certain: another process, or another mapping, may have them already. */

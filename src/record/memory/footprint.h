@@ -7,6 +7,7 @@
 #define RUNCHART_RECORD_MEMORY_FOOTPRINT_H
 
 #include "base/units.h"
+#include "record/memory/repeats.h"
 #include "record/os/procfs.h"
 #include "record/tree/tree.h"
 
@@ -35,6 +36,9 @@ struct footprint {
     int64_t copied_bytes;             /* since its base */
     int64_t copied_since_round_bytes; /* since the latest round began */
     int64_t copied_since_sample_bytes;
+
+    struct repeats repeats;
+    int64_t repeats_read_bytes; /* its `file_bytes` when those were read */
 
     bool spiked;              /* the high-water mark is new, and no sample saw it */
     int64_t spike_file_bytes; /* how much of the mark is taken to have been mapped files */
@@ -86,7 +90,7 @@ int64_t footprint_anonymous_share(const struct footprint *footprint, int64_t ano
 int64_t footprint_certain(const struct footprint *footprint, enum page_kind kind);
 int64_t footprint_possible(const struct footprint *footprint, enum page_kind kind);
 
-/* Its share of mapped pages, if those that are new since its base are its own. */
+/* Its share of mapped pages, if those that are new since its base are its own or its repeats. */
 int64_t footprint_mapped_share(const struct footprint *footprint);
 
 /*

@@ -14,6 +14,7 @@ void memory_init(struct memory *memory, struct tree *tree, memory_share_hook *on
     *memory = (struct memory){.tree = tree,
                               .on_share = on_share,
                               .extra_budget = budget_new(20 * NS_PER_MS, 150, now_ns),
+                              .repeats_budget = budget_new(20 * NS_PER_MS, 500, now_ns),
                               .copy_ratio = 1};
     memory_samples_init(&memory->samples, tree);
     memory->rss_series = writer_series(session->out, session->tree_track, METRIC_RSS);

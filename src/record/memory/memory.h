@@ -23,6 +23,7 @@ struct memory {
     struct memory_changes changes;
     struct unseen unseen;
     struct budget extra_budget; /* for samples between the ticks */
+    struct budget repeats_budget;
 
     struct memory_level level;      /* at the last sample */
     int64_t anonymous_bytes;        /* its sum of shares, less those that have ended since */

@@ -6,6 +6,9 @@
 
 #include "record/memory/internal.h"
 
+/* What a compiler has just in its own code. */
+#define FEW_MAPPED_BYTES (32 * MIB)
+
 /* A first thread that has exited shows no memory, though the others may go on for hours. */
 static bool read_sizes(int proc, const struct process *process, struct proc_status *status)
 {
@@ -57,6 +60,25 @@ static bool begin_footprint(struct memory *memory, struct process *process,
     return true;
 }
 
+/* Until a round tells, only its mappings show whether new pages are those that it had already. */
+static void read_repeats(struct memory *memory, const struct process *process,
+                         struct footprint *footprint)
+{
+    int64_t explained_bytes = MAX(footprint->repeats_read_bytes, footprint->base.file_bytes);
+    struct repeats repeats;
+
+    if (footprint->file_bytes < MAX(explained_bytes + SMALL_BYTES / 2, FEW_MAPPED_BYTES) ||
+        budget_balance_ns(&memory->repeats_budget, clock_now_ns()) <= 0)
+        return;
+    int64_t began_ns = budget_clock_ns();
+    /* There are fewer if they were unmapped just after the sizes were read. */
+    if (repeats_read(tree_proc(memory->tree), process->pid, &repeats) &&
+        repeats.extra_bytes > footprint->repeats.extra_bytes)
+        footprint->repeats = repeats;
+    footprint->repeats_read_bytes = footprint->file_bytes;
+    memory->repeats_budget.balance_ns -= budget_clock_ns() - began_ns;
+}
+
 static void read_footprint(struct memory *memory, struct process *process,
                            struct footprint *footprint, int64_t faulted_bytes)
 {
@@ -73,6 +95,7 @@ static void read_footprint(struct memory *memory, struct process *process,
     int64_t old_high_water_bytes = footprint->high_water_bytes,
             old_rss_bytes = memory_rss_bytes(process);
     footprint_update(footprint, &status, faulted_bytes, &memory->changes);
+    read_repeats(memory, process, footprint);
     memory->rounds.changed |= faulted_bytes > 0 || memory_rss_bytes(process) != old_rss_bytes;
     process_note_rss(process, memory_rss_bytes(process));
     if (footprint->high_water_bytes > old_high_water_bytes)

@@ -159,10 +159,14 @@ static void correct_later(struct memory_level *level, const struct memory_correc
                           enum page_kind kind)
 {
     int64_t found = MIN(round->found[kind], level->possible[kind]);
+    int64_t counted = MAX(level->likely[kind] - found, 0);
 
     level->certain[kind] += found;
     level->possible[kind] = MIN(level->possible[kind] - found, round->remaining[kind]);
     level->likely[kind] = portion(level->possible[kind], found, round->doubted[kind]);
+    /* That a file's first mapping brought new pages does not mean that the next one does. */
+    if (kind == PAGES_MAPPED)
+        level->likely[kind] = MIN(level->likely[kind], counted);
 }
 
 void memory_samples_correct(struct memory_samples *samples, const struct memory_correction *round)
