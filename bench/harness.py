@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import platform
 import random
+import resource  # noqa: F401  os.wait4 loads it late, when a benchmark may have changed its user
 import shutil
 import statistics
 import subprocess

@@ -85,7 +85,7 @@ def try_once(plan: Plan, recorder: Recorder, work: Sequence[str]) -> Trial:
 
 
 def percentages(result: dict[str, Any]) -> list[float]:
-    """The CPU of tasks, that with their short children's, and the tasks with arguments, a status."""
+    """Of CPU: the tasks', and with short children. Of tasks: with arguments, with a status."""
     tasks, attributed_s = result["tasks"], result["attributed_cpu_s"]
     return [
         100 * attributed_s / result["cpu_s"],
@@ -107,9 +107,11 @@ def compare(plan: Plan, title: str, work: Sequence[str], rounds: int, targets: s
         results = [trial.result for trial in own if trial.result]
         shares = [f"{median(column):.1f}" for column in zip(*map(percentages, results))]
         busy = [100 * result["recorder_cpu_s"] / result["duration_s"] for result in results]
-        figures = [*shares, f"{median(busy):.1f}"] if results else [None] * 5
-        rows.append([name, f"{ratio([t.cost for t in own], bare):.2f}", f"{seen:.1f}", *figures])
-    header = ["Recorder", "Wall / bare", "% seen", "% CPU attributed", "% CPU placed"]
+        figures = [*shares, f"{median(busy):.1f}"] if results else ["-"] * 5
+        wall = ratio([trial.cost for trial in own], bare)
+        cpu = median(trial.cost.cpu_s / base.cpu_s for trial, base in zip(own, bare))
+        rows.append([name, f"{wall:.2f}", f"{cpu:.2f}", f"{seen:.1f}", *figures])
+    header = ["Recorder", "Wall / bare", "CPU / bare", "% seen", "% CPU attributed", "% CPU placed"]
     header += ["% with arguments", "% with status", "Own % of a core"]
     title += f": {count:.0f} processes, {wall_s(bare):.2f} s bare, {len(bare)} rounds"
     print_table(header, rows, f"{title}. Targets: {targets}")
@@ -172,8 +174,13 @@ def sleepers(plan: Plan) -> None:
     steady(plan, "1,000 sleeping processes", stress("sleepers", 1000), 1)
 
 
+def resident(plan: Plan) -> None:
+    steady(plan, "One process with 8,000 MB resident", stress("resident", 8000), 2)
+
+
 ROWS: dict[str, Callable[[Plan], None]] = {
-    row.__name__: row for row in (build, configure, storm, pingpong, churn, idle, sleepers)
+    row.__name__: row
+    for row in (build, configure, storm, pingpong, churn, idle, sleepers, resident)
 }
 
 
