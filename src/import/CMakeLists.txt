@@ -1,4 +1,4 @@
-runchart_layer(import USES model store symbols LIBRARIES libarchive yajl zlib libzstd liblzma)
+runchart_layer(import USES model store symbols LIBRARIES libarchive yajl zlib libzstd liblzma sqlite3)
 find_package(Iconv REQUIRED)
 target_link_libraries(runchart_import PRIVATE Iconv::Iconv Threads::Threads)
 runchart_folder(source)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "import/source/encoding.h"
 
 /* The kind of file, zero if it does not fit, or a negative errno. */
@@ -47,12 +48,33 @@ int recognize_input(struct input *in, const struct importer *const *candidates,
     return MIN(found->kind, 0);
 }
 
+static bool is_nsight_report(const struct input *in, const char *head, ssize_t size)
+{
+    static const char signature[] = "NVIDIA Tegra Profiler Report";
+
+    return text_ends_with(in->name, ".nsys-rep") || text_ends_with(in->name, ".qdrep") ||
+           (size >= (ssize_t)strlen(signature) && memcmp(head, signature, strlen(signature)) == 0);
+}
+
+static int refuse_nsight_report(const struct input *in, struct error *err)
+{
+    struct buffer word = {0};
+
+    text_append_shell_word(&word, in->fd ? in->name : "REPORT.nsys-rep");
+    error_describe(err,
+                   "this is Nsight Systems' own report; run `nsys export --type sqlite %s`, and "
+                   "pass the .sqlite file that it writes",
+                   buffer_text(&word));
+    buffer_free(&word);
+    return -EINVAL;
+}
+
 int recognize_refuse(struct input *in, struct error *err)
 {
     static const struct {
         const char *start, *advice;
     } near_misses[] = {
-        {"SQLite format 3", "this is an SQLite database, which runchart does not read"},
+        {"SQLite format 3", "this is an SQLite database, but no export of Nsight Systems"},
         {"version https://git-lfs",
          "this is a Git LFS pointer; run `git lfs pull` to get the file"},
         {"\177ELF", "this is a program; to record it, run `runchart -- PROGRAM`"},
@@ -68,6 +90,8 @@ int recognize_refuse(struct input *in, struct error *err)
 
     if (size <= 0 && !in->job->cut)
         return error_set(err, -EINVAL, "it is empty");
+    if (is_nsight_report(in, head, size))
+        return refuse_nsight_report(in, err);
     for (size_t i = 0; i < COUNT_OF(near_misses); i++) {
         size_t length = strlen(near_misses[i].start);
         if ((size_t)size >= length && memcmp(head, near_misses[i].start, length) == 0)

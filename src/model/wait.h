@@ -63,7 +63,10 @@ struct thread_wait {
     uint8_t flags;       /* enum wait_flag */
 };
 
-/* The source says that the task `after` could not start until `before` had ended. */
+/*
+ * The source says that the task `after` could not start until `before` had ended; or, of a kernel
+ * or copy, that `before` is the call that launched it.
+ */
 struct edge {
     uint32_t before, after;
 };

@@ -145,15 +145,26 @@ static int rank_kernels(const struct run *run, struct gpu_totals *gpu)
     return rc;
 }
 
+const struct kernel_total *gpu_top_compute_kernel(const struct gpu_totals *gpu,
+                                                  const struct kernel_total *after)
+{
+    for (const struct kernel_total *kernel = after ? after + 1 : gpu->top_kernels;
+         kernel < gpu->top_kernels + gpu->top_kernel_count; kernel++)
+        if (!kernel_name_communicates(kernel->name))
+            return kernel;
+    return NULL;
+}
+
 static int add_up(const struct run *run, struct gpu_totals *gpu)
 {
-    struct interval stretch;
+    struct gpu_window all = {-TIME_LIMIT_NS, TIME_LIMIT_NS};
 
     if (rank_kernels(run, gpu) < 0 || tasks_sort(run, gpu->work.items, gpu->work.count) < 0)
         return -ENOMEM;
-    gpu->busy_ns = 0;
-    for (size_t next = 0; next_stretch(run, &gpu->work, true, &next, &stretch);)
-        gpu->busy_ns += stretch.end_ns - stretch.start_ns;
+    gpu_time_split(run, &gpu->work, &all, 1);
+    gpu->time = all.time;
+    gpu->time.idle_ns = UNKNOWN; /* which only a stretch of steps has */
+    gpu->busy_ns = all.time.compute_ns + all.time.exposed_ns;
     return 0;
 }
 

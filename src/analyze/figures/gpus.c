@@ -90,6 +90,7 @@ static struct gpu_totals describe(const struct run *run, uint32_t id)
         .memory_bytes = known_from_double(run_fact_number(run, id, FACT_MEMORY_BYTES)),
         .is_in_use = run_fact(run, id, FACT_GPU_IN_USE) != NULL,
         .busy_ns = UNKNOWN,
+        .time = GPU_TIME_UNKNOWN,
         .kernel_count = UNKNOWN,
     };
 }

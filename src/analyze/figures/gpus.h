@@ -2,6 +2,7 @@
 #ifndef RUNCHART_ANALYZE_FIGURES_GPUS_H
 #define RUNCHART_ANALYZE_FIGURES_GPUS_H
 
+#include "analyze/figures/gpu_time.h"
 #include "analyze/figures/totals.h"
 
 enum {
@@ -11,6 +12,8 @@ enum {
 struct kernel_total {
     const char *name;
     int64_t count, total_ns;
+    const char *operator_name; /* that launched most of it, or NULL; see trace/training.h */
+    int64_t operator_ns;
 };
 
 struct gpu_totals {
@@ -31,6 +34,7 @@ struct gpu_totals {
     /* From a trace. */
     id_array work;   /* its kernels and copies, by start */
     int64_t busy_ns; /* the union of the kernels, without copies */
+    struct gpu_time time;
     int64_t kernel_count;
     struct kernel_total top_kernels[TOP_COUNT];
     size_t top_kernel_count;
@@ -41,6 +45,10 @@ typedef ARRAY(struct gpu_totals) gpu_totals_array;
 /* By host, then index. Zero or -ENOMEM; free it in either case. */
 int gpus_compute(const struct run *run, gpu_totals_array *out);
 void gpus_free(gpu_totals_array *gpus);
+
+/* The next of its top kernels that is no collective, from the first if `after` is NULL. Or NULL. */
+const struct kernel_total *gpu_top_compute_kernel(const struct gpu_totals *gpu,
+                                                  const struct kernel_total *after);
 
 /* The peaks of PyTorch's allocator, in the process or on the device with most. Or UNKNOWN. */
 struct allocator_totals {

@@ -5,6 +5,7 @@
 #ifndef RUNCHART_ANALYZE_FINDINGS_FINDING_H
 #define RUNCHART_ANALYZE_FINDINGS_FINDING_H
 
+#include "analyze/findings/trace_evidence.h"
 #include "analyze/python/figures.h"
 
 /* X(constant, kind as the JSON spells it, topic). Of equal cost, the earlier ranks first. */
@@ -31,6 +32,22 @@
     X(LONG_STEP, "serial", "long-step") \
     X(IDLE, "idle", "idle") \
     X(GPU_IDLE, "gpu-idle", "gpu-idle") \
+    X(LATE_RANK, "straggler", "straggler") \
+    X(GPU_LOADER, "gpu-idle", "data-loader") \
+    X(GPU_SYNC, "gpu-idle", "gpu-sync") \
+    X(GPU_COPY, "gpu-idle", "gpu-copy") \
+    X(TINY_KERNELS, "gpu-idle", "tiny-kernels") \
+    X(CUDA_CALL, "gpu-idle", "cuda-call") \
+    X(CPU_BOUND, "gpu-idle", "gpu-idle") \
+    X(COMMUNICATION, "communication", "communication") \
+    X(SLOW_STEP, "slow-step", "slow-step") \
+    X(TOP_KERNELS, "costly", "top-kernels") \
+    X(HEADER, "costly", "header") \
+    X(TEMPLATE, "costly", "template") \
+    X(SOURCE, "costly", "source") \
+    X(ANALYSIS, "serial", "analysis") \
+    X(LONG_ACTION, "serial", "long-action") \
+    X(JOB_SLOTS, "contended", "job-slots") \
     X(THROTTLED, "throttled", "throttled") \
     X(STRAGGLER, "straggler", "straggler") \
     X(MEMORY_GROWTH, "memory-growth", "memory-growth") \
@@ -230,8 +247,13 @@ struct finding {
         struct lock_queue_evidence lock_queue;
         struct kernel_evidence kernel;
         struct python_evidence python;
+        struct loop_evidence loop;
+        struct excess_evidence excess;
+        const struct compiled *compiled;
     };
     struct line_evidence line;
+    bool always_matters; /* however little of the run it is, as a few steps stand for a long job */
+    bool ranks_last;     /* since it would help only once the others are mended */
 };
 
 typedef ARRAY(struct finding) finding_array;

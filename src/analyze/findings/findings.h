@@ -16,6 +16,8 @@ struct evidence {
     const struct path *path;
     const struct subtrees *subtrees;
     const struct python_figures *python;
+    const struct training *training;
+    const struct compiles *compiles;
     bool *is_explained; /* by segment of the path: an earlier rule has a finding for it */
 };
 
@@ -24,5 +26,10 @@ int findings_compute(struct evidence *evidence, finding_array *out);
 
 /* Whether saving this much of a run of that duration deserves the first lines. */
 bool saving_is_meaningful(int64_t saving_ns, int64_t duration_ns);
+
+static inline bool finding_matters(const struct finding *finding, int64_t duration_ns)
+{
+    return finding->always_matters || saving_is_meaningful(finding_stake_ns(finding), duration_ns);
+}
 
 #endif

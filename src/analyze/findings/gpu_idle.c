@@ -1,4 +1,4 @@
-/* `gpu-idle`: a GPU that the run uses stood still, and what the CPU side did meanwhile. */
+/* `gpu-idle` by readings: a GPU that the run uses stood still, and what the CPU did meanwhile. */
 #include "analyze/findings/rules.h"
 
 /* The stretches in which a GPU was idle, in order. Each one's weight is the idle time before it. */
@@ -208,16 +208,12 @@ static int report(const struct evidence *evidence, const struct gpu_totals *gpu,
     return rc;
 }
 
-static bool matters(const struct evidence *evidence, const struct gpu_totals *gpu,
-                    const struct stalls *stalls)
+static bool matters(const struct evidence *evidence, const struct stalls *stalls)
 {
     double share = (double)stalls->total_ns / (double)MAX(evidence->totals->duration_ns, 1);
 
     if (worth_naming(evidence, stalls->longest.end_ns - stalls->longest.start_ns))
         return true;
-    /* A trace covers only a few steps of a job, but has every kernel in them. */
-    if (gpu->kernel_count > 0)
-        return share >= 0.25 && stalls->total_ns >= 100 * NS_PER_MS;
     return share >= 0.15 && worth_naming(evidence, stalls->total_ns);
 }
 
@@ -226,7 +222,7 @@ static bool did_work(const struct evidence *evidence, const struct gpu_totals *g
 {
     double telling_pct = evidence->timeline->cores_source == TIMELINE_TREE ? 50 : 20;
 
-    return gpu->kernel_count > 0 || gpu->max_utilization_pct >= telling_pct || gpu->is_in_use;
+    return gpu->max_utilization_pct >= telling_pct || gpu->is_in_use;
 }
 
 int find_gpu_idle(const struct evidence *evidence, finding_array *out)
@@ -238,9 +234,9 @@ int find_gpu_idle(const struct evidence *evidence, finding_array *out)
     for (uint32_t i = 0; rc == 0 && i < evidence->gpus->count; i++) {
         const struct gpu_totals *gpu = &evidence->gpus->items[i];
         struct stalls stalls = {0};
-        if (gpu->may_be_used && did_work(evidence, gpu))
+        if (gpu->may_be_used && gpu->work.count == 0 && did_work(evidence, gpu))
             rc = find_stalls(evidence->run, gpu, &stalls);
-        if (matters(evidence, gpu, &stalls))
+        if (matters(evidence, &stalls))
             top_tasks_offer(&idlest, i, stalls.total_ns);
         ARRAY_FREE(&stalls.list);
     }

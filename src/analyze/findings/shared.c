@@ -180,6 +180,8 @@ static int by_cost(const void *a, const void *b, void *context UNUSED)
 {
     const struct finding *left = a, *right = b;
 
+    if (left->ranks_last != right->ranks_last)
+        return COMPARE(left->ranks_last, right->ranks_last);
     if (finding_stake_ns(left) != finding_stake_ns(right))
         return COMPARE(finding_stake_ns(right), finding_stake_ns(left));
     return COMPARE(left->kind, right->kind);

@@ -346,13 +346,27 @@ static void find_busiest_tasks(struct job *job)
     }
 }
 
+/* Traces are ranks only by their own word: compilers, for one, wait for nobody. */
+static bool is_rank(const struct evidence *evidence, const struct outcome *outcome)
+{
+    return evidence->totals->main_kind != TASK_SPAN ||
+           known(evidence->run->tracks.items[outcome->track].number);
+}
+
 int find_straggler(const struct evidence *evidence, finding_array *out)
 {
     struct job job = {evidence, evidence->run};
     int rc = 0;
 
+    /* The time in collectives tells more. */
+    ARRAY_EACH(gpu, evidence->gpus)
+        if (gpu->time.communication_ns > 0)
+            return 0;
+    ARRAY_EACH(finding, out)
+        if (finding->kind == FINDING_LATE_RANK)
+            return 0;
     ARRAY_EACH(outcome, &job.run->tree_outcomes) {
-        if (ran_to_its_end(outcome) &&
+        if (ran_to_its_end(outcome) && is_rank(evidence, outcome) &&
             !(map_put(&job.rank_by_tree, outcome->track, job.ranks.count) &&
               ARRAY_PUSH(&job.ranks,
                          (struct rank){outcome, .left_ns = outcome->start_ns, .task = NO_ID})))

@@ -232,15 +232,8 @@ static void explain_imported(struct explaining *x, int64_t end_ns, uint32_t id)
                        ? (double)task->cpu_ns / (double)MAX(task_duration_ns(task), 1)
                        : 0;
 
-    while (x->now_ns < end_ns) {
-        uint32_t kernel = surroundings_next_kernel(&x->around, x->now_ns);
-        const struct task *on_gpu = kernel == NO_ID ? NULL : &x->run->tasks.items[kernel];
-        int64_t until_ns = on_gpu ? CLAMP(on_gpu->start_ns, x->now_ns, end_ns) : end_ns;
-        emit(x, share_ns(x->now_ns, until_ns, cores >= FULL_LOAD ? 1 : cores), id, CAUSE_CPU, NULL);
-        emit(x, until_ns, id, CAUSE_UNKNOWN, NULL);
-        if (on_gpu)
-            emit(x, MIN(on_gpu->end_ns, end_ns), kernel, CAUSE_GPU, NULL);
-    }
+    emit(x, share_ns(x->now_ns, end_ns, cores >= FULL_LOAD ? 1 : cores), id, CAUSE_CPU, NULL);
+    emit(x, end_ns, id, CAUSE_UNKNOWN, NULL);
 }
 
 int causes_explain(const struct path_sources *sources, struct activities *activities,

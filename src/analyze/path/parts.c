@@ -152,7 +152,7 @@ static bool key_of_listed(const struct path_segment *segment, const void *contex
     /* The files that one program reads or syncs are many, and one part. */
     if (is_named_wait && wait && segment->cause != CAUSE_DISK)
         *key += object_key(wait);
-    return true;
+    return !listing->path->is_stated || path_is_stated_at(listing->path, segment);
 }
 
 uint64_t path_waited_for_key(const struct path *path, const struct steps *steps,

@@ -1,6 +1,7 @@
 #include "analyze/path/path.h"
 
 #include "analyze/path/causes.h"
+#include "analyze/path/traced.h"
 
 const char *cause_name(enum cause cause)
 {
@@ -42,17 +43,23 @@ int path_find(const struct path_sources *sources, struct path *out)
 {
     struct activities activities = {0};
     struct chain chain = {0};
+    const struct training_loop *loop = training_last_loop(sources->training);
+    bool is_trace = sources->totals->main_kind == TASK_SPAN;
 
     *out = (struct path){sources->run};
     if (!has_path(sources))
         return 0;
+    if (is_trace && loop && loop->gpu) {
+        out->is_inferred = sources->training->loops.count > 1;
+        return path_follow_gpu(sources->training, loop, out);
+    }
     int rc = chain_walk(sources, &activities, &chain);
     if (rc == 0)
         rc = causes_explain(sources, &activities, &chain, out);
     out->is_inferred = chain.is_inferred || sources->run->tree_outcomes.count > 1;
     ARRAY_FREE(&chain.links);
     activities_free(&activities);
-    return rc;
+    return rc == 0 && is_trace ? path_take_stated(out) : rc;
 }
 
 void path_free(struct path *path)

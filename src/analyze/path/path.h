@@ -8,6 +8,7 @@
 #include "analyze/figures/gpus.h"
 #include "analyze/tasks/family.h"
 #include "analyze/tasks/steps.h"
+#include "analyze/trace/training.h"
 
 enum cause {
     CAUSE_CPU,
@@ -45,6 +46,7 @@ struct path {
     ARRAY(struct path_segment) segments; /* the whole run in order; none if it has no path */
     int64_t by_cause_ns[CAUSE_COUNT];
     bool is_inferred; /* somewhere a task is taken to follow another only as it started after it */
+    bool is_stated;   /* by Bazel, from its first action to its last */
 };
 
 /* What the path is worked out from. */
@@ -55,6 +57,7 @@ struct path_sources {
     const gpu_totals_array *gpus;
     const struct family *family;
     const struct steps *steps;
+    const struct training *training;
 };
 
 /* A whole machine, a GPU log and a profile have no path. Zero or -ENOMEM; free it either way. */
@@ -78,6 +81,14 @@ static inline const struct thread_wait *path_wait(const struct path *path,
                                                   const struct path_segment *segment)
 {
     return segment->wait ? &path->run->waits.items[segment->wait - 1] : NULL;
+}
+
+/* An action of the critical path that Bazel states. */
+bool task_is_stated_path(const struct task *task);
+
+static inline bool path_is_stated_at(const struct path *path, const struct path_segment *segment)
+{
+    return segment->task != NO_ID && task_is_stated_path(&path->run->tasks.items[segment->task]);
 }
 
 /* The index of the segment that holds the time, or of the first. */

@@ -22,20 +22,6 @@ static int read_gpus(const struct path_sources *sources, struct curve *mean)
     return rc;
 }
 
-static const struct gpu_totals *find_last_gpu(const struct path_sources *sources)
-{
-    const struct run *run = sources->run;
-    const struct task *last = NULL;
-
-    ARRAY_EACH(task, &run->tasks)
-        if (task_is_on_gpu(task) && (!last || task->end_ns > last->end_ns))
-            last = task;
-    ARRAY_EACH(gpu, sources->gpus)
-        if (last && gpu->track == run_enclosing_track(run, last->track, TRACK_GPU))
-            return gpu;
-    return NULL;
-}
-
 static bool add_to(struct map *sums, uint64_t key, int64_t amount)
 {
     uint64_t *sum = map_ensure(sums, key, 0);
@@ -84,10 +70,8 @@ int surroundings_read(const struct path_sources *sources, struct surroundings *o
     uint32_t host = run_find_track(run, TRACK_HOST, 0);
 
     *out = (struct surroundings){sources, run_interval_ns(run)};
-    if (sources->totals->main_kind != TASK_PROCESS) {
-        out->last_gpu = find_last_gpu(sources);
+    if (sources->totals->main_kind != TASK_PROCESS)
         return 0;
-    }
     if (host != NO_ID && run_find_track(run, TRACK_HOST, host + 1) == NO_ID &&
         curve_outline(run, run_series(run, host, METRIC_HOST_CPU_BUSY), 1 << 16,
                       &out->host_busy_pct) < 0)
@@ -131,17 +115,4 @@ const struct thread_wait *surroundings_usual_wait(const struct surroundings *aro
     const uint64_t *index = map_find(&around->usual_waits, around->sources->steps->likes[task]);
 
     return index ? &around->sources->run->waits.items[*index] : NULL;
-}
-
-uint32_t surroundings_next_kernel(struct surroundings *around, int64_t time_ns)
-{
-    const struct task *tasks = around->sources->run->tasks.items;
-    const struct gpu_totals *gpu = around->last_gpu;
-
-    for (; gpu && around->next_kernel < gpu->work.count; around->next_kernel++) {
-        uint32_t id = gpu->work.items[around->next_kernel];
-        if (tasks[id].end_ns > time_ns && !(tasks[id].flags & TASK_NOT_WORK))
-            return id;
-    }
-    return NO_ID;
 }

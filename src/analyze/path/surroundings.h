@@ -8,9 +8,7 @@ struct surroundings {
     const struct path_sources *sources;
     int64_t interval_ns;
     struct curve host_busy_pct, gpu_pct;
-    struct map usual_waits;            /* by like step: an index into the run's waits */
-    const struct gpu_totals *last_gpu; /* of a trace: the one that worked last, or NULL */
-    size_t next_kernel;                /* in its work */
+    struct map usual_waits; /* by like step: an index into the run's waits */
 };
 
 /* Zero or -ENOMEM; free it in either case. */
@@ -28,8 +26,5 @@ double surroundings_gpu_share(const struct surroundings *around, int64_t from_ns
 
 /* For a task that no sample saw: what the samples found the tasks like it blocked on, or NULL. */
 const struct thread_wait *surroundings_usual_wait(const struct surroundings *around, uint32_t task);
-
-/* The first traced kernel or copy that ends after the time, or NO_ID. Times must not fall. */
-uint32_t surroundings_next_kernel(struct surroundings *around, int64_t time_ns);
 
 #endif

@@ -220,8 +220,8 @@ static int explain(struct summary *summary)
     const struct run *run = summary->run;
     struct family family = {0};
     struct subtrees subtrees = {0};
-    struct path_sources sources = {run,     &summary->timeline, &summary->totals, &summary->gpus,
-                                   &family, &summary->steps};
+    struct path_sources sources = {run,     &summary->timeline, &summary->totals,  &summary->gpus,
+                                   &family, &summary->steps,    &summary->training};
     struct evidence evidence = {run,
                                 &summary->timeline,
                                 &summary->totals,
@@ -230,8 +230,12 @@ static int explain(struct summary *summary)
                                 &summary->steps,
                                 &summary->path,
                                 &subtrees,
-                                &summary->python};
+                                &summary->python,
+                                &summary->training,
+                                &summary->compiles};
     bool failed = family_build(run, &family) < 0 || steps_build(run, &summary->steps) < 0 ||
+                  training_build(run, &summary->gpus, &summary->training) < 0 ||
+                  compiles_add_up(run, &summary->compiles) < 0 ||
                   path_find(&sources, &summary->path) < 0 ||
                   path_waited_for(&summary->path, &summary->steps, &summary->waited_for) < 0 ||
                   subtrees_add_up(&sources, &summary->path, &subtrees) < 0 ||
@@ -325,6 +329,8 @@ void summary_free(struct summary *summary)
     profile_free(&summary->profile);
     steps_free(&summary->steps);
     python_figures_free(&summary->python);
+    training_free(&summary->training);
+    compiles_free(&summary->compiles);
     path_free(&summary->path);
     free(summary->waited_for.items);
     free(summary->scaling.items);

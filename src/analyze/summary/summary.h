@@ -46,6 +46,8 @@ struct summary {
     struct profile profile; /* of the first event */
     struct hottest hottest;
     struct steps steps;
+    struct training training;
+    struct compiles compiles;
     struct path path;
     path_part_array waited_for;
     scaling_array scaling;

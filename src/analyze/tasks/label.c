@@ -289,6 +289,8 @@ static void append_label(struct buffer *out, const struct task *task, const stru
     struct words words, others;
 
     buffer_puts(out, task->name);
+    if (task->kind == TASK_SPAN && task->group && !strstr(task->name, task->group))
+        buffer_printf(out, " %s", task->group);
     if (!has_arguments(task))
         return;
     split(task, &words);

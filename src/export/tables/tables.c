@@ -130,7 +130,10 @@ static int gpu_rows(const struct run_table_source *source, struct sink *sink)
                           cell_text(gpu->host), cell_real(gpu->mean_utilization_pct),
                           cell_real(gpu->max_utilization_pct), cell_integer(gpu->peak_memory_bytes),
                           cell_real(gpu->energy_j), cell_flag(gpu->energy_is_estimated),
-                          cell_seconds(gpu->busy_ns), cell_integer(gpu->kernel_count));
+                          cell_seconds(gpu->busy_ns), cell_integer(gpu->kernel_count),
+                          cell_seconds(gpu->time.compute_ns),
+                          cell_seconds(gpu->time.communication_ns),
+                          cell_seconds(gpu->time.exposed_ns), cell_seconds(gpu->time.copy_ns));
     return rc;
 }
 
@@ -148,7 +151,11 @@ static const struct run_table gpus_table = {
      {"energy_j", CELL_REAL},
      {"energy_estimated", CELL_INTEGER},
      {"busy_s", CELL_SECONDS},
-     {"kernel_count", CELL_INTEGER}},
+     {"kernel_count", CELL_INTEGER},
+     {"compute_s", CELL_SECONDS},
+     {"communication_s", CELL_SECONDS},
+     {"exposed_communication_s", CELL_SECONDS},
+     {"copy_s", CELL_SECONDS}},
 };
 
 static int function_rows(const struct run_table_source *source, struct sink *sink)
@@ -221,6 +228,8 @@ const struct run_table *const run_tables[] = {
     &python_lines_table,
     &python_stacks_table,
     &python_samples_table,
+    &steps_table,
+    &compile_costs_table,
     NULL,
 };
 

@@ -5,13 +5,14 @@
 #include "import/formats/profile/profiles.h"
 
 extern const struct importer recording_importer, bootchart_importer, buildstats_importer,
-    ninja_importer, cargo_importer, chrome_importer, fxt_importer, tracker_log_importer,
-    gpu_table_importer, gpu_rows_importer;
+    ninja_importer, cargo_importer, chrome_importer, fxt_importer, nsight_importer,
+    tracker_log_importer, gpu_table_importer, gpu_rows_importer;
 
 /* clang-format off */
 const struct importer *const importers[] = {
     &recording_importer,
     &fxt_importer,
+    &nsight_importer,
     &perf_data_importer,
     &cprofile_importer,
     &v8_importer,

@@ -121,8 +121,8 @@ static bool feed(struct parser *parser, const char *bytes, size_t size)
     return yajl_parse(parser->yajl, (const unsigned char *)bytes, size) == yajl_status_ok;
 }
 
-/* yajl cannot go on after an error, so a new parser is led to where a value is due. */
-static int restart(struct parser *parser)
+/* yajl cannot go on after an error, so a new parser is led to where a key or a value is due. */
+static int restart_at(struct parser *parser, bool is_at_key)
 {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
@@ -144,11 +144,18 @@ static int restart(struct parser *parser)
     yajl_config(parser->yajl, yajl_dont_validate_strings, 1);
     yajl_config(parser->yajl, yajl_allow_multiple_values, 1);
     parser->replaying = true;
-    for (size_t i = 0; i < parser->open.size; i++)
-        feed(parser,
-             parser->open.data[i] == '[' ? "[" : "{\"\":", parser->open.data[i] == '[' ? 1 : 4);
+    for (size_t i = 0; i < parser->open.size; i++) {
+        feed(parser, &parser->open.data[i], 1);
+        if (parser->open.data[i] == '{' && !(is_at_key && i + 1 == parser->open.size))
+            feed(parser, "\"\":", 3);
+    }
     parser->replaying = false;
     return 0;
+}
+
+static int restart(struct parser *parser)
+{
+    return restart_at(parser, false);
 }
 
 /* The same, to just after a value. */
@@ -197,6 +204,21 @@ static int describe_error(struct parser *parser, size_t at)
     return -EINVAL;
 }
 
+/* Lets the reader skip past the error at `at`. */
+static int recover(struct parser *parser, size_t at)
+{
+    struct json_reader *reader = parser->reader;
+    int rc = describe_error(parser, at);
+
+    if (!reader->on_damage || parser->open.size == 0)
+        return rc;
+    rc = reader->on_damage(reader, at, &parser->open.size);
+    parser->silent_depth = SIZE_MAX;
+    parser->after_key = false;
+    parser->progressed = true;
+    return rc < 0 ? rc : restart_at(parser, true);
+}
+
 /* After yajl has stopped in the bytes: how many of them are dealt with, or a negative errno. */
 static ssize_t mend(struct parser *parser, const char *bytes, size_t size)
 {
@@ -209,7 +231,7 @@ static ssize_t mend(struct parser *parser, const char *bytes, size_t size)
     int64_t offset = parser->in->offset + (int64_t)at;
 
     if ((!word_end && !lacks_value && !spare_comma) || offset == parser->mended_at)
-        return describe_error(parser, at);
+        return recover(parser, at);
     parser->mended_at = offset;
     if (!word_end && !lacks_value)
         return restart_after_value(parser) < 0 ? -ENOMEM : (ssize_t)at - 1;

@@ -43,6 +43,13 @@ struct json_reader {
      */
     bool pause;
     int (*on_pause)(struct json_reader *reader, struct input *in);
+
+    /*
+     * Optional. Called at syntax that cannot be mended, with the error described, and with the
+     * fault `ahead` bytes into the input. It may skip to the start of a member of one of the *depth
+     * open containers, and lowers *depth to that one's.
+     */
+    int (*on_damage)(struct json_reader *reader, size_t ahead, size_t *depth);
 };
 
 /* What follows the comments or the Markdown fence that may come before the JSON. */

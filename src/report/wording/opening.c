@@ -5,6 +5,7 @@
 #include "report/wording/finding.h"
 #include "report/wording/profile.h"
 #include "report/wording/sentences.h"
+#include "report/wording/trace_time.h"
 
 #define LEAST_NAMED_SHARE 0.03
 
@@ -66,7 +67,7 @@ static void say_time(struct buffer *text, const struct summary *summary)
 {
     const struct path_part *part = summary->waited_for.items;
 
-    if (summary->waited_for.count == 0)
+    if (summary->waited_for.count == 0 || say_trace_time(text, summary))
         return;
     /* A build log tells which steps took the time, but little of why. */
     if (summary->totals.main_kind == TASK_PROCESS ||
@@ -99,7 +100,7 @@ static void say_next_look(struct buffer *advice, const struct summary *summary)
 static const struct finding *leading_finding(const struct summary *summary)
 {
     ARRAY_EACH(finding, &summary->findings) {
-        if (!saving_is_meaningful(finding_stake_ns(finding), summary->totals.duration_ns))
+        if (!finding_matters(finding, summary->totals.duration_ns))
             break;
         /* The first line has said so already. */
         if (finding->kind != FINDING_KILLED || finding_task(finding) != summary->failure)

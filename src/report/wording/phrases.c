@@ -68,6 +68,7 @@ void say_gpu(struct buffer *text, const struct summary *summary, const struct gp
         buffer_printf(text, " %" PRId64, gpu->index);
     if (gpu->host && gpus->items[0].host != gpus->items[gpus->count - 1].host)
         buffer_printf(text, " of %s", gpu->host);
+    say_rank(text, summary->run, gpu->track);
 }
 
 static void say_outsider(struct buffer *text, const struct thread_wait *wait)

@@ -2,8 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "import/formats/importer.h"
+#include "import/formats/trace/chrome_damage.h"
+#include "import/formats/trace/chrome_samples.h"
 #include "import/formats/trace/chrome_slices.h"
 #include "import/text/numbers.h"
 
@@ -12,6 +15,8 @@ enum section {
     SECTION_EVENTS,
     SECTION_SYSTEM_EVENTS, /* Fuchsia's: an object with a list of events */
     SECTION_DEVICES,       /* PyTorch's: a list of objects */
+    SECTION_SAMPLES,       /* a list of objects */
+    SECTION_FRAMES,        /* an object of them */
     SECTION_FACTS,         /* a value, or an object of them */
 };
 
@@ -26,6 +31,11 @@ struct chrome_reader {
     struct buffer fact_key;
     bool has_events;
     int64_t event_count, skipped_count, first_skipped;
+    struct chrome_samples samples;
+
+    int64_t damage_count, lost_count; /* of places with bad JSON, and of the events among them */
+    int64_t resumed_offset;           /* after the latest */
+    struct error first_damage;
 
     struct chrome_slicer *slicer;
     int64_t slicing_offset; /* from where to try slices again */
@@ -36,8 +46,10 @@ static bool recognizes(const void *head, size_t size)
     const char *text = json_skip_remarks(head);
     const char *second = *text ? text + 1 + strspn(text + 1, " \t\n") : text;
 
-    if (*text == '[')
+    if (*text == '[') {
+        second += strspn(second, ", \t\n");
         return *second == '{' ? strstr(second, "\"ph\"") != NULL : strncmp(second, "]", 1) == 0;
+    }
     /* In a long file the events may come later than the head reaches. */
     return *text == '{' && *second == '"' &&
            (strstr(second, "\"traceEvents\"") || strstr(second, "\"systemTraceEvents\"") ||
@@ -48,8 +60,19 @@ static int add_event(void *context, const struct chrome_event *event)
 {
     struct chrome_reader *reader = context;
     struct trace *trace = &reader->trace;
+    int rc = 0;
 
-    if (reader->section == SECTION_EVENTS) {
+    if (reader->section == SECTION_FRAMES) {
+        struct trace_id id = {UNKNOWN, buffer_text(&reader->fact_key)};
+
+        if (number_parse_fixed(id.text, reader->fact_key.size, 0, &id.number))
+            id.text = NULL;
+        rc = chrome_add_frame(&reader->samples, id, event, reader->err);
+    } else if (reader->section == SECTION_SAMPLES ||
+               (reader->section == SECTION_EVENTS && chrome_holds_samples(event))) {
+        reader->event_count++;
+        rc = chrome_add_samples(&reader->samples, event, reader->err);
+    } else if (reader->section == SECTION_EVENTS) {
         /* Some writers close their list with an empty object, to get round the last comma. */
         bool is_empty = !event->phase && !event->name && !known(event->time_ns);
 
@@ -67,7 +90,7 @@ static int add_event(void *context, const struct chrome_event *event)
     } else if (event->phase == 't') {
         trace_name_thread(trace, event->pid, event->tid, event->name);
     }
-    return trace_count_event(trace, reader->err);
+    return rc < 0 ? rc : trace_count_event(trace, reader->err);
 }
 
 static int read_in_slices(struct json_reader *json, struct input *in)
@@ -86,22 +109,27 @@ static void add_fact(struct chrome_reader *reader, struct json_text value)
     struct trace *trace = &reader->trace;
     const struct {
         const char *key;
-        int decimals; /* that make it nanoseconds */
-        int64_t *ns;
-    } times[] = {
+        int decimals; /* that make a time nanoseconds */
+        int64_t *value;
+    } numbers[] = {
         {"baseTimeNanoseconds", 0, &trace->epoch_ns}, {"beginningOfTime", 3, &trace->epoch_ns},
         {"profile_start_ts", 6, &trace->epoch_ns},    {"runchart_start", 3, &trace->start_ns},
-        {"runchart_end", 3, &trace->end_ns},
+        {"runchart_end", 3, &trace->end_ns},          {"rank", 0, &trace->rank},
     };
     static const char *const facts[][2] = {
-        {"traceName", FACT_TITLE}, {"title", FACT_TITLE},    {"rank", "rank"},
-        {"backend", "backend"},    {"build_id", "build_id"}, {"bazel_version", "bazel_version"},
+        {"traceName", FACT_TITLE},
+        {"title", FACT_TITLE},
+        {"rank", "rank"},
+        {"backend", "backend"},
+        {"build_id", "build_id"},
+        {"bazel_version", "bazel_version"},
+        {"world_size", FACT_RANK_COUNT},
     };
     const char *key = buffer_text(&reader->fact_key);
 
-    for (size_t i = 0; i < COUNT_OF(times); i++)
-        if (strcmp(key, times[i].key) == 0)
-            number_parse_fixed(value.bytes, value.size, times[i].decimals, times[i].ns);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (strcmp(key, numbers[i].key) == 0)
+            number_parse_fixed(value.bytes, value.size, numbers[i].decimals, numbers[i].value);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (strcmp(key, facts[i][0]) == 0)
             writer_fact(reader->out, NO_ID, facts[i][1], "%.*s", (int)MIN(value.size, 4096),
@@ -119,7 +147,17 @@ static enum section section_of(struct json_text key)
         return SECTION_SYSTEM_EVENTS;
     if (json_is(key, "deviceProperties") || json_is(key, "computeProperties"))
         return SECTION_DEVICES;
+    if (json_is(key, "samples"))
+        return SECTION_SAMPLES;
+    if (json_is(key, "stackFrames"))
+        return SECTION_FRAMES;
     return SECTION_FACTS;
+}
+
+static void keep_key(struct chrome_reader *reader, struct json_text key)
+{
+    buffer_clear(&reader->fact_key);
+    buffer_append(&reader->fact_key, key.bytes, key.size);
 }
 
 static void on_outer_token(struct chrome_reader *reader, enum json_token token,
@@ -130,11 +168,11 @@ static void on_outer_token(struct chrome_reader *reader, enum json_token token,
         reader->section = SECTION_EVENTS;
     if (token == JSON_KEY) {
         reader->section = depth == 1 ? section_of(text) : reader->section;
-        buffer_clear(&reader->fact_key);
-        buffer_append(&reader->fact_key, text.bytes, text.size);
-    } else if (token == JSON_ARRAY && reader->section != SECTION_FACTS) {
+        keep_key(reader, text);
+    } else if (token == (reader->section == SECTION_FRAMES ? JSON_OBJECT : JSON_ARRAY) &&
+               reader->section != SECTION_FACTS) {
         reader->event_depth = depth + 1;
-        reader->has_events |= reader->section != SECTION_DEVICES;
+        reader->has_events |= reader->section <= SECTION_SYSTEM_EVENTS;
     } else if (token == JSON_ARRAY || token == JSON_OBJECT) {
         reader->batch.json.skip = token == JSON_ARRAY || depth >= 2;
     } else if (token == JSON_STRING || token == JSON_NUMBER) {
@@ -151,6 +189,10 @@ static int on_token(struct json_reader *json, enum json_token token, struct json
         on_outer_token(reader, token, text, depth);
         return 0;
     }
+    if (depth == reader->event_depth && token == JSON_KEY) {
+        keep_key(reader, text);
+        return 0;
+    }
     int rc =
         chrome_batch_take(&reader->batch, token, text, depth - reader->event_depth, reader->err);
     if (rc < 0 || reader->batch.events.count == 0)
@@ -160,33 +202,96 @@ static int on_token(struct json_reader *json, enum json_token token, struct json
     return chrome_batch_drain(&reader->batch, add_event, reader);
 }
 
-static int read_trace(struct input *in, struct run_writer *out, struct error *err)
+/* The fault shows a little after it begins, which may be within the next event or key. */
+static void skip_almost_to_fault(struct chrome_reader *reader, size_t ahead, size_t short_by)
 {
-    struct chrome_reader reader = {
-        .batch = {.json = {.on_token = on_token, .on_pause = read_in_slices}, .job = in->job},
-        .in = in,
-        .trace = trace_new(in->job),
-        .out = out,
-        .err = err,
-        .section = SECTION_FACTS,
-        .event_depth = SIZE_MAX};
-    int rc = json_read(in, &reader.batch.json, err);
+    const char *bytes;
 
-    if (rc == 0 && !reader.has_events)
-        rc = error_set(
-            err, -EINVAL,
+    input_skip(reader->in, ahead - MIN(ahead, short_by));
+    while (reader->in->offset <= reader->resumed_offset &&
+           input_peek(reader->in, 1, &bytes, NULL) > 0)
+        input_skip(reader->in, 1);
+}
+
+static int on_damage(struct json_reader *json, size_t ahead, size_t *depth)
+{
+    struct chrome_reader *reader = (struct chrome_reader *)json;
+    bool among_events = reader->section <= SECTION_SYSTEM_EVENTS && *depth >= reader->event_depth;
+    bool in_event = among_events && *depth > reader->event_depth;
+    struct error damage = reader->err ? *reader->err : reader->first_damage;
+    struct chrome_skip skip;
+
+    skip_almost_to_fault(reader, ahead,
+                         in_event       ? 4
+                         : among_events ? 1
+                                        : sizeof("\"traceEvents\":"));
+    int rc = (among_events ? chrome_skip_to_event : chrome_skip_to_section)(reader->in, &skip,
+                                                                            reader->err);
+    if ((in_event || !among_events || skip.had_text) && reader->damage_count++ == 0)
+        reader->first_damage = damage;
+    reader->lost_count += in_event;
+    reader->resumed_offset = reader->in->offset;
+    chrome_batch_clear(&reader->batch);
+    if (among_events) {
+        *depth = reader->event_depth;
+    } else {
+        *depth = skip.found || skip.last != '}';
+        reader->event_depth = SIZE_MAX;
+    }
+    return rc < 0 ? rc : job_count(reader->in->job, 1, reader->err);
+}
+
+/* Refuses a file in which nothing could be read, and otherwise warns of what could not. */
+static int check_losses(struct chrome_reader *reader)
+{
+    struct input *in = reader->in;
+    bool has_none = reader->skipped_count == reader->event_count;
+    const char *fault = reader->first_damage.message, *stop = text_ends_with(fault, ".") ? "" : ".";
+
+    if (reader->damage_count > 0 && has_none)
+        return error_set(reader->err, -EINVAL, "%s", fault);
+    if (!reader->has_events)
+        return error_set(
+            reader->err, -EINVAL,
             "offset %" PRId64
             ": expected a list of trace events, or a key \"traceEvents\", before the JSON %s",
             in->offset, in->job->cut ? "is cut off" : "ends");
-    if (rc == 0 && reader.skipped_count > 0 && reader.skipped_count == reader.event_count)
-        rc = error_set(err, -EINVAL, "event 1: expected an object with \"ph\" and \"ts\"");
-    if (rc == 0 && reader.skipped_count > 0)
+    if (reader->skipped_count > 0 && has_none)
+        return error_set(reader->err, -EINVAL,
+                         "event 1: expected an object with \"ph\" and \"ts\"");
+    if (reader->skipped_count > 0)
         job_warn(in->job,
                  "Skipped %s of the events in %s, first event %" PRId64
                  ": expected an object with \"ph\" and \"ts\".",
-                 units_count(reader.skipped_count).text, in->name, reader.first_skipped);
-    if (rc == 0)
-        rc = trace_write(&reader.trace, out, err);
+                 units_count(reader->skipped_count).text, in->name, reader->first_skipped);
+    if (reader->lost_count > 0)
+        job_warn(in->job, "Skipped %s of the events in %s for bad JSON, first at %s%s",
+                 units_count(reader->lost_count).text, in->name, fault, stop);
+    else if (reader->damage_count > 0)
+        job_warn(in->job, "Skipped bad JSON outside the events of %s, first at %s%s", in->name,
+                 fault, stop);
+    return 0;
+}
+
+static int read_trace(struct input *in, struct run_writer *out, struct error *err)
+{
+    struct chrome_reader reader = {.batch = {.json = {.on_token = on_token,
+                                                      .on_pause = read_in_slices,
+                                                      .on_damage = on_damage},
+                                             .job = in->job},
+                                   .in = in,
+                                   .trace = trace_new(in),
+                                   .out = out,
+                                   .err = err,
+                                   .section = SECTION_FACTS,
+                                   .event_depth = SIZE_MAX,
+                                   .samples = {&reader.trace, in, out}};
+    int rc = json_read(in, &reader.batch.json, err);
+
+    rc = rc < 0 ? rc : check_losses(&reader);
+    rc = rc < 0 ? rc : trace_write(&reader.trace, out, err);
+    rc = rc < 0 ? rc : chrome_write_samples(&reader.samples, err);
+    chrome_samples_release(&reader.samples);
     chrome_batch_release(&reader.batch);
     chrome_slicer_free(reader.slicer);
     buffer_free(&reader.fact_key);

@@ -17,6 +17,10 @@ enum field {
     FIELD_THREAD_DURATION,
     FIELD_ARGUMENTS,
     FIELD_DEVICE_MEMORY,
+    FIELD_SCOPE,
+    FIELD_FRAME,
+    FIELD_WEIGHT,
+    FIELD_STACK,
 };
 
 static enum field field_of(struct json_text key)
@@ -26,6 +30,7 @@ static enum field field_of(struct json_text key)
         return json_is(key, "ph")   ? FIELD_PHASE
                : json_is(key, "ts") ? FIELD_TIME
                : json_is(key, "id") ? FIELD_ID
+               : json_is(key, "sf") ? FIELD_FRAME
                                     : FIELD_NONE;
     case 3:
         if (json_is(key, "pid") || json_is(key, "tid"))
@@ -41,6 +46,14 @@ static enum field field_of(struct json_text key)
         return json_is(key, "name")   ? FIELD_NAME
                : json_is(key, "args") ? FIELD_ARGUMENTS
                                       : FIELD_NONE;
+    case 5:
+        return json_is(key, "scope")   ? FIELD_SCOPE
+               : json_is(key, "stack") ? FIELD_STACK
+                                       : FIELD_NONE;
+    case 6:
+        return json_is(key, "parent")   ? FIELD_FRAME
+               : json_is(key, "weight") ? FIELD_WEIGHT
+                                        : FIELD_NONE;
     default:
         return json_is(key, "totalGlobalMem") ? FIELD_DEVICE_MEMORY : FIELD_NONE;
     }
@@ -90,7 +103,18 @@ static void set_field(struct chrome_batch *batch, struct json_text text)
         number_parse_fixed(text.bytes, text.size, 3, &event->time_ns);
         break;
     case FIELD_DURATION:
-        number_parse_fixed(text.bytes, text.size, 3, &event->duration_ns);
+        /* One beyond any limit is absurd, and not just missing. */
+        if (!number_parse_fixed(text.bytes, text.size, 3, &event->duration_ns) && text.size > 0)
+            event->duration_ns = TIME_LIMIT_NS;
+        break;
+    case FIELD_SCOPE:
+        event->scope = keep(batch, text);
+        break;
+    case FIELD_FRAME:
+        event->frame = id_of(batch, text);
+        break;
+    case FIELD_WEIGHT:
+        number_parse_fixed(text.bytes, text.size, 0, &event->weight);
         break;
     case FIELD_THREAD_DURATION:
         number_parse_fixed(text.bytes, text.size, 3, &event->thread_duration_ns);
@@ -108,9 +132,9 @@ static void begin_event(struct chrome_batch *batch)
     struct chrome_event *event = &batch->event;
 
     *event = (struct chrome_event){0};
-    event->pid = event->tid = event->id = trace_number(UNKNOWN);
+    event->pid = event->tid = event->id = event->frame = trace_number(UNKNOWN);
     event->time_ns = event->duration_ns = event->thread_duration_ns = UNKNOWN;
-    event->device_memory_bytes = UNKNOWN;
+    event->device_memory_bytes = event->weight = UNKNOWN;
     batch->field = FIELD_NONE;
 }
 
@@ -135,22 +159,48 @@ static bool wants_argument(struct chrome_batch *batch, struct json_text key)
     return batch->event.phase != 'X' || batch->keeps_all_arguments || chrome_span_uses(key);
 }
 
+static bool is_key_of_profile(struct json_text key, size_t level)
+{
+    if (json_is(key, "timeDeltas") || json_is(key, "startTime"))
+        return true;
+    if (level == 1)
+        return json_is(key, "cpuProfile");
+    return json_is(key, "nodes") || json_is(key, "samples") || json_is(key, "id") ||
+           json_is(key, "parent") || json_is(key, "children") || json_is(key, "callFrame") ||
+           json_is(key, "functionName") || json_is(key, "url") || json_is(key, "lineNumber");
+}
+
+static bool begin_argument(struct chrome_batch *batch, struct json_text key)
+{
+    size_t offset = store_text(batch, key);
+
+    batch->event.arguments.count++;
+    return ARRAY_PUSH(&batch->arguments, (struct chrome_argument){offset, batch->texts.size});
+}
+
 /* `level` is 0 for the keys and values of `args`, and 1 for the items of a list among them. */
 static int take_argument(struct chrome_batch *batch, enum json_token token, struct json_text text,
                          size_t level, struct error *err)
 {
+    enum {
+        NODE_LEVEL = 3
+    };
     struct chrome_event *event = &batch->event;
 
     if (token == JSON_KEY) {
-        batch->json.skip = !wants_argument(batch, text);
+        batch->json.skip =
+            level == 0 ? !wants_argument(batch, text) : !is_key_of_profile(text, level);
         if (batch->json.skip)
             return 0;
-        size_t key = store_text(batch, text);
-        if (!ARRAY_PUSH(&batch->arguments, (struct chrome_argument){key, batch->texts.size}))
+        batch->in_data = level > 0 || json_is(text, "data");
+        if (!begin_argument(batch, text))
             return error_no_memory(err);
-        event->arguments.count++;
+    } else if (token == JSON_OBJECT && batch->in_data) {
+        if (level == NODE_LEVEL && !begin_argument(batch, (struct json_text){CHROME_NODE_MARK, 1}))
+            return error_no_memory(err);
     } else if (token == JSON_OBJECT || token == JSON_ARRAY) {
-        batch->json.skip = token == JSON_OBJECT || level > 0 || event->phase == 'C';
+        batch->json.skip =
+            token == JSON_OBJECT || (level > 0 && !batch->in_data) || event->phase == 'C';
     } else if (token != JSON_END && event->arguments.count > 0) {
         store_text(batch, text);
         batch->arguments.items[batch->arguments.count - 1].value_size += text.size + 1;
@@ -164,9 +214,14 @@ int chrome_batch_take(struct chrome_batch *batch, enum json_token token, struct 
     if (level == 1 && token == JSON_KEY) {
         batch->field = field_of(text);
         batch->json.skip = batch->field == FIELD_NONE;
-    } else if (level >= 2 && batch->field == FIELD_ARGUMENTS) {
+        batch->in_data = false;
+        if (batch->field == FIELD_STACK)
+            return take_argument(batch, token, text, 0, err);
+    } else if (level >= 2 && (batch->field == FIELD_ARGUMENTS || batch->field == FIELD_STACK)) {
         return take_argument(batch, token, text, level - 2, err);
     } else if (level > 0) {
+        if (token == JSON_KEY && batch->field == FIELD_ID)
+            batch->event.id_is_local = json_is(text, "local");
         if (token == JSON_STRING || token == JSON_NUMBER)
             set_field(batch, text);
     } else if (token == JSON_END) {

@@ -16,6 +16,7 @@ struct chrome_batch {
 
     struct chrome_event event; /* the one being parsed */
     int field;
+    bool in_data; /* the argument that may hold a profile */
 };
 
 /* `level` is 0 for an event's own brackets. What is not an object becomes an event with no phase.

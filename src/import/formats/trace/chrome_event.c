@@ -55,6 +55,24 @@ int64_t chrome_integer(const struct chrome_event *event, const char *key)
     return value;
 }
 
+struct chrome_list chrome_list(const struct chrome_event *event, const char *key)
+{
+    const struct chrome_argument *argument = find_argument(event, key);
+    const char *first = argument ? event->texts + argument->value : NULL;
+
+    return (struct chrome_list){first, first ? first + argument->value_size : NULL};
+}
+
+const char *chrome_list_next(struct chrome_list *list)
+{
+    const char *item = list->next;
+
+    if (item == list->end)
+        return NULL;
+    list->next += strlen(item) + 1;
+    return item;
+}
+
 static double number_of(const char *text)
 {
     double value = NAN;
@@ -80,7 +98,7 @@ static bool is(const char *text, const char *wanted)
 bool chrome_span_uses(struct json_text key)
 {
     return json_is(key, "device") || json_is(key, "stream") || json_is(key, "detail") ||
-           json_is(key, "target") || json_is(key, "avg ms");
+           json_is(key, "target") || json_is(key, "avg ms") || json_is(key, "correlation");
 }
 
 static uint32_t stream_of(struct trace *trace, const struct chrome_event *event)
@@ -145,6 +163,44 @@ static void add_stated_task(struct trace *trace, const struct chrome_event *even
     trace->failed |= !ARRAY_PUSH(&trace->stated_tasks, stated);
 }
 
+/* clang names a trace after its output, and says the source only as it ends with the module. */
+static void name_compile(struct trace *trace, struct trace_span *span)
+{
+    if (*span->name == 'O' && is(span->name, "OptModule") && span->group)
+        trace->module_name = span->group;
+    if (*span->name != 'E' || !is(span->name, "ExecuteCompiler") || span->group)
+        return;
+    size_t length = strlen(trace->name) - (text_ends_with(trace->name, ".json") ? 5 : 0);
+
+    span->group = trace->module_name ? trace->module_name : trace_text(trace, trace->name, length);
+}
+
+/* clang writes an included file as a begin and then at once its end, though it nests like the rest.
+ */
+static void add_included_file(struct trace *trace, uint32_t index, const struct trace_span *half)
+{
+    struct trace_lane *lane = index == NO_ID ? NULL : &trace->lanes.items[index];
+    struct trace_span *last =
+        lane && lane->halves.count > 0 ? &lane->halves.items[lane->halves.count - 1] : NULL;
+
+    if (!half->is_end || !last || last->is_end || !is(last->category, half->category) ||
+        last->start_ns > half->start_ns) {
+        trace_add_half(trace, index, half);
+        return;
+    }
+    last->end_ns = half->start_ns;
+    trace_add_span(trace, index, last);
+    lane->halves.count--;
+}
+
+/* An id holds across processes, unless it is said to be local. */
+static uint64_t async_key(const struct chrome_event *event)
+{
+    uint64_t scope = event->id_is_local ? trace_id_key(1, event->pid) : 0;
+
+    return trace_id_key(trace_id_key(scope, (struct trace_id){0, event->scope}), event->id);
+}
+
 static void add_complete(struct trace *trace, const struct chrome_event *event)
 {
     const struct category *category = find_category(event->category);
@@ -152,8 +208,8 @@ static void add_complete(struct trace *trace, const struct chrome_event *event)
     int64_t duration_ns = known_or(event->duration_ns, event->thread_duration_ns);
 
     /* A span that was still open when the trace was saved has no duration, or -1. */
-    if (duration_ns >= 0)
-        span.end_ns = MIN(span.start_ns + duration_ns, TIME_LIMIT_NS);
+    if (known(duration_ns) && duration_ns != -NS_PER_US)
+        span.end_ns = CLAMP(span.start_ns + duration_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
     if (known(chrome_integer(event, "runchart_id"))) {
         add_stated_task(trace, event, &span);
         return;
@@ -166,7 +222,11 @@ static void add_complete(struct trace *trace, const struct chrome_event *event)
         category->on_gpu && (category->not_work || chrome_argument(event, "device") ||
                              chrome_argument(event, "stream") ||
                              (event->tid.text && text_starts_with(event->tid.text, "stream")));
-    span.kind = (uint8_t)(on_gpu ? category->kind : TASK_SPAN);
+    int64_t correlation = chrome_integer(event, "correlation");
+
+    span.launch = known(correlation) ? (uint32_t)correlation + 1 : 0;
+    span.kind = on_gpu ? category->kind : TASK_SPAN;
+    name_compile(trace, &span);
     span.not_work = category->not_work;
     trace_add_span(trace,
                    on_gpu ? stream_of(trace, event) : trace_thread(trace, event->pid, event->tid),
@@ -198,11 +258,12 @@ static void add_half(struct trace *trace, const struct chrome_event *event, bool
 
     if (is(event->category, "runchart.phase"))
         add_phase(trace, event, &half);
-    /* clang writes an included file as an asynchronous pair, though it nests like the rest. */
-    else if (!is_async || is(event->category, "Source"))
+    else if (!is_async)
         trace_add_half(trace, trace_thread(trace, event->pid, event->tid), &half);
+    else if (is(event->category, "Source"))
+        add_included_file(trace, trace_thread(trace, event->pid, event->tid), &half);
     else
-        trace_add_half(trace, trace_async_lane(trace, event->pid, event->id, &half), &half);
+        trace_add_async_half(trace, event->pid, async_key(event), half);
 }
 
 /* PyTorch notes each allocation, with the allocator's totals after it. */
@@ -295,7 +356,7 @@ bool chrome_add_event(struct trace *trace, const struct chrome_event *event)
     case 'M':
         add_metadata(trace, event);
         break;
-    default: /* flows, samples and objects take no time */
+    default: /* flows and objects take no time */
         break;
     }
     return true;

@@ -15,6 +15,10 @@ struct chrome_event {
     char phase;
     const char *name, *category; /* or NULL */
     struct trace_id pid, tid, id;
+    const char *scope;     /* of the id, or NULL */
+    bool id_is_local;      /* to its process */
+    struct trace_id frame; /* a sample's innermost, or a frame's parent */
+    int64_t weight;        /* of a sample */
     int64_t time_ns, duration_ns, thread_duration_ns;
     int64_t device_memory_bytes;
     struct {
@@ -27,6 +31,22 @@ struct chrome_event {
 /* The argument's value, or NULL, UNKNOWN or NaN. Numbers may have been written as strings. */
 const char *chrome_argument(const struct chrome_event *event, const char *key);
 int64_t chrome_integer(const struct chrome_event *event, const char *key);
+
+/* The items of a list among the arguments. */
+struct chrome_list {
+    const char *next, *end;
+};
+
+struct chrome_list chrome_list(const struct chrome_event *event, const char *key);
+
+/* NULL at the end. */
+const char *chrome_list_next(struct chrome_list *list);
+
+/*
+ * The keys of a V8 profile, which lies deep in the argument "data", count as arguments too. One of
+ * this name comes before those of each node.
+ */
+#define CHROME_NODE_MARK "{"
 
 /* Whether a span's argument of that name is ever looked at. Skipping the others saves time. */
 bool chrome_span_uses(struct json_text key);

@@ -4,11 +4,20 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "import/formats/trace/trace.h"
+#include "import/formats/trace/parts.h"
 
 static bool is_gpu_counter(const struct trace_reading *reading)
 {
     return strcmp(reading->name, "GPU Utilization") == 0;
+}
+
+/* Averages of rounded parts can pass 100 a little. A driver's error code is far beyond. */
+static bool is_possible_percent(struct trace *trace, double value)
+{
+    bool is_impossible = value < 0 || value > 110;
+
+    trace->impossible_count += is_impossible;
+    return !is_impossible;
 }
 
 static const char *series_name(struct trace *trace, const struct trace_reading *reading)
@@ -41,7 +50,8 @@ void trace_add_reading(struct trace *trace, const struct trace_reading *reading)
     if (strcmp(reading->name, "cpu_usage") == 0 &&
         strcmp(reading->key, "average_cpu_percentage") == 0) {
         about.metric = METRIC_HOST_CPU_BUSY;
-        trace_add_sample(trace, NO_ID, &about, point);
+        if (is_possible_percent(trace, point.value))
+            trace_add_sample(trace, NO_ID, &about, point);
         return;
     }
     /* Bazel's are in cores and MiB. */
@@ -82,7 +92,6 @@ void trace_add_gpu_event(struct trace *trace, const struct trace_reading *event,
                                       .in_magma =
                                           event->category && strcmp(event->category, "magma") == 0};
 
-    trace->last_ns = MAX(trace->last_ns, event->time_ns);
     trace->failed |= !ARRAY_PUSH(&trace->gpu_samples, sample);
 }
 
@@ -141,8 +150,11 @@ static void write_gpu_utilization(struct trace *trace, struct run_writer *out)
     double scale = 100;
 
     sort_samples(trace, by_device);
-    ARRAY_EACH(sample, &trace->gpu_samples)
+    ARRAY_EACH(sample, &trace->gpu_samples) {
+        if (!is_possible_percent(trace, sample->value))
+            sample->value = NAN;
         scale = sample->value >= 2 ? 1 : scale;
+    }
     if (scale == 1)
         writer_warn(
             out, "The GPU counter goes well past 1, so it is taken as percent, not as a fraction.");
@@ -163,6 +175,9 @@ void trace_write_counters(struct trace *trace, struct run_writer *out)
     if (trace->job->settings.fuchsia_2025)
         write_fuchsia_2025(trace, out);
     write_gpu_utilization(trace, out);
+    if (trace->impossible_count > 0)
+        job_warn(trace->job, "Left out %s of the readings in %s: no utilization can be that.",
+                 units_count(trace->impossible_count).text, trace->name);
     ARRAY_EACH(counter, &trace->counters) {
         struct readings_cursor cursor = readings_begin(&counter->readings);
 

@@ -1,5 +1,6 @@
 /* Fuchsia's binary trace format: records of 64-bit words. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "import/formats/importer.h"
@@ -11,6 +12,7 @@ enum {
     WORD_BYTES = 8,
     MOST_ARGUMENTS = 15,
     INLINE_STRING = 0x8000,
+    PROFILER_BACKTRACE = 2,
 };
 
 enum record_type {
@@ -20,6 +22,7 @@ enum record_type {
     RECORD_THREAD = 3,
     RECORD_EVENT = 4,
     RECORD_KERNEL_OBJECT = 7,
+    RECORD_PROFILER = 10,
     RECORD_LARGE = 15,
 };
 
@@ -228,7 +231,7 @@ static void read_event(struct fxt_reader *fxt, uint64_t header)
     else if (type == EVENT_BEGIN || type == EVENT_END)
         trace_add_half(trace, trace_thread(trace, event.pid, event.tid), &span);
     else if (type == EVENT_ASYNC_BEGIN || type == EVENT_ASYNC_END)
-        trace_add_half(trace, trace_async_lane(trace, event.pid, event.id, &span), &span);
+        trace_add_async_half(trace, event.pid, trace_id_key(0, event.id), span);
 }
 
 static void read_kernel_object(struct fxt_reader *fxt, uint64_t header)
@@ -246,6 +249,28 @@ static void read_kernel_object(struct fxt_reader *fxt, uint64_t header)
     if (!fxt->record.failed && bits(header, 16, 23) == THREAD)
         trace_name_thread(&fxt->trace, trace_number((int64_t)find_argument(fxt, "process").word),
                           id, name);
+}
+
+/* The file has only addresses, the innermost first. */
+static void read_backtrace(struct fxt_reader *fxt, uint64_t header)
+{
+    struct stack_sample sample = {take_time(fxt), 1, 1, NO_ID, .task = NO_ID};
+    size_t count = bits(header, 28, 35);
+
+    take(&fxt->record, bits(header, 20, 27) ? 0 : 2 * WORD_BYTES);
+    const char *addresses = take(&fxt->record, count * WORD_BYTES);
+
+    if (!addresses || count == 0)
+        return;
+    while (count-- > 0) {
+        char name[sizeof("0x") + 2 * sizeof(uint64_t)];
+
+        snprintf(name, sizeof(name), "0x%" PRIx64,
+                 word_at(addresses + count * WORD_BYTES, fxt->big_endian));
+        sample.stack = writer_stack(fxt->out, sample.stack, writer_frame(fxt->out, name, NULL));
+    }
+    sample.event = writer_event(fxt->out, "samples", NULL);
+    writer_stack_sample(fxt->out, &sample);
 }
 
 static void read_metadata(struct fxt_reader *fxt, uint64_t header)
@@ -290,6 +315,10 @@ static void read_record(struct fxt_reader *fxt)
         break;
     case RECORD_KERNEL_OBJECT:
         read_kernel_object(fxt, header);
+        break;
+    case RECORD_PROFILER:
+        if (bits(header, 16, 19) == PROFILER_BACKTRACE)
+            read_backtrace(fxt, header);
         break;
     default:
         break;
@@ -347,7 +376,7 @@ static int next_record(struct fxt_reader *fxt, struct input *in, struct error *e
 
 static int read_fxt(struct input *in, struct run_writer *out, struct error *err)
 {
-    struct fxt_reader fxt = {.trace = trace_new(in->job), .out = out};
+    struct fxt_reader fxt = {.trace = trace_new(in), .out = out};
     int rc;
 
     while ((rc = next_record(&fxt, in, err)) > 0)

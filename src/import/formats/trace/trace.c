@@ -9,15 +9,17 @@
          ? (uint32_t)(array)->count - 1                                              \
          : ((trace)->failed = true, NO_ID))
 
-static uint64_t key_of(uint64_t scope, struct trace_id id)
+uint64_t trace_id_key(uint64_t scope, struct trace_id id)
 {
     return hash_number(hash_number(scope) + (uint64_t)id.number) ^
            (id.text ? hash_bytes(id.text, strlen(id.text)) : 0);
 }
 
-struct trace trace_new(struct import_job *job)
+struct trace trace_new(const struct input *in)
 {
-    return (struct trace){.job = job,
+    return (struct trace){.job = in->job,
+                          .name = in->name,
+                          .rank = UNKNOWN,
                           .epoch_ns = UNKNOWN,
                           .start_ns = UNKNOWN,
                           .end_ns = UNKNOWN,
@@ -34,6 +36,7 @@ void trace_release(struct trace *trace)
         readings_free(&counter->readings);
     ARRAY_FREE(&trace->owners);
     ARRAY_FREE(&trace->lanes);
+    ARRAY_FREE(&trace->async_halves);
     ARRAY_FREE(&trace->counters);
     ARRAY_FREE(&trace->gpu_samples);
     ARRAY_FREE(&trace->stated_tasks);
@@ -55,15 +58,15 @@ const char *trace_text(struct trace *trace, const char *bytes, size_t size)
 
 uint32_t trace_owner(struct trace *trace, bool is_gpu, struct trace_id id)
 {
-    uint64_t key = key_of(is_gpu, id);
+    uint64_t key = trace_id_key(is_gpu, id);
 
     return FIND_OR_ADD(trace, &trace->owner_by_id, key, &trace->owners,
                        (struct trace_owner){is_gpu, id, id.text, UNKNOWN, NO_ID});
 }
 
-uint32_t trace_lane(struct trace *trace, uint32_t owner, struct trace_id id)
+uint32_t trace_lane_of(struct trace *trace, uint32_t owner, uint64_t scope, struct trace_id id)
 {
-    uint64_t key = key_of(owner, id);
+    uint64_t key = trace_id_key(owner, id) ^ scope;
 
     if (owner == NO_ID)
         return NO_ID;
@@ -72,21 +75,14 @@ uint32_t trace_lane(struct trace *trace, uint32_t owner, struct trace_id id)
         (struct trace_lane){.owner = owner, .id = id, .name = id.text, .track = NO_ID});
 }
 
+uint32_t trace_lane(struct trace *trace, uint32_t owner, struct trace_id id)
+{
+    return trace_lane_of(trace, owner, 0, id);
+}
+
 uint32_t trace_thread(struct trace *trace, struct trace_id pid, struct trace_id tid)
 {
     return trace_lane(trace, trace_owner(trace, false, pid), tid);
-}
-
-uint32_t trace_async_lane(struct trace *trace, struct trace_id pid, struct trace_id id,
-                          struct trace_span *half)
-{
-    const uint64_t *chain =
-        map_ensure(&trace->chain_by_id, key_of(key_of(0, (struct trace_id){0, half->category}), id),
-                   trace->chain_by_id.count + 1);
-
-    trace->failed |= !chain;
-    half->chain = chain ? (uint32_t)*chain : 0;
-    return trace_thread(trace, pid, (struct trace_id){UNKNOWN, "asynchronous"});
 }
 
 void trace_name_process(struct trace *trace, struct trace_id pid, const char *name)
@@ -108,30 +104,39 @@ void trace_name_thread(struct trace *trace, struct trace_id pid, struct trace_id
 
 void trace_add_span(struct trace *trace, uint32_t lane, const struct trace_span *span)
 {
-    trace->last_ns = MAX(trace->last_ns, MAX(span->start_ns, span->end_ns));
     trace->failed |= lane == NO_ID || !ARRAY_PUSH(&trace->lanes.items[lane].spans, *span);
 }
 
 void trace_add_half(struct trace *trace, uint32_t lane, const struct trace_span *half)
 {
-    trace->last_ns = MAX(trace->last_ns, half->start_ns);
     trace->failed |= lane == NO_ID || !ARRAY_PUSH(&trace->lanes.items[lane].halves, *half);
+}
+
+void trace_add_async_half(struct trace *trace, struct trace_id pid, uint64_t id_key,
+                          struct trace_span half)
+{
+    uint32_t lane = trace_thread(trace, pid, (struct trace_id){UNKNOWN, "asynchronous"});
+    const uint64_t *chain =
+        map_ensure(&trace->chain_by_id, trace_id_key(id_key, (struct trace_id){0, half.category}),
+                   trace->chain_by_id.count + 1);
+
+    half.chain = chain ? (uint32_t)*chain & 0x7ffffff : 0;
+    trace->failed |= !chain || lane == NO_ID ||
+                     !ARRAY_PUSH(&trace->async_halves, (struct trace_async_half){half, lane});
 }
 
 void trace_add_mark(struct trace *trace, enum mark_kind kind, int64_t time_ns, const char *name)
 {
-    trace->last_ns = MAX(trace->last_ns, time_ns);
     trace->failed |= !ARRAY_PUSH(&trace->marks, (struct mark){kind, time_ns, NO_ID, name});
 }
 
 void trace_add_sample(struct trace *trace, uint32_t owner, const struct series *about,
                       struct point point)
 {
-    uint64_t key = key_of(owner, (struct trace_id){about->metric, about->name});
+    uint64_t key = trace_id_key(owner, (struct trace_id){about->metric, about->name});
     uint32_t index = FIND_OR_ADD(trace, &trace->counter_by_name, key, &trace->counters,
                                  (struct trace_counter){owner, *about});
 
-    trace->last_ns = MAX(trace->last_ns, point.time_ns);
     trace->failed |=
         index == NO_ID || !readings_append(&trace->counters.items[index].readings, point);
 }

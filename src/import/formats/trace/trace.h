@@ -1,12 +1,13 @@
 /*
- * A trace as it is read, from JSON or FXT. Events come in any order, and names often come last, so
- * it is held here and written at the end. Texts must last until then, as those from trace_text do.
+ * A trace as it is read, from JSON, FXT or Nsight Systems. Events come in any order, and names
+ * often come last, so it is held here and written at the end. Texts must last until then, as those
+ * from trace_text do.
  */
 #ifndef RUNCHART_IMPORT_FORMATS_TRACE_TRACE_H
 #define RUNCHART_IMPORT_FORMATS_TRACE_TRACE_H
 
 #include "base/clock.h"
-#include "import/source/job.h"
+#include "import/source/input.h"
 
 /* A pid, tid or counter's id, any of which can be a text. */
 struct trace_id {
@@ -17,10 +18,17 @@ struct trace_id {
 struct trace_span {
     int64_t start_ns, end_ns; /* the end is UNKNOWN if it was not seen */
     const char *name, *category, *group;
-    uint32_t chain; /* only spans of one chain nest in each other */
-    uint8_t kind;   /* enum task_kind */
-    bool not_work;
-    bool is_end; /* among the halves: it closes a span at start_ns */
+    uint32_t launch;     /* shared by a call and the GPU work that it launched; or 0 */
+    uint32_t chain : 27; /* only spans of one chain nest in each other */
+    uint32_t kind : 3;   /* enum task_kind */
+    bool not_work : 1;
+    bool is_end : 1; /* among the halves: it closes a span at start_ns */
+};
+
+/* It may be paired with one of another process. */
+struct trace_async_half {
+    struct trace_span span;
+    uint32_t lane;
 };
 
 /* Where spans run: a thread, a process's asynchronous work, or a GPU's stream. */
@@ -64,10 +72,12 @@ struct trace_stated_task {
 
 struct trace {
     struct import_job *job;
-    bool failed; /* memory ran out */
+    const char *name; /* of its input */
+    bool failed;      /* memory ran out */
     struct pool texts;
     ARRAY(struct trace_owner) owners;
     ARRAY(struct trace_lane) lanes;
+    ARRAY(struct trace_async_half) async_halves;
     ARRAY(struct trace_counter) counters;
     ARRAY(struct trace_gpu_sample) gpu_samples;
     ARRAY(struct trace_stated_task) stated_tasks;
@@ -75,10 +85,15 @@ struct trace {
     struct map owner_by_id, lane_by_id, counter_by_name, chain_by_id;
 
     const char *host_name;
+    const char *module_name;  /* the source file that a compiler has named, or NULL */
     int64_t epoch_ns;         /* the Unix time of the trace's time 0, or UNKNOWN */
     int64_t start_ns, end_ns; /* as an exported run states them, or UNKNOWN */
-    int64_t last_ns;          /* of any event */
-    uint32_t host;            /* the track, once writing has begun */
+    int64_t rank;             /* or UNKNOWN */
+    int64_t impossible_count; /* of readings */
+
+    /* Once writing has begun. */
+    int64_t last_ns;      /* of any event */
+    uint32_t host, place; /* tracks; the owners are under the latter, which may be a rank's */
 };
 
 /* A counter's event, for one of its arguments. */
@@ -95,18 +110,19 @@ static inline struct trace_id trace_number(int64_t number)
     return (struct trace_id){number, NULL};
 }
 
-struct trace trace_new(struct import_job *job);
+/* A key for a map, which differs with the scope. */
+uint64_t trace_id_key(uint64_t scope, struct trace_id id);
+
+struct trace trace_new(const struct input *in);
 void trace_release(struct trace *trace);
 
 /* Once memory has run out, these give "" or NO_ID, and the others accept that. */
 const char *trace_text(struct trace *trace, const char *bytes, size_t size);
 uint32_t trace_owner(struct trace *trace, bool is_gpu, struct trace_id id);
 uint32_t trace_lane(struct trace *trace, uint32_t owner, struct trace_id id);
+/* For ids that mean something only within a scope, such as the streams of one process. */
+uint32_t trace_lane_of(struct trace *trace, uint32_t owner, uint64_t scope, struct trace_id id);
 uint32_t trace_thread(struct trace *trace, struct trace_id pid, struct trace_id tid);
-
-/* Puts an asynchronous half into its chain, and returns its lane. */
-uint32_t trace_async_lane(struct trace *trace, struct trace_id pid, struct trace_id id,
-                          struct trace_span *half);
 
 void trace_name_process(struct trace *trace, struct trace_id pid, const char *name);
 void trace_name_thread(struct trace *trace, struct trace_id pid, struct trace_id tid,
@@ -114,6 +130,10 @@ void trace_name_thread(struct trace *trace, struct trace_id pid, struct trace_id
 
 void trace_add_span(struct trace *trace, uint32_t lane, const struct trace_span *span);
 void trace_add_half(struct trace *trace, uint32_t lane, const struct trace_span *half);
+
+/* Halves pair up by their category and the key of their id, in whichever process they are. */
+void trace_add_async_half(struct trace *trace, struct trace_id pid, uint64_t id_key,
+                          struct trace_span half);
 void trace_add_mark(struct trace *trace, enum mark_kind kind, int64_t time_ns, const char *name);
 void trace_add_sample(struct trace *trace, uint32_t owner, const struct series *about,
                       struct point point);
@@ -127,9 +147,5 @@ void trace_add_gpu_event(struct trace *trace, const struct trace_reading *event,
 int trace_count_event(struct trace *trace, struct error *err);
 
 int trace_write(struct trace *trace, struct run_writer *out, struct error *err);
-
-/* Parts of trace_write. A track is added when it is first asked for. */
-uint32_t trace_owner_track(struct trace *trace, uint32_t owner, struct run_writer *out);
-void trace_write_counters(struct trace *trace, struct run_writer *out);
 
 #endif

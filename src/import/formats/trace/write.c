@@ -1,10 +1,9 @@
-/* Pairs a trace's begins and ends, nests its spans, and writes it all. */
+/* Nests a trace's spans, links its kernels to their launches, and writes it all. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "base/units.h"
-#include "import/formats/trace/trace.h"
+#include "import/formats/trace/parts.h"
 
 /* A trace's own clock is taken for Unix time from the year 2001 on. */
 #define EARLIEST_UNIX_NS INT64_C(1000000000000000000)
@@ -18,13 +17,19 @@ struct open_span {
     uint32_t task;
 };
 
+struct launch {
+    uint32_t number, task;
+    uint32_t owner;
+};
+
+typedef ARRAY(struct launch) launch_array;
+
 struct trace_writer {
     struct trace *trace;
     struct run_writer *out;
     struct outcome outcome;
     ARRAY(struct open_span) enclosing;
-    ARRAY(size_t) begun;
-    int64_t stray_ends;
+    launch_array calls, work;
 };
 
 uint32_t trace_owner_track(struct trace *trace, uint32_t owner_index, struct run_writer *out)
@@ -34,7 +39,7 @@ uint32_t trace_owner_track(struct trace *trace, uint32_t owner_index, struct run
     struct trace_owner *owner = &trace->owners.items[owner_index];
 
     if (owner->track == NO_ID) {
-        owner->track = writer_track(out, owner->is_gpu ? TRACK_GPU : TRACK_PROCESS, trace->host,
+        owner->track = writer_track(out, owner->is_gpu ? TRACK_GPU : TRACK_PROCESS, trace->place,
                                     owner->name, owner->id.number);
         if (known(owner->memory_bytes))
             writer_fact(out, owner->track, FACT_MEMORY_BYTES, "%" PRId64, owner->memory_bytes);
@@ -51,55 +56,6 @@ static uint32_t lane_track(struct trace_writer *writer, struct trace_lane *lane)
                                    trace_owner_track(writer->trace, lane->owner, writer->out),
                                    lane->name, lane->id.number);
     return lane->track;
-}
-
-static int by_chain_then_start(const void *a, const void *b, void *context UNUSED)
-{
-    const struct trace_span *left = a, *right = b;
-
-    return left->chain != right->chain ? COMPARE(left->chain, right->chain)
-                                       : COMPARE(left->start_ns, right->start_ns);
-}
-
-/* Of spans that start together, the longer one holds the other. */
-static int outermost_first(const void *a, const void *b, void *context)
-{
-    const struct trace_span *left = a, *right = b;
-    int order = by_chain_then_start(a, b, context);
-
-    return order ? order
-                 : COMPARE(known_or(right->end_ns, INT64_MAX), known_or(left->end_ns, INT64_MAX));
-}
-
-static void sort_spans(struct trace *trace, struct trace_span *spans, size_t count,
-                       int (*compare)(const void *, const void *, void *))
-{
-    size_t sorted = 1;
-
-    while (sorted < count && compare(&spans[sorted - 1], &spans[sorted], NULL) <= 0)
-        sorted++;
-    if (sorted < count)
-        trace->failed |= array_sort_stable(spans, count, sizeof(*spans), compare, NULL) < 0;
-}
-
-static void pair_halves(struct trace_writer *writer, struct trace_lane *lane)
-{
-    struct trace *trace = writer->trace;
-
-    sort_spans(trace, lane->halves.items, lane->halves.count, by_chain_then_start);
-    writer->begun.count = 0;
-    ARRAY_EACH(half, &lane->halves) {
-        if (half > lane->halves.items && half->chain != half[-1].chain)
-            writer->begun.count = 0;
-        if (!half->is_end)
-            trace->failed |= !ARRAY_PUSH(&lane->spans, *half) ||
-                             !ARRAY_PUSH(&writer->begun, lane->spans.count - 1);
-        else if (writer->begun.count > 0)
-            lane->spans.items[writer->begun.items[--writer->begun.count]].end_ns = half->start_ns;
-        else
-            writer->stray_ends++;
-    }
-    ARRAY_FREE(&lane->halves);
 }
 
 static uint32_t add_task(struct trace_writer *writer, const struct task *task)
@@ -145,8 +101,37 @@ static void write_span(struct trace_writer *writer, struct trace_lane *lane,
     if (!owner->is_gpu)
         trace->failed |= !ARRAY_PUSH(&writer->enclosing, (struct open_span){task.end_ns, id});
     if (!owner->is_gpu && *task.name == 'P' && text_starts_with(task.name, "ProfilerStep#")) {
-        trace_add_mark(trace, MARK_PHASE, task.start_ns, task.name);
-        trace_add_mark(trace, MARK_PHASE_END, task.end_ns, task.name);
+        writer_mark(writer->out, &(struct mark){MARK_PHASE, task.start_ns, task.track, task.name});
+        writer_mark(writer->out,
+                    &(struct mark){MARK_PHASE_END, task.end_ns, task.track, task.name});
+    }
+    if (span->launch != 0 && !span->not_work)
+        trace->failed |= !ARRAY_PUSH(owner->is_gpu ? &writer->work : &writer->calls,
+                                     (struct launch){span->launch, id, lane->owner});
+}
+
+static int by_number(const void *a, const void *b, void *context UNUSED)
+{
+    return COMPARE(((const struct launch *)a)->number, ((const struct launch *)b)->number);
+}
+
+/* Where the traces of several processes were pasted together, a number may be anyone's. */
+static void write_launches(struct trace_writer *writer)
+{
+    const launch_array *calls = &writer->calls, *work = &writer->work;
+
+    writer->trace->failed |=
+        array_sort_stable(calls->items, calls->count, sizeof(struct launch), by_number, NULL) < 0 ||
+        array_sort_stable(work->items, work->count, sizeof(struct launch), by_number, NULL) < 0;
+    for (size_t first = 0, end = 0, next = 0; first < calls->count; first = end) {
+        struct launch call = calls->items[first];
+        bool is_clear = true;
+
+        for (; end < calls->count && calls->items[end].number == call.number; end++)
+            is_clear &= calls->items[end].owner == call.owner;
+        for (; next < work->count && work->items[next].number <= call.number; next++)
+            if (is_clear && work->items[next].number == call.number)
+                writer_edge(writer->out, (struct edge){call.task, work->items[next].task});
     }
 }
 
@@ -163,8 +148,6 @@ static void reverse(struct trace_span *spans, size_t count)
 /* The spans are taken from the end of their array, which can then shrink as the run grows. */
 static void write_lane(struct trace_writer *writer, struct trace_lane *lane)
 {
-    pair_halves(writer, lane);
-    sort_spans(writer->trace, lane->spans.items, lane->spans.count, outermost_first);
     reverse(lane->spans.items, lane->spans.count);
     writer->enclosing.count = 0;
     for (size_t left = lane->spans.count; left-- > 0;) {
@@ -221,17 +204,21 @@ int trace_write(struct trace *trace, struct run_writer *out, struct error *err)
     struct trace_writer writer = {.trace = trace, .out = out, .outcome = outcome_blank()};
 
     trace->host = writer_track(out, TRACK_HOST, NO_ID, trace->host_name, UNKNOWN);
+    trace->place = trace->rank >= 0
+                       ? writer_track(out, TRACK_TREE, trace->host, trace->name, trace->rank)
+                       : trace->host;
+    trace_pair_halves(trace, out);
+    trace_leave_out_impossible(trace);
     write_stated_tasks(&writer);
     ARRAY_EACH(lane, &trace->lanes)
         write_lane(&writer, lane);
+    write_launches(&writer);
     trace_write_counters(trace, out);
     ARRAY_EACH(mark, &trace->marks)
         writer_mark(out, mark);
     write_outcome(&writer);
-    if (writer.stray_ends > 0)
-        writer_warn(out, "Skipped %s end event%s without a beginning.",
-                    units_count(writer.stray_ends).text, writer.stray_ends == 1 ? "" : "s");
     ARRAY_FREE(&writer.enclosing);
-    ARRAY_FREE(&writer.begun);
+    ARRAY_FREE(&writer.calls);
+    ARRAY_FREE(&writer.work);
     return trace->failed ? error_no_memory(err) : 0;
 }

@@ -235,6 +235,7 @@ static void write_gpu(struct json_writer *json, const struct gpu_totals *gpu)
     json_double(json, "mean_power_w", gpu->mean_power_w);
     json_double(json, "max_temperature_c", gpu->max_temperature_c);
     json_seconds(json, "busy_s", gpu->busy_ns);
+    summary_write_gpu_time(json, &gpu->time);
     json_int(json, "kernel_count", gpu->kernel_count);
     json_begin_array(json, "top_kernels");
     for (size_t i = 0; i < gpu->top_kernel_count; i++) {
@@ -242,6 +243,7 @@ static void write_gpu(struct json_writer *json, const struct gpu_totals *gpu)
         json_string(json, "name", gpu->top_kernels[i].name);
         json_seconds(json, "total_s", gpu->top_kernels[i].total_ns);
         json_int(json, "count", gpu->top_kernels[i].count);
+        json_string(json, "operator", gpu->top_kernels[i].operator_name);
         json_end_object(json);
     }
     json_end_array(json);
@@ -316,6 +318,7 @@ int summary_write_json(struct json_writer *json, const char *key, const struct s
     write_totals(json, summary);
     write_hosts(json, summary);
     write_lists(json, summary);
+    summary_write_traces(json, summary);
     bool failed = summary_write_causes(json, summary, with_tasks) < 0;
     summary_write_profile(json, summary);
     failed |= !summary_write_python(json, summary);

@@ -47,6 +47,16 @@ void summary_write_profile(struct json_writer *json, const struct summary *summa
 void summary_fill_gpu_processes(struct table *table, const struct summary *summary, size_t rows);
 void summary_write_gpu_processes(struct json_writer *json, const struct summary *summary);
 
+/* The tables of a trace, and its keys in the JSON. */
+void summary_fill_steps(struct table *table, const struct summary *summary, size_t rows);
+void summary_fill_loops(struct table *table, const struct summary *summary, size_t rows);
+void summary_fill_kernels(struct table *table, const struct summary *summary, size_t rows);
+void summary_fill_sources(struct table *table, const struct summary *summary, size_t rows);
+void summary_fill_headers(struct table *table, const struct summary *summary, size_t rows);
+void summary_fill_templates(struct table *table, const struct summary *summary, size_t rows);
+void summary_write_traces(struct json_writer *json, const struct summary *summary);
+void summary_write_gpu_time(struct json_writer *json, const struct gpu_time *time);
+
 /* The small charts over time, with their axis. Zero or -ENOMEM. */
 int summary_append_strips(struct buffer *out, const struct summary *summary, size_t width,
                           bool colour);

@@ -118,6 +118,9 @@ void summary_fill_phases(struct table *table, const struct summary *summary, siz
     struct listing listing = {table, summary, .has_repeats = groups->count < summary->phases.count};
     const char *thread = NULL;
 
+    /* The table of steps has them. */
+    if (summary->training.steps.count >= summary->phases.count)
+        return;
     ARRAY_EACH(phase, &summary->phases) {
         listing.has_threads |= thread && phase->thread && phase->thread != thread;
         thread = phase->thread ? phase->thread : thread;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "report/text/summary/cells.h"
 #include "report/text/summary/python.h"
+#include "report/wording/phrases.h"
 
 /* Whether only its pid tells a process from its parent, or from another in the list. */
 static bool has_twin(const struct run *run, const struct top_tasks *top, size_t index)
@@ -115,6 +116,9 @@ static void fill_ranks(struct table *table, const struct summary *summary, size_
 
     SET_TITLES(table, titles[summary->has_ranks][shows_all], "wall", "CPU", "peak", "status",
                "tasks");
+    /* The table of source files says more of them. */
+    if (summary->compiles.count > 1)
+        return;
     for (uint32_t i = 0; summary->ranks.count > 1 && i < summary->ranks.count; i++) {
         const struct rank_totals *rank = &summary->ranks.items[i];
         if (shows_all)
@@ -134,6 +138,7 @@ static void gpu_name_cell(struct table *table, const struct summary *summary,
     buffer_puts(&table->cells, gpu->is_instance ? "instance" : "GPU");
     if (known(gpu->index))
         buffer_printf(&table->cells, " %" PRId64, gpu->index);
+    say_rank(&table->cells, summary->run, gpu->track);
     table_cellf(table, "%s%s", gpu->name ? " " : "", gpu->name ? gpu->name : "");
 }
 
@@ -170,41 +175,6 @@ static void fill_gpus(struct table *table, const struct summary *summary, size_t
         energy_cell(table, gpu);
         number_cell(table, "%.0f W", gpu->mean_power_w);
         number_cell(table, "%.0f °C", gpu->max_temperature_c);
-    }
-}
-
-/* Leaves out a kernel's return type and parameters, which would crowd out its name. */
-static void kernel_cell(struct table *table, const char *name)
-{
-    name += text_starts_with(name, "void ") ? 5 : 0;
-    size_t length = strlen(name), depth = 0, end = length;
-
-    while (text_ends_with(name, ")") && end-- > 0) {
-        depth += (name[end] == ')') - (name[end] == '(');
-        if (depth == 0) {
-            length = end > 0 ? end : length;
-            break;
-        }
-    }
-    buffer_append(&table->cells, name, length);
-    table_cell(table, "");
-}
-
-static void fill_kernels(struct table *table, const struct summary *summary, size_t rows)
-{
-    const struct gpu_totals *busiest = NULL;
-
-    ARRAY_EACH(gpu, &summary->gpus)
-        if (!busiest || gpu->busy_ns > busiest->busy_ns)
-            busiest = gpu;
-    SET_TITLES(table, summary->gpus.count > 1 ? "Kernels of the busiest GPU" : "Kernels", "total",
-               "of busy", "count");
-    for (size_t i = 0; busiest && i < MIN(rows, busiest->top_kernel_count); i++) {
-        const struct kernel_total *kernel = &busiest->top_kernels[i];
-        kernel_cell(table, kernel->name);
-        duration_cell(table, kernel->total_ns);
-        number_cell(table, "%.0f%%", 100 * ratio(kernel->total_ns, busiest->busy_ns));
-        count_cell(table, kernel->count);
     }
 }
 
@@ -319,12 +289,17 @@ const struct summary_table summary_tables[] = {
     {fill_failed},
     {summary_fill_python_lines},
     {summary_fill_python_memory},
+    {summary_fill_steps},
+    {summary_fill_loops},
+    {summary_fill_sources},
+    {summary_fill_headers},
+    {summary_fill_templates},
     {summary_fill_phases},
     {fill_hosts},
     {fill_ranks},
     {fill_gpus},
     {summary_fill_gpu_processes},
-    {fill_kernels},
+    {summary_fill_kernels},
     {fill_programs},
     {fill_groups},
     {fill_slowest, true},

@@ -100,7 +100,7 @@ static void append_finding(struct page *page, const struct finding *finding, siz
     struct finding_words words = {0};
 
     finding_words_make(&words, page->summary, finding);
-    if (saving_is_meaningful(finding_stake_ns(finding), page->summary->totals.duration_ns)) {
+    if (finding_matters(finding, page->summary->totals.duration_ns)) {
         buffer_printf(&words.text, " %s", buffer_text(&words.advice));
         finding_say_saving(&words.text, page->summary, finding);
     }
