@@ -210,7 +210,7 @@ static int recover(struct parser *parser, size_t at)
     struct json_reader *reader = parser->reader;
     int rc = describe_error(parser, at);
 
-    if (!reader->on_damage || parser->open.size == 0)
+    if (!reader->on_damage || (parser->open.size == 0 && parser->value_count == 0))
         return rc;
     rc = reader->on_damage(reader, at, &parser->open.size);
     parser->silent_depth = SIZE_MAX;
@@ -305,13 +305,19 @@ static ssize_t handle_stop(struct parser *parser, const char *bytes, size_t size
     return may_be_string && parser->reader->mends_strings ? mend_string(parser, at) : taken;
 }
 
-static void warn_of_rest(struct parser *parser, const char *bytes, size_t size)
+/* After yajl has stopped in the bytes: whether only something that is no JSON follows. */
+static bool ends_here(struct parser *parser, const char *bytes, size_t size)
 {
     size_t at = MIN(yajl_get_bytes_consumed(parser->yajl), size);
 
+    if (parser->status < 0 || parser->open.size > 0 || parser->value_count == 0)
+        return false;
     /* A closing fence, and the end-of-file byte of DOS, are not data. */
-    if (at == 0 || (bytes[at - 1] != '`' && bytes[at - 1] != '\x1a'))
+    if (at > 0 && (bytes[at - 1] == '`' || bytes[at - 1] == '\x1a'))
+        return true;
+    if (!parser->reader->on_damage)
         job_warn(parser->in->job, "Skipped what follows the JSON in %s.", parser->in->name);
+    return !parser->reader->on_damage;
 }
 
 static bool is_remark(const char *line)
@@ -364,10 +370,8 @@ static int parse(struct parser *parser)
             return (int)size;
         parser->progressed = false;
         if (!feed(parser, bytes, (size_t)size)) {
-            if (parser->status == 0 && parser->open.size == 0 && parser->value_count > 0) {
-                warn_of_rest(parser, bytes, (size_t)size);
+            if (ends_here(parser, bytes, (size_t)size))
                 return 0;
-            }
             if ((size = handle_stop(parser, bytes, (size_t)size)) < 0)
                 return (int)size;
         }

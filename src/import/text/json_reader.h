@@ -47,7 +47,8 @@ struct json_reader {
     /*
      * Optional. Called at syntax that cannot be mended, with the error described, and with the
      * fault `ahead` bytes into the input. It may skip to the start of a member of one of the *depth
-     * open containers, and lowers *depth to that one's.
+     * open containers, and lowers *depth to that one's. After the outermost value *depth is 0, and
+     * 1 opens that value again.
      */
     int (*on_damage)(struct json_reader *reader, size_t ahead, size_t *depth);
 };

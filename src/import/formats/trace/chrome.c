@@ -27,7 +27,8 @@ struct chrome_reader {
     struct run_writer *out;
     struct error *err;
     enum section section;
-    size_t event_depth; /* of the objects that are events; SIZE_MAX outside such a list */
+    size_t section_depth; /* of the keys beside "traceEvents"; 0 if the outermost value is a list */
+    size_t event_depth;   /* of the objects that are events; SIZE_MAX outside such a list */
     struct buffer fact_key;
     bool has_events;
     int64_t event_count, skipped_count, first_skipped;
@@ -53,7 +54,7 @@ static bool recognizes(const void *head, size_t size)
     /* In a long file the events may come later than the head reaches. */
     return *text == '{' && *second == '"' &&
            (strstr(second, "\"traceEvents\"") || strstr(second, "\"systemTraceEvents\"") ||
-            size > IMPORT_HEAD_BYTES / 3);
+            size > IMPORT_HEAD_BYTES / 3 || chrome_starts_with_event(text, strlen(text)));
 }
 
 static int add_event(void *context, const struct chrome_event *event)
@@ -166,8 +167,14 @@ static void on_outer_token(struct chrome_reader *reader, enum json_token token,
     reader->event_depth = SIZE_MAX;
     if (depth == 0 && token == JSON_ARRAY)
         reader->section = SECTION_EVENTS;
+    if (depth == 0 && token != JSON_END)
+        reader->section_depth = token == JSON_OBJECT;
     if (token == JSON_KEY) {
-        reader->section = depth == 1 ? section_of(text) : reader->section;
+        /* Metadata that lacks a closing brace takes the events in. */
+        if (depth <= reader->section_depth || json_is(text, "traceEvents")) {
+            reader->section = section_of(text);
+            reader->section_depth = depth;
+        }
         keep_key(reader, text);
     } else if (token == (reader->section == SECTION_FRAMES ? JSON_OBJECT : JSON_ARRAY) &&
                reader->section != SECTION_FACTS) {
@@ -213,6 +220,24 @@ static void skip_almost_to_fault(struct chrome_reader *reader, size_t ahead, siz
         input_skip(reader->in, 1);
 }
 
+/* Where a stray bracket has closed the outermost value, or more was appended, it opens again. */
+static int resume_after_end(struct chrome_reader *reader, size_t ahead, size_t *depth)
+{
+    bool is_list = reader->section_depth == 0;
+    struct chrome_skip skip;
+
+    skip_almost_to_fault(reader, ahead, 1);
+    int rc =
+        (is_list ? chrome_skip_to_event : chrome_skip_to_section)(reader->in, &skip, reader->err);
+
+    reader->resumed_offset = reader->in->offset;
+    *depth = skip.found;
+    reader->event_depth = is_list && skip.found ? 1 : SIZE_MAX;
+    if (!skip.found && skip.had_text)
+        job_warn(reader->in->job, "Skipped what follows the JSON in %s.", reader->in->name);
+    return rc < 0 ? rc : job_count(reader->in->job, 1, reader->err);
+}
+
 static int on_damage(struct json_reader *json, size_t ahead, size_t *depth)
 {
     struct chrome_reader *reader = (struct chrome_reader *)json;
@@ -221,6 +246,8 @@ static int on_damage(struct json_reader *json, size_t ahead, size_t *depth)
     struct error damage = reader->err ? *reader->err : reader->first_damage;
     struct chrome_skip skip;
 
+    if (*depth == 0 && !among_events)
+        return resume_after_end(reader, ahead, depth);
     skip_almost_to_fault(reader, ahead,
                          in_event       ? 4
                          : among_events ? 1
@@ -286,7 +313,15 @@ static int read_trace(struct input *in, struct run_writer *out, struct error *er
                                    .section = SECTION_FACTS,
                                    .event_depth = SIZE_MAX,
                                    .samples = {&reader.trace, in, out}};
-    int rc = json_read(in, &reader.batch.json, err);
+    const char *head;
+    ssize_t size = input_peek(in, IMPORT_HEAD_BYTES, &head, err);
+
+    if (size > 0 && chrome_starts_with_event(head, (size_t)size)) {
+        reader.section = SECTION_EVENTS;
+        reader.event_depth = 0;
+        reader.has_events = true;
+    }
+    int rc = size < 0 ? (int)size : json_read(in, &reader.batch.json, err);
 
     rc = rc < 0 ? rc : check_losses(&reader);
     rc = rc < 0 ? rc : trace_write(&reader.trace, out, err);

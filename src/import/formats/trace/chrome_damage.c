@@ -57,6 +57,13 @@ static bool starts_event(const struct window *window, const char *at)
     return false;
 }
 
+bool chrome_starts_with_event(const char *text, size_t size)
+{
+    const char *first = after_spaces(text, text + size);
+
+    return first < text + size && starts_event(&(struct window){text, text + size}, first);
+}
+
 static bool ends_list(const struct window *window, const char *at)
 {
     const char *before = at;

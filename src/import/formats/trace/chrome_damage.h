@@ -10,6 +10,9 @@ struct chrome_skip {
     char last;     /* of what was skipped, other than a space */
 };
 
+/* Whether the text begins with an object that has a phase, as JSON Lines of events do. */
+bool chrome_starts_with_event(const char *text, size_t size);
+
 /* Both return zero or a negative errno. To the next event, or to the end of their list. */
 int chrome_skip_to_event(struct input *in, struct chrome_skip *out, struct error *err);
 

@@ -6,6 +6,8 @@
 #include "base/parse.h"
 #include "base/text.h"
 
+#define MOST_MEMORY_BYTES 0x1p50
+
 struct category {
     const char *name;
     enum task_kind kind;
@@ -260,7 +262,7 @@ static void add_half(struct trace *trace, const struct chrome_event *event, bool
         add_phase(trace, event, &half);
     else if (!is_async)
         trace_add_half(trace, trace_thread(trace, event->pid, event->tid), &half);
-    else if (is(event->category, "Source"))
+    else if (is(event->category, "Source") && event->id.number == 0)
         add_included_file(trace, trace_thread(trace, event->pid, event->tid), &half);
     else
         trace_add_async_half(trace, event->pid, async_key(event), half);
@@ -277,6 +279,11 @@ static void add_allocation(struct trace *trace, const struct chrome_event *event
 
     if (isnan(allocated.value))
         return;
+    if (fmin(allocated.value, reserved.value) < 0 ||
+        fmax(allocated.value, reserved.value) > MOST_MEMORY_BYTES) {
+        trace->impossible_count++;
+        return;
+    }
     if (chrome_integer(event, "Device Type") == DEVICE_TYPE_CPU) {
         struct series about = {
             .metric = METRIC_CUSTOM, .name = "Tensors on the CPU", .unit = UNIT_BYTES};

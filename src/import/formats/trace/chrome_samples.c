@@ -19,12 +19,6 @@ struct chrome_frame {
     bool is_visited;
 };
 
-/* Until the end, its `stack` may be unknown, and `frame` the way to it. */
-struct chrome_sample {
-    struct stack_sample sample;
-    uint32_t frame, owner;
-};
-
 bool chrome_holds_samples(const struct chrome_event *event)
 {
     return event->phase == 'P' ||
@@ -135,7 +129,7 @@ int chrome_add_frame(struct chrome_samples *samples, struct trace_id id,
 int chrome_add_samples(struct chrome_samples *samples, const struct chrome_event *event,
                        struct error *err)
 {
-    struct chrome_sample sample = {
+    struct trace_cpu_sample sample = {
         {event->time_ns, 1, event->weight >= 0 ? event->weight : 1, NO_ID, .task = NO_ID}};
     struct chrome_list names = chrome_list(event, "stack");
 
@@ -153,7 +147,7 @@ int chrome_add_samples(struct chrome_samples *samples, const struct chrome_event
     }
     sample.sample.event = writer_event(samples->out, event->name ? event->name : "samples", NULL);
     sample.owner = trace_owner(samples->trace, false, event->pid);
-    return ARRAY_PUSH(&samples->samples, sample) ? 0 : error_no_memory(err);
+    return ARRAY_PUSH(&samples->trace->cpu_samples, sample) ? 0 : error_no_memory(err);
 }
 
 /* Stopping at a frame that was visited also breaks a cycle of parents. */
@@ -186,7 +180,7 @@ int chrome_write_samples(struct chrome_samples *samples, struct error *err)
     id_array path = {0};
     int rc = 0;
 
-    ARRAY_EACH(pending, &samples->samples) {
+    ARRAY_EACH(pending, &samples->trace->cpu_samples) {
         if (!make_stack(samples, pending->frame, &path)) {
             rc = error_no_memory(err);
             break;
@@ -217,7 +211,6 @@ void chrome_samples_release(struct chrome_samples *samples)
         v8_samples_release(&profile->v8);
     ARRAY_FREE(&samples->profiles);
     ARRAY_FREE(&samples->frames);
-    ARRAY_FREE(&samples->samples);
     map_free(&samples->profile_by_id);
     map_free(&samples->frame_by_id);
 }

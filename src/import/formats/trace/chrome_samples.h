@@ -12,7 +12,6 @@ struct chrome_samples {
     struct run_writer *out;
     ARRAY(struct chrome_profile) profiles;
     ARRAY(struct chrome_frame) frames;
-    ARRAY(struct chrome_sample) samples;
     struct map profile_by_id, frame_by_id;
     int64_t unread_count;
 };

@@ -176,7 +176,8 @@ void trace_write_counters(struct trace *trace, struct run_writer *out)
         write_fuchsia_2025(trace, out);
     write_gpu_utilization(trace, out);
     if (trace->impossible_count > 0)
-        job_warn(trace->job, "Left out %s of the readings in %s: no utilization can be that.",
+        job_warn(trace->job,
+                 "Left out %s of the readings in %s: no utilization or size can be that.",
                  units_count(trace->impossible_count).text, trace->name);
     ARRAY_EACH(counter, &trace->counters) {
         struct readings_cursor cursor = readings_begin(&counter->readings);

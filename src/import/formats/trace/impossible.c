@@ -9,8 +9,8 @@
 #define HOUR_NS (3600 * NS_PER_S)
 #define DAY_NS (24 * HOUR_NS)
 #define LONGEST_PAUSE_NS (30 * DAY_NS)
-#define OVERRUN_NS (100 * NS_PER_US) /* past the end of the next, which a dependent launch allows \
-                                      */
+/* How far a kernel may outlast the next, as a dependent launch allows. */
+#define OVERRUN_NS (100 * NS_PER_US)
 
 enum {
     MOST_FOLLOWERS = 8 /* of a kernel, that are looked at */
@@ -28,7 +28,10 @@ struct checking {
     bool has_spans, has_gpu_work;
     ARRAY(int64_t) times;
     int64_t first_ns, last_ns; /* of the believed starts other than 0 */
-    int64_t horizon_ns;        /* the latest end that the CPU's outermost spans vouch for */
+    /* The first start of the CPU's spans, and the latest end that the outermost vouch for. */
+    int64_t cpu_first_ns, horizon_ns;
+    bool gpu_meets_cpu;    /* some of its work lies between those two */
+    int64_t kept_until_ns; /* on the lane that is being filtered */
     int64_t counts[DOUBT_NONE];
 };
 
@@ -48,6 +51,9 @@ static void each_time(struct checking *checking, time_visitor *visit)
         visit(checking, mark->time_ns);
     ARRAY_EACH(sample, &trace->gpu_samples)
         visit(checking, sample->time_ns);
+    ARRAY_EACH(sample, &trace->cpu_samples)
+        if (known(sample->sample.time_ns))
+            visit(checking, sample->sample.time_ns);
     ARRAY_EACH(counter, &trace->counters) {
         struct readings_cursor cursor = readings_begin(&counter->readings);
 
@@ -80,22 +86,30 @@ static int by_value(const void *a, const void *b)
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* Grows outwards from the median time, as far as no pause is beyond belief. */
+/*
+ * Grows outwards from the median time, as far as no pause is beyond belief. Lost times are often
+ * many and all the same, so each counts once.
+ */
 static void find_bulk(struct checking *checking)
 {
     each_time(checking, collect);
     if (checking->trace->failed)
         return;
     ARRAY_SORT(&checking->times, by_value);
-    const int64_t *times = checking->times.items;
-    size_t low = checking->times.count / 2, high = low;
+    int64_t *times = checking->times.items;
+    size_t count = 1;
+
+    for (size_t i = 1; i < checking->times.count; i++)
+        if (times[i] != times[count - 1])
+            times[count++] = times[i];
+    size_t low = count / 2, high = low;
 
     for (;;) {
         int64_t extent_ns = times[high] - times[low];
 
         if (low > 0 && !dwarfs(times[low] - times[low - 1], LONGEST_PAUSE_NS, 1000, extent_ns))
             low--;
-        else if (high + 1 < checking->times.count &&
+        else if (high + 1 < count &&
                  !dwarfs(times[high + 1] - times[high], LONGEST_PAUSE_NS, 1000, extent_ns))
             high++;
         else
@@ -119,6 +133,14 @@ static bool zero_is_lost(const struct checking *checking, bool is_likelier)
                        : dwarfs(checking->first_ns, DAY_NS, 1000, extent_ns);
 }
 
+/* A small negative length that went through 32 bits. */
+static bool has_wrapped(int64_t length_ns, int64_t extent_ns)
+{
+    int64_t short_by_ns = (NS_PER_US << 32) - length_ns;
+
+    return short_by_ns >= 0 && short_by_ns <= extent_ns && dwarfs(length_ns, 0, 100, extent_ns);
+}
+
 static enum doubt doubt_alone(const struct checking *checking, const struct trace_lane *lane UNUSED,
                               const struct trace_span *span)
 {
@@ -133,8 +155,9 @@ static enum doubt doubt_alone(const struct checking *checking, const struct trac
         return DOUBT_TIME;
     if (!known(span->end_ns))
         return is_gpu_work(span) ? DOUBT_DURATION : DOUBT_NONE;
-    return span->end_ns < span->start_ns ||
-                   dwarfs(span->end_ns - checking->last_ns, 7 * DAY_NS, 1000, extent_ns)
+    return span->end_ns < span->start_ns || has_wrapped(span->end_ns - span->start_ns, extent_ns) ||
+                   dwarfs(span->end_ns - checking->last_ns,
+                          checking->has_gpu_work ? DAY_NS : 7 * DAY_NS, 1000, extent_ns)
                ? DOUBT_DURATION
                : DOUBT_NONE;
 }
@@ -151,9 +174,28 @@ static void find_horizon(struct checking *checking)
             if (span->start_ns < outer_end_ns && span->chain == span[-1].chain)
                 continue;
             outer_end_ns = span->end_ns;
-            checking->horizon_ns = MAX(checking->horizon_ns, span->end_ns);
+            checking->horizon_ns = MAX(checking->horizon_ns, MAX(span->start_ns, span->end_ns));
+            checking->cpu_first_ns = MIN(checking->cpu_first_ns, span->start_ns);
         }
     }
+    ARRAY_EACH(lane, &checking->trace->lanes)
+        for (size_t i = 0; checking->trace->owners.items[lane->owner].is_gpu &&
+                           !checking->gpu_meets_cpu && i < lane->spans.count;
+             i++)
+            checking->gpu_meets_cpu = lane->spans.items[i].start_ns >= checking->cpu_first_ns &&
+                                      lane->spans.items[i].start_ns <= checking->horizon_ns;
+}
+
+/* Long after the CPU's spans, work can only start as its stream's queue gets to it. */
+static enum doubt doubt_stray(const struct checking *checking, const struct trace_lane *lane UNUSED,
+                              const struct trace_span *span)
+{
+    int64_t due_ns = MAX(checking->horizon_ns, checking->kept_until_ns);
+
+    return dwarfs(MAX(span->start_ns - due_ns, checking->cpu_first_ns - span->start_ns),
+                  10 * NS_PER_S, 100, checking->horizon_ns - checking->cpu_first_ns)
+               ? DOUBT_TIME
+               : DOUBT_NONE;
 }
 
 /* What the CPU launched, or began inside another span, cannot end far beyond all of those. */
@@ -181,7 +223,7 @@ static enum doubt doubt_overrun(const struct checking *checking UNUSED,
          is_gpu_work(span) && next < end && next <= span + MOST_FOLLOWERS &&
          next->start_ns < span->end_ns;
          next++) {
-        if (next->kind != span->kind || (span->launch != 0 && next->launch == span->launch) ||
+        if (!is_gpu_work(next) || (span->launch != 0 && next->launch == span->launch) ||
             next->end_ns >= span->end_ns - NS_PER_US)
             continue;
         if (++outlasted > 1 || next->end_ns < span->end_ns - OVERRUN_NS)
@@ -198,12 +240,16 @@ static void filter(struct checking *checking, struct trace_lane *lane, span_chec
 {
     size_t kept = 0;
 
+    checking->kept_until_ns = UNKNOWN;
     for (size_t i = 0; i < lane->spans.count; i++) {
         enum doubt doubt = check(checking, lane, &lane->spans.items[i]);
 
-        if (doubt != DOUBT_NONE)
+        if (doubt != DOUBT_NONE) {
             checking->counts[doubt]++;
-        else if (kept++ != i)
+            continue;
+        }
+        checking->kept_until_ns = MAX(checking->kept_until_ns, lane->spans.items[i].end_ns);
+        if (kept++ != i)
             lane->spans.items[kept - 1] = lane->spans.items[i];
     }
     lane->spans.count = kept;
@@ -227,6 +273,8 @@ static void filter_spans(struct checking *checking)
         filter(checking, lane, doubt_alone);
     find_horizon(checking);
     ARRAY_EACH(lane, &trace->lanes) {
+        if (trace->owners.items[lane->owner].is_gpu && checking->gpu_meets_cpu)
+            filter(checking, lane, doubt_stray);
         filter(checking, lane, doubt_end);
         if (trace->owners.items[lane->owner].is_gpu && is_one_stream(checking, lane))
             filter(checking, lane, doubt_overrun);
@@ -264,7 +312,7 @@ static void filter_readings(struct checking *checking, struct readings *readings
 static void filter_points(struct checking *checking)
 {
     struct trace *trace = checking->trace;
-    size_t mark_count = 0, sample_count = 0;
+    size_t mark_count = 0, sample_count = 0, stack_count = 0;
 
     ARRAY_EACH(mark, &trace->marks)
         if (believe_time(checking, mark->time_ns))
@@ -274,6 +322,10 @@ static void filter_points(struct checking *checking)
         if (believe_time(checking, sample->time_ns))
             trace->gpu_samples.items[sample_count++] = *sample;
     trace->gpu_samples.count = sample_count;
+    ARRAY_EACH(sample, &trace->cpu_samples)
+        if (!known(sample->sample.time_ns) || believe_time(checking, sample->sample.time_ns))
+            trace->cpu_samples.items[stack_count++] = *sample;
+    trace->cpu_samples.count = stack_count;
     ARRAY_EACH(counter, &trace->counters)
         filter_readings(checking, &counter->readings);
 }
@@ -296,7 +348,7 @@ static void warn(const struct checking *checking)
 void trace_leave_out_impossible(struct trace *trace)
 {
     struct checking checking = {trace, .first_ns = UNKNOWN, .last_ns = UNKNOWN,
-                                .horizon_ns = UNKNOWN};
+                                .cpu_first_ns = INT64_MAX, .horizon_ns = UNKNOWN};
 
     ARRAY_EACH(lane, &trace->lanes) {
         checking.has_spans |= lane->spans.count > 0;

@@ -39,6 +39,7 @@ void trace_release(struct trace *trace)
     ARRAY_FREE(&trace->async_halves);
     ARRAY_FREE(&trace->counters);
     ARRAY_FREE(&trace->gpu_samples);
+    ARRAY_FREE(&trace->cpu_samples);
     ARRAY_FREE(&trace->stated_tasks);
     ARRAY_FREE(&trace->marks);
     map_free(&trace->owner_by_id);

@@ -63,6 +63,12 @@ struct trace_gpu_sample {
     bool in_magma;
 };
 
+/* Until it is written, its `stack` may be unknown, and `frame` the reader's way to it. */
+struct trace_cpu_sample {
+    struct stack_sample sample;
+    uint32_t frame, owner;
+};
+
 /* A task of an exported run, which carries its own place in the tree. */
 struct trace_stated_task {
     int64_t id, parent_id;
@@ -80,6 +86,7 @@ struct trace {
     ARRAY(struct trace_async_half) async_halves;
     ARRAY(struct trace_counter) counters;
     ARRAY(struct trace_gpu_sample) gpu_samples;
+    ARRAY(struct trace_cpu_sample) cpu_samples; /* which the reader writes, after trace_write */
     ARRAY(struct trace_stated_task) stated_tasks;
     ARRAY(struct mark) marks;
     struct map owner_by_id, lane_by_id, counter_by_name, chain_by_id;
