@@ -39,6 +39,7 @@
     X(TINY_KERNELS, "gpu-idle", "tiny-kernels") \
     X(CUDA_CALL, "gpu-idle", "cuda-call") \
     X(CPU_BOUND, "gpu-idle", "gpu-idle") \
+    X(SLOW_LOADER, "data-loader", "data-loader") \
     X(COMMUNICATION, "communication", "communication") \
     X(SLOW_STEP, "slow-step", "slow-step") \
     X(TOP_KERNELS, "costly", "top-kernels") \

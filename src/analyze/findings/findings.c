@@ -4,15 +4,16 @@
 
 /* Where two rules could explain the same part of the path, the earlier one does. */
 static int (*const rules[])(const struct evidence *evidence, finding_array *out) = {
-    find_timeouts,         find_killed,          find_communication,      find_straggler,
-    find_gpu_starved,      find_slow_step,       find_top_kernels,        find_compile_costs,
-    find_bazel_delays,     find_worker_restarts, find_loader_waits,       find_checkpoints,
-    find_gil_queues,       find_lock_queues,     find_slow_imports,       find_waits,
-    find_cpu_throttling,   find_contention,      find_oversubscription,   find_native_threads,
-    find_serial_configure, find_tiny_processes,  find_repeated_commands,  find_serial_runners,
-    find_kernel_time,      find_loops,           find_serial_compressors, find_slowest_stage,
-    find_serial_and_idle,  find_long_step,       find_gpu_idle,           find_gpu_throttling,
-    find_memory_growth,    find_memory_peak,     find_copied_pages,       name_python_lines,
+    find_timeouts,       find_killed,           find_communication,   find_straggler,
+    find_gpu_starved,    find_slow_loader,      find_slow_step,       find_top_kernels,
+    find_compile_costs,  find_bazel_delays,     find_worker_restarts, find_loader_waits,
+    find_checkpoints,    find_gil_queues,       find_lock_queues,     find_slow_imports,
+    find_waits,          find_cpu_throttling,   find_contention,      find_oversubscription,
+    find_native_threads, find_serial_configure, find_tiny_processes,  find_repeated_commands,
+    find_serial_runners, find_kernel_time,      find_loops,           find_serial_compressors,
+    find_slowest_stage,  find_serial_and_idle,  find_long_step,       find_gpu_idle,
+    find_gpu_throttling, find_memory_growth,    find_memory_peak,     find_copied_pages,
+    name_python_lines,
 };
 
 #define FINDING_NAMES(constant, kind, topic) {kind, topic},

@@ -67,7 +67,7 @@ static int report(const struct training *training, enum idle_cause cause, const 
                   finding_array *out)
 {
     static const enum finding_kind kinds[IDLE_CAUSE_COUNT] = {
-        [IDLE_LOADER] = FINDING_GPU_LOADER,  [IDLE_SYNC] = FINDING_GPU_SYNC,
+        [IDLE_LOADER] = FINDING_GPU_LOADER,   [IDLE_SYNC] = FINDING_GPU_SYNC,
         [IDLE_COPY] = FINDING_GPU_COPY,       [IDLE_TINY_KERNELS] = FINDING_TINY_KERNELS,
         [IDLE_LONG_CALL] = FINDING_CUDA_CALL, [IDLE_HOST] = FINDING_CPU_BOUND,
     };
@@ -133,19 +133,16 @@ static void offer(const struct training *training, const struct training_loop *l
 int find_gpu_starved(const struct evidence *evidence, finding_array *out)
 {
     struct worst worst[IDLE_CAUSE_COUNT] = {0};
-    bool has_gpu = false;
     int rc = 0;
 
-    ARRAY_EACH(loop, &evidence->training->loops) {
-        has_gpu |= loop->gpu != NULL;
+    ARRAY_EACH(loop, &evidence->training->loops)
         if (loop->gpu && loop->gpu->kernel_count > 0)
             offer(evidence->training, loop, worst);
-    }
     for (enum idle_cause cause = 0; rc == 0 && cause < IDLE_CAUSE_COUNT; cause++)
         if (worst[cause].loop)
             rc = report(evidence->training, cause, &worst[cause], out);
-    /* How many threads have a span says nothing of work that a GPU does. */
-    if (has_gpu && evidence->totals->main_kind == TASK_SPAN)
+    /* How many threads have a span says nothing of work on a GPU, or within an operator. */
+    if (evidence->training->loops.count > 0 && evidence->totals->main_kind == TASK_SPAN)
         explain_between(evidence, INT64_MIN, INT64_MAX);
     return rc;
 }

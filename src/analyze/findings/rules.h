@@ -26,8 +26,8 @@ finding_rule find_worker_restarts, find_loader_waits, find_checkpoints, find_gil
 finding_rule find_long_step;
 
 /* Those that only a trace can answer. */
-finding_rule find_communication, find_gpu_starved, find_slow_step, find_top_kernels,
-    find_compile_costs, find_bazel_delays;
+finding_rule find_communication, find_gpu_starved, find_slow_loader, find_slow_step,
+    find_top_kernels, find_compile_costs, find_bazel_delays;
 
 /* Whether a stretch of this length matters in this run. */
 bool worth_naming(const struct evidence *evidence, int64_t length_ns);

@@ -34,6 +34,30 @@ static const struct gpu_window *find_unlike(const struct training_loop *loop, si
                : NULL;
 }
 
+/* When the thread got to this time, how long the GPU still needed for what it had been given. */
+static int64_t backlog_ns(const struct training *training, const struct training_loop *loop,
+                          int64_t time_ns)
+{
+    const struct task *tasks = training->spans.run->tasks.items;
+    int64_t end_ns = time_ns;
+
+    for (size_t i = 0; loop->gpu && i < loop->gpu->work.count; i++) {
+        uint32_t id = loop->gpu->work.items[i], call = training_launch(training, id);
+
+        if (call != NO_ID && tasks[call].start_ns < time_ns)
+            end_ns = MAX(end_ns, tasks[id].end_ns);
+    }
+    return end_ns - time_ns;
+}
+
+/* A step that only waits for the work of those before it is no longer for the GPU than they are. */
+static double length_for_gpu_ns(const struct training *training, const struct training_loop *loop,
+                                const struct gpu_window *step)
+{
+    return (double)gpu_window_ns(step) - (double)backlog_ns(training, loop, step->start_ns) +
+           (double)backlog_ns(training, loop, step->end_ns);
+}
+
 /* All ranks have the slow step. It was slow by itself where they did not wait for another. */
 static int64_t own_excess_ns(const struct training_loop *loop, const struct gpu_window *step)
 {
@@ -51,6 +75,8 @@ int find_slow_step(const struct evidence *evidence, finding_array *out)
         const struct gpu_window *step = find_unlike(loop, &count);
 
         if (step &&
+            length_for_gpu_ns(evidence->training, loop, step) >
+                SLOW_RATIO * length_for_gpu_ns(evidence->training, loop, loop->usual_step) &&
             (!slow->loop || own_excess_ns(loop, step) > own_excess_ns(slow->loop, slow->window)))
             found = (struct excess_evidence){{{loop, step}, {loop, loop->usual_step}}, count - 1};
     }

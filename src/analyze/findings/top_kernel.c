@@ -6,7 +6,7 @@ int find_top_kernels(const struct evidence *evidence, finding_array *out)
     const struct training_loop *busiest = NULL;
 
     ARRAY_EACH(loop, &evidence->training->loops)
-        if (loop->gpu && (!busiest || loop->whole.time.compute_ns > busiest->whole.time.compute_ns))
+        if (loop->gpu && (!busiest || loop->gpu->time.compute_ns > busiest->gpu->time.compute_ns))
             busiest = loop;
     const struct kernel_total *top = busiest ? gpu_top_compute_kernel(busiest->gpu, NULL) : NULL;
 

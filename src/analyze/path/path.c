@@ -43,7 +43,7 @@ int path_find(const struct path_sources *sources, struct path *out)
 {
     struct activities activities = {0};
     struct chain chain = {0};
-    const struct training_loop *loop = training_last_loop(sources->training);
+    const struct training_loop *loop = training_critical_loop(sources->training);
     bool is_trace = sources->totals->main_kind == TASK_SPAN;
 
     *out = (struct path){sources->run};

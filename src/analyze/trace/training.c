@@ -287,13 +287,24 @@ void training_free(struct training *training)
     ARRAY_FREE(&training->steps);
 }
 
-const struct training_loop *training_last_loop(const struct training *training)
+static bool is_more_critical(const struct training_loop *loop, const struct training_loop *other)
 {
-    const struct training_loop *last = NULL;
+    int64_t own_ns = loop->whole.time.communication_ns,
+            other_ns = other->whole.time.communication_ns;
+
+    if (!loop->gpu != !other->gpu)
+        return loop->gpu != NULL;
+    if (own_ns > 0 && other_ns > 0 && own_ns != other_ns)
+        return own_ns < other_ns;
+    return loop->whole.end_ns > other->whole.end_ns;
+}
+
+const struct training_loop *training_critical_loop(const struct training *training)
+{
+    const struct training_loop *critical = NULL;
 
     ARRAY_EACH(loop, &training->loops)
-        if (!last || (!last->gpu != !loop->gpu ? loop->gpu != NULL
-                                               : loop->whole.end_ns > last->whole.end_ns))
-            last = loop;
-    return last;
+        if (!critical || is_more_critical(loop, critical))
+            critical = loop;
+    return critical;
 }

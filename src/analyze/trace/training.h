@@ -40,7 +40,10 @@ static inline uint32_t training_launch(const struct training *training, uint32_t
     return work == NO_ID || !training->launches ? NO_ID : training->launches[work];
 }
 
-/* The loop that the run's length depends on: of those with a GPU, the last to end. Or NULL. */
-const struct training_loop *training_last_loop(const struct training *training);
+/*
+ * The loop that the run's length depends on, or NULL. Of those with a GPU, it is the one that waits
+ * least in collectives, or else the last to end.
+ */
+const struct training_loop *training_critical_loop(const struct training *training);
 
 #endif

@@ -26,6 +26,7 @@ static finding_sentence *const sentences[FINDING_KIND_COUNT] = {
     [FINDING_GPU_IDLE] = word_gpu_idle,
     [FINDING_LATE_RANK] = word_late_rank,
     [FINDING_GPU_LOADER] = word_traced_loader,
+    [FINDING_SLOW_LOADER] = word_traced_loader,
     [FINDING_GPU_SYNC] = word_gpu_sync,
     [FINDING_GPU_COPY] = word_gpu_copy,
     [FINDING_TINY_KERNELS] = word_tiny_kernels,

@@ -27,21 +27,29 @@ static void end(struct buffer *text, const struct finding *finding)
 }
 
 void word_traced_loader(struct buffer *text, struct buffer *advice, const struct summary *summary,
-                      const struct finding *finding)
+                        const struct finding *finding)
 {
     const char *name = blamed_name(summary, finding);
 
-    begin(text, summary, finding);
-    buffer_printf(text, ", waiting for the data loader in `%s`", name);
+    if (finding->loop.loop->gpu) {
+        begin(text, summary, finding);
+        buffer_puts(text, ", waiting");
+    } else {
+        buffer_puts(text, "The loop of ");
+        say_loop(text, summary, finding->loop.loop);
+        buffer_puts(text, " waited ");
+        say_share_of_loop(text, finding->loop.loop, finding->cost_ns);
+    }
+    buffer_printf(text, " for the data loader in `%s`", name);
     end(text, finding);
     if (strstr(name, "SingleProcess"))
         buffer_puts(advice, "Give the `DataLoader` workers with `num_workers`, so that it prepares "
-                            "the next batch while the GPU computes.");
+                            "the next batch while the model computes.");
     else if (strstr(name, "MultiProcessing"))
         buffer_puts(advice, "Raise the `DataLoader`'s `num_workers`, or make its dataset quicker "
                             "to read and decode.");
     else
-        buffer_puts(advice, "Load the next batches in workers (`num_workers`) while the GPU "
+        buffer_puts(advice, "Load the next batches in workers (`num_workers`) while the model "
                             "computes, or make the loading quicker.");
 }
 

@@ -30,8 +30,9 @@ finding_sentence word_long_step;
 const char *build_step_advice(const struct task *step);
 
 /* Those that only a trace can give. */
-finding_sentence word_late_rank, word_traced_loader, word_gpu_sync, word_gpu_copy, word_tiny_kernels,
-    word_cuda_call, word_cpu_bound, word_communication, word_slow_step, word_top_kernels,
-    word_header, word_template, word_source, word_analysis, word_long_action, word_job_slots;
+finding_sentence word_late_rank, word_traced_loader, word_gpu_sync, word_gpu_copy,
+    word_tiny_kernels, word_cuda_call, word_cpu_bound, word_communication, word_slow_step,
+    word_top_kernels, word_header, word_template, word_source, word_analysis, word_long_action,
+    word_job_slots;
 
 #endif

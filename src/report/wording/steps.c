@@ -103,6 +103,7 @@ void word_top_kernels(struct buffer *text, struct buffer *advice, const struct s
         MOST_NAMED = 3
     };
     const struct gpu_totals *gpu = finding->loop.loop->gpu;
+    const struct gpu_window *whole = &finding->loop.loop->whole;
     const struct kernel_total *first = gpu_top_compute_kernel(gpu, NULL), *kernel = first;
 
     buffer_puts(text, "The largest shares of the busy time of ");
@@ -115,8 +116,8 @@ void word_top_kernels(struct buffer *text, struct buffer *advice, const struct s
         kernel = next;
     }
     buffer_putc(text, '.');
-    buffer_printf(advice,
-                  "Once the GPU is kept busy, make `%s` cheaper: by lower precision, a fused or "
-                  "better kernel, or smaller inputs.",
-                  first->operator_name);
+    buffer_printf(
+        advice, "%s `%s` cheaper: by lower precision, a fused or better kernel, or smaller inputs.",
+        whole->time.idle_ns > gpu_window_ns(whole) / 4 ? "Once the GPU is kept busy, make" : "Make",
+        first->operator_name);
 }

@@ -45,12 +45,13 @@ static void say_gpu_time(struct buffer *text, const struct summary *summary,
         {time->idle_ns, "idle"},
     };
 
-    if (loop->steps.count > 0)
+    if (loop->steps.count > 0) {
         say_steps_taken(text, loop);
-    else
-        buffer_puts(text, units_duration(whole_ns).text);
-    buffer_puts(text, " on ");
+        buffer_puts(text, " on ");
+    }
     say_loop(text, summary, loop);
+    if (loop->steps.count == 0)
+        buffer_printf(text, " was in use for %s", units_duration(whole_ns).text);
     say_parts(text, parts, COUNT_OF(parts), whole_ns);
     if (warm_up_ns < summary->totals.duration_ns / 5)
         return;
@@ -136,7 +137,7 @@ static void say_cpu_steps(struct buffer *text, const struct summary *summary,
 
 bool say_trace_time(struct buffer *text, const struct summary *summary)
 {
-    const struct training_loop *loop = training_last_loop(&summary->training);
+    const struct training_loop *loop = training_critical_loop(&summary->training);
 
     if (summary->totals.main_kind != TASK_SPAN)
         return false;

@@ -17,7 +17,11 @@ void summary_fill_waited_for(struct table *table, const struct summary *summary,
     struct buffer object = {0};
 
     /* The first lines have said all that one part could. */
-    if (parts->count < 2 || parts->items[1].duration_ns < summary->totals.duration_ns / 10)
+    if (parts->count < 2 || (!summary->path.is_stated &&
+                             parts->items[1].duration_ns < summary->totals.duration_ns / 10))
+        return;
+    /* Compiles do not wait for each other, and have tables of their own. */
+    if (summary->compiles.count > 0)
         return;
     memcpy(table->titles, titles, sizeof(titles));
     for (size_t i = 0; i < MIN(rows, parts->count); i++) {

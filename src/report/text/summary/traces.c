@@ -44,7 +44,7 @@ static void set_time_titles(struct table *table, const char *first)
 /* All of a few steps; of many, the slowest. */
 void summary_fill_steps(struct table *table, const struct summary *summary, size_t rows UNUSED)
 {
-    const struct training_loop *loop = training_last_loop(&summary->training);
+    const struct training_loop *loop = training_critical_loop(&summary->training);
     struct top_tasks shown = {0}; /* by place among the steps */
     bool shows_all = loop && loop->steps.count <= TOP_COUNT;
 
@@ -68,13 +68,13 @@ void summary_fill_loops(struct table *table, const struct summary *summary, size
     struct top_tasks shown = {0}; /* by place among the loops */
     bool shows_all = training->loops.count <= TOP_COUNT;
 
-    for (uint32_t i = 0; training->loops.count > 1 && i < training->loops.count; i++)
+    for (uint32_t i = 0; i < training->loops.count; i++)
         if (training->loops.items[i].gpu)
             top_tasks_offer(&shown, i,
-                            shows_all ? -(int64_t)training->loops.items[i].gpu->track
+                            shows_all ? summary->gpus.items - training->loops.items[i].gpu
                                       : -training->loops.items[i].whole.time.communication_ns);
     set_time_titles(table, shows_all ? "By GPU" : "GPUs that communicate least");
-    for (size_t i = 0; i < shown.count; i++) {
+    for (size_t i = 0; shown.count > 1 && i < shown.count; i++) {
         const struct training_loop *loop = &training->loops.items[shown.ids[i]];
 
         say_loop(&table->cells, summary, loop);
@@ -90,7 +90,7 @@ void summary_fill_kernels(struct table *table, const struct summary *summary, si
     const struct gpu_totals *busiest = NULL;
 
     ARRAY_EACH(gpu, &summary->gpus)
-        if (!busiest || gpu->busy_ns > busiest->busy_ns)
+        if (!busiest || gpu->time.compute_ns > busiest->time.compute_ns)
             busiest = gpu;
     memcpy(table->titles, titles, sizeof(titles));
     for (size_t i = 0; busiest && i < MIN(rows, busiest->top_kernel_count); i++) {
