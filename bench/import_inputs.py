@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import sqlite3
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -187,6 +188,28 @@ def write_fxt(path: Path, count: int) -> None:
         return struct.pack("<4Q8sQ", header, 100 * n, 1, n % 8, b"w%03d" % (n % 999), 100 * n + 90)
 
     path.write_bytes(struct.pack("<Q", 0x16547846040010) + b"".join(map(event, range(count))))
+
+
+def write_nsight(path: Path, count: int) -> None:
+    """Each kernel has its call within a range, and a hundred make a step."""
+    db = sqlite3.connect(path)
+    db.executescript(f"""
+        CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
+        CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS
+            (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {count // 3})
+            SELECT i, 50000 * i AS t, 7 << 24 AS pid FROM n;
+        INSERT INTO StringIds SELECT i, 'kernel_' || i FROM n LIMIT 200;
+        INSERT INTO StringIds VALUES (200, 'cudaLaunchKernel_v7000');
+        CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL AS SELECT t + 9000 AS start, t + 30000 AS end,
+            0 AS deviceId, 7 AS streamId, i AS correlationId, pid AS globalPid,
+            i % 200 AS demangledName FROM n;
+        CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME AS SELECT t + 2000 AS start, t + 8000 AS end,
+            pid + 7 AS globalTid, i AS correlationId, 200 AS nameId FROM n;
+        CREATE TABLE NVTX_EVENTS AS SELECT t + 1000 AS start, t + 9000 AS end, 59 AS eventType,
+            'aten::op' || (i % 50) || ', seq = ' || i AS text, pid + 7 AS globalTid FROM n;
+        INSERT INTO NVTX_EVENTS SELECT t, t + 5000000, 59, 'step ' || (i / 100), pid + 7
+            FROM n WHERE i % 100 = 0;""")
+    db.close()
 
 
 def write_buildstats(path: Path, count: int) -> None:

@@ -18,6 +18,7 @@ FORMATS: dict[str, tuple[Callable[[Path, int], None], int]] = {
     "buildstats": (inputs.write_buildstats, 2_000),
     "ninja": (inputs.text_writer(inputs.ninja_log), 20_000),
     "chrome": (inputs.text_writer(inputs.pytorch_trace), 25_000),
+    "nsight": (inputs.write_nsight, 60_000),
     "fxt": (inputs.write_fxt, 50_000),
     "nvidia-smi CSV": (inputs.text_writer(inputs.gpu_csv), 30_000),
     "nvidia-smi dmon": (inputs.text_writer(inputs.dmon), 30_000),
