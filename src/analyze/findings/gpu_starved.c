@@ -10,7 +10,7 @@ enum {
 };
 
 struct gathering {
-    const struct spans *spans;
+    const struct trace_spans *spans;
     enum idle_cause cause;
     struct span_tally tally;
     struct interval stretch, longest;
@@ -19,7 +19,7 @@ struct gathering {
     int64_t count, blamed_ns;
 };
 
-static uint64_t name_key(const struct spans *spans, uint32_t task)
+static uint64_t name_key(const struct trace_spans *spans, uint32_t task)
 {
     return map_pointer_key(spans->run->tasks.items[task].name);
 }

@@ -3,7 +3,7 @@
 #include "analyze/trace/idle.h"
 
 struct comparing {
-    const struct spans *spans;
+    const struct trace_spans *spans;
     struct span_tally tally;
     int sign;
 };

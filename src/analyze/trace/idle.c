@@ -132,7 +132,7 @@ static void explain_gap(struct walk *walk, int64_t end_ns, uint32_t next)
     uint32_t track = call == NO_ID ? walk->main_track : walk->tasks[call].track;
 
     if (track != walk->launching_track)
-        walk->launching = spans_of_thread(&walk->training->spans, track);
+        walk->launching = trace_spans_of_thread(&walk->training->spans, track);
     walk->launching_track = track;
     if (walk->previous != NO_ID)
         note_blocking_call(walk);
@@ -169,7 +169,7 @@ void idle_walk(const struct training *training, const struct training_loop *loop
                         window,
                         visit,
                         context,
-                        .main = spans_of_thread(&training->spans, loop->thread),
+                        .main = trace_spans_of_thread(&training->spans, loop->thread),
                         .main_track = loop->thread,
                         .launching_track = loop->thread,
                         .now_ns = -2 * TIME_LIMIT_NS,

@@ -60,7 +60,7 @@ static enum span_role role_of_name(const char *name)
                                        : SPAN_OTHER_CALL;
 }
 
-static bool list_with_roles(struct spans *spans)
+static bool list_with_roles(struct trace_spans *spans)
 {
     const struct run *run = spans->run;
     struct map roles = {0}; /* by name */
@@ -85,9 +85,9 @@ static bool list_with_roles(struct spans *spans)
     return fits;
 }
 
-int spans_build(const struct run *run, struct spans *out)
+int trace_spans_build(const struct run *run, struct trace_spans *out)
 {
-    *out = (struct spans){run, .roles = calloc(run->tasks.count + 1, 1)};
+    *out = (struct trace_spans){run, .roles = calloc(run->tasks.count + 1, 1)};
     if (!out->roles || !list_with_roles(out) ||
         tasks_sort_by_track(run, out->ids.items, out->ids.count) < 0)
         return -ENOMEM;
@@ -102,7 +102,7 @@ int spans_build(const struct run *run, struct spans *out)
     return 0;
 }
 
-void spans_free(struct spans *spans)
+void trace_spans_free(struct trace_spans *spans)
 {
     ARRAY_FREE(&spans->ids);
     map_free(&spans->by_track);
@@ -110,7 +110,7 @@ void spans_free(struct spans *spans)
     spans->roles = NULL;
 }
 
-struct thread_spans spans_of_thread(const struct spans *spans, uint32_t track)
+struct thread_spans trace_spans_of_thread(const struct trace_spans *spans, uint32_t track)
 {
     uint64_t places = map_get(&spans->by_track, track, 0);
     size_t first = places >> 32, count = (uint32_t)places - first;
@@ -155,7 +155,7 @@ uint32_t thread_span_at(struct thread_spans *thread, int64_t time_ns, int64_t *u
     return NO_ID;
 }
 
-uint32_t span_caller(const struct spans *spans, uint32_t call)
+uint32_t span_caller(const struct trace_spans *spans, uint32_t call)
 {
     uint32_t id = call == NO_ID ? NO_ID : spans->run->tasks.items[call].parent;
 
@@ -165,7 +165,7 @@ uint32_t span_caller(const struct spans *spans, uint32_t call)
     return span_is_step(spans, id) ? NO_ID : id;
 }
 
-uint32_t span_outer_operator(const struct spans *spans, uint32_t call)
+uint32_t span_outer_operator(const struct trace_spans *spans, uint32_t call)
 {
     const struct task *tasks = spans->run->tasks.items;
     uint32_t outer = call, id = span_caller(spans, call);
@@ -197,7 +197,7 @@ static void add_share(struct span_tally *tally, const struct task *tasks, uint32
         share->task = id;
 }
 
-void span_tally_add(struct span_tally *tally, const struct spans *spans, uint32_t task,
+void span_tally_add(struct span_tally *tally, const struct trace_spans *spans, uint32_t task,
                     int64_t length_ns, bool outwards)
 {
     const struct task *tasks = spans->run->tasks.items;

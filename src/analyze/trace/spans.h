@@ -14,7 +14,7 @@ enum span_role {
     SPAN_OTHER_CALL,
 };
 
-struct spans {
+struct trace_spans {
     const struct run *run;
     id_array ids;        /* by track, then by start; none that is no work */
     struct map by_track; /* the pair of its first place in `ids` and the one after its last */
@@ -22,15 +22,15 @@ struct spans {
 };
 
 /* Zero or -ENOMEM; free it in either case. */
-int spans_build(const struct run *run, struct spans *out);
-void spans_free(struct spans *spans);
+int trace_spans_build(const struct run *run, struct trace_spans *out);
+void trace_spans_free(struct trace_spans *spans);
 
-static inline enum span_role span_role(const struct spans *spans, uint32_t task)
+static inline enum span_role span_role(const struct trace_spans *spans, uint32_t task)
 {
     return task == NO_ID ? SPAN_PLAIN : spans->roles[task];
 }
 
-static inline bool span_is_step(const struct spans *spans, uint32_t task)
+static inline bool span_is_step(const struct trace_spans *spans, uint32_t task)
 {
     return span_role(spans, task) == SPAN_PROFILER_STEP ||
            span_role(spans, task) == SPAN_NAMED_STEP;
@@ -43,16 +43,16 @@ struct thread_spans {
     size_t count, begun;
 };
 
-struct thread_spans spans_of_thread(const struct spans *spans, uint32_t track);
+struct thread_spans trace_spans_of_thread(const struct trace_spans *spans, uint32_t track);
 
 /* The innermost span that is open at the time, or NO_ID. Lowers *until_ns to when that changes. */
 uint32_t thread_span_at(struct thread_spans *thread, int64_t time_ns, int64_t *until_ns);
 
 /* The operator or range that made a call, or NO_ID. */
-uint32_t span_caller(const struct spans *spans, uint32_t call);
+uint32_t span_caller(const struct trace_spans *spans, uint32_t call);
 
 /* The same as a user wrote it: `aten::item`, and not what that calls in turn. Or else the call. */
-uint32_t span_outer_operator(const struct spans *spans, uint32_t call);
+uint32_t span_outer_operator(const struct trace_spans *spans, uint32_t call);
 
 /* Time added up by the names of spans. A zeroed one is empty. */
 struct span_tally {
@@ -68,7 +68,7 @@ struct span_tally {
 };
 
 /* Adds to the task's name, and with `outwards` to those around it within its step. */
-void span_tally_add(struct span_tally *tally, const struct spans *spans, uint32_t task,
+void span_tally_add(struct span_tally *tally, const struct trace_spans *spans, uint32_t task,
                     int64_t length_ns, bool outwards);
 
 /* The largest share, or NULL. */

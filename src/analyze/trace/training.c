@@ -42,9 +42,10 @@ static bool note_launches(const struct run *run, struct training *training)
     return true;
 }
 
-static bool list_steps(const struct spans *spans, enum span_role role, struct training_loop *loop)
+static bool list_steps(const struct trace_spans *spans, enum span_role role,
+                       struct training_loop *loop)
 {
-    struct thread_spans thread = spans_of_thread(spans, loop->thread);
+    struct thread_spans thread = trace_spans_of_thread(spans, loop->thread);
 
     for (size_t i = 0; i < thread.count; i++) {
         const struct task *task = &spans->run->tasks.items[thread.ids[i]];
@@ -87,7 +88,7 @@ static bool keep_loop(struct building *building, struct training_loop *loop)
 static bool offer_main_thread(struct building *building, const struct training_loop *loop)
 {
     const struct run *run = building->run;
-    size_t count = spans_of_thread(&building->training->spans, loop->thread).count;
+    size_t count = trace_spans_of_thread(&building->training->spans, loop->thread).count;
     uint64_t *best =
         map_ensure(&building->thread_by_place, parent_of(run, parent_of(run, loop->thread)), 0);
 
@@ -99,7 +100,7 @@ static bool offer_main_thread(struct building *building, const struct training_l
 
 static bool find_loops_with_steps(struct building *building, enum span_role role)
 {
-    const struct spans *spans = &building->training->spans;
+    const struct trace_spans *spans = &building->training->spans;
     bool fits = true;
 
     for (uint32_t track = 0; fits && track < building->run->tracks.count; track++) {
@@ -226,7 +227,7 @@ static bool measure(const struct run *run, struct training *training, struct tra
 
 static bool name_operators(const struct training *training, struct gpu_totals *gpu)
 {
-    const struct spans *spans = &training->spans;
+    const struct trace_spans *spans = &training->spans;
     struct span_tally tallies[TOP_COUNT] = {0};
     bool fits = true;
 
@@ -263,7 +264,7 @@ int training_build(const struct run *run, gpu_totals_array *gpus, struct trainin
     if (!has_work && !is_marked)
         return 0;
     bool fits =
-        spans_build(run, &out->spans) == 0 && note_launches(run, out) &&
+        trace_spans_build(run, &out->spans) == 0 && note_launches(run, out) &&
         find_loops_with_steps(&building, is_marked ? SPAN_PROFILER_STEP : SPAN_NAMED_STEP) &&
         add_gpus(&building, gpus);
 
@@ -279,7 +280,7 @@ int training_build(const struct run *run, gpu_totals_array *gpus, struct trainin
 
 void training_free(struct training *training)
 {
-    spans_free(&training->spans);
+    trace_spans_free(&training->spans);
     free(training->launches);
     ARRAY_EACH(loop, &training->loops)
         ARRAY_FREE(&loop->steps);

@@ -25,7 +25,7 @@ struct training_step {
 
 /* All empty for a run with neither steps nor kernels. */
 struct training {
-    struct spans spans;
+    struct trace_spans spans;
     uint32_t *launches; /* by task: the call that launched a kernel or copy, or NO_ID */
     ARRAY(struct training_loop) loops;
     ARRAY(struct training_step) steps; /* of all loops, by start */
