@@ -1,6 +1,7 @@
 """The default tier of an ordinary user has none of the side effects of a tracer."""
 
 import fcntl
+import json
 import os
 import re
 import shlex
@@ -100,8 +101,8 @@ def test_the_leak_sanitizer_works_in_a_program_that_the_loader_starts():
     expect_success(re.search(rb"/lib[\w/]*/ld-[\w.-]+", Path(built).read_bytes())[0], built)
 
 
-def status_under_gvisor(*argv):
-    """runsc has statuses of its own, so a shell inside prints the one that matters."""
+def under_gvisor(*argv):
+    """The output and status. runsc has statuses of its own, so a shell inside prints that."""
     if not shutil.which("runsc"):
         pytest.skip("runsc is not installed")
     runsc = ["runsc", f"--root={Path.cwd()}/state", "--network=none"]
@@ -110,11 +111,24 @@ def status_under_gvisor(*argv):
     done = finished(*runsc, *shell, *argv)
     if "status" not in done.stdout:
         pytest.skip(f"runsc does not work here: {done.stderr}")
-    return int(done.stdout.split()[-1])
+    output, _, status = done.stdout.rpartition("status")
+    return output, int(status)
 
 
 @pytest.mark.once
 @pytest.mark.parametrize(("tier", "statuses"), [("auto", [3]), ("ptrace", [3, 125])])
 def test_the_status_is_right_under_gvisor(tier, statuses):
     command = ["sh", "-c", "/bin/true; exit 3"]
-    assert status_under_gvisor(*RECORD, "--capture", tier, "--", *command) in statuses
+    assert under_gvisor(*RECORD, "--capture", tier, "--", *command)[1] in statuses
+
+
+@pytest.mark.once
+def test_under_gvisor_the_peak_has_bounds_and_env_says_why_waits_are_unknown():
+    forks = "import os, time; x = b'1' * 2**26; os.fork(); time.sleep(1)"
+    script = f"""{shlex.join(RECORD)} -- {sys.executable} -S -c "{forks}"
+        {RUNCHART} summary --json run.runchart >out; {RUNCHART} env --json --python true >env
+        printf '[%s, %s]' "$(cat out)" "$(cat env)" """
+    result, machine = json.loads(under_gvisor("sh", "-c", script)[0])
+    assert result["peak_memory_estimated"]
+    assert 2**26 < result["peak_memory_min_bytes"] < 2**27 < result["peak_memory_max_bytes"]
+    assert not machine["waits"]["available"] and "syscall" in machine["waits"]["reason"]

@@ -29,10 +29,11 @@ static void add_footprint(struct totals *totals, const struct footprint *footpri
 
 static struct memory_level level_of(const struct memory *memory, const struct totals *totals)
 {
+    /* A sandbox that hides which pages are shared also hides which processes are forks. */
+    int64_t apart_bytes = memory->rounds.refused ? 0 : totals->certain[PAGES_ANONYMOUS];
     /* One process's anonymous pages are all different, whoever else has them. */
     struct memory_level level = {
-        {MAX(totals->certain[PAGES_ANONYMOUS], totals->largest_anonymous_bytes),
-         totals->certain[PAGES_MAPPED]}};
+        {MAX(apart_bytes, totals->largest_anonymous_bytes), totals->certain[PAGES_MAPPED]}};
     /* Until a round tells, new mapped pages are taken to be the same ones in every process. */
     int64_t likely[PAGE_KINDS] = {totals->certain[PAGES_ANONYMOUS] + totals->orphaned_bytes +
                                       (int64_t)(memory->copy_ratio * (double)totals->copied_bytes),

@@ -243,7 +243,8 @@ static void say_missed(struct buffer *out, const struct summary *summary)
                       units_count(totals->without_status_count).text,
                       totals->without_status_count == 1 ? "" : "es");
     if (out->size > size_before)
-        buffer_puts(out, "; root or --capture ptrace gets them all. ");
+        buffer_printf(out, "; root or --capture ptrace gets them all%s. ",
+                      strcmp(capture, "poll") == 0 ? ", except under gVisor" : "");
 }
 
 void summary_say_method(struct buffer *out, const struct summary *summary)
