@@ -12,7 +12,8 @@ enum {
 };
 
 /* The word after one of these is no program, even if it is called mongo. */
-static const char naming_options[] = "--name --hostname --host -h --network --net --link --user -u";
+static const char naming_options[] =
+    "--name --hostname --host -h --network --net --link --user -u -o -C -I -L -isystem -iquote";
 
 struct word {
     struct span text;  /* without quotation marks around it */
@@ -168,6 +169,9 @@ static struct span program_in(struct span word, bool is_first)
     while (name.at > word.at && is_name_byte(name.at[-1]))
         name.at--;
     if (name.at > word.at && !is_one_of(name.at[-1], is_first ? "/(`=" : "/(`"))
+        name.at = name.end;
+    /* A folder, as in -I/usr/include/mysql. */
+    if (is_option(word) && skip_to(word.at, word.end, "=") == word.end)
         name.at = name.end;
     if (span_in(name, "*.exe"))
         name.end -= strlen(".exe");

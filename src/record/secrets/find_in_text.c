@@ -3,8 +3,6 @@
 #include "record/secrets/rules.h"
 #include "record/secrets/unescape.h"
 
-#define DIGITS "0123456789"
-
 enum {
     DEEPEST_QUOTES = 6,
     LONGEST_LOGIN = 256,
@@ -23,6 +21,7 @@ struct scan {
     struct span text;
     struct quotation quotations[DEEPEST_QUOTES], *inner;
     bool after_secret_name; /* as in {"name": "PASSWORD", "value": ...} */
+    bool after_pragma;      /* as in PRAGMA key = ... */
     bool after_identified;  /* as in IDENTIFIED WITH plugin BY ... */
 };
 
@@ -185,7 +184,9 @@ static const char *scan_value(struct scan *scan, enum name_kind kind, struct spa
             next = value.end;
         }
     } else if (*sign == '=') {
-        next = value.end = assigned_end(scan, name, start);
+        /* A pair, as in auth=("me", "SECRET"), has a blank in it. */
+        const char *close = start < end && *start == '(' ? skip_to(start, end, ")") : end;
+        next = value.end = MAX(assigned_end(scan, name, start), close < end ? close + 1 : start);
     } else if (is_quoted && start < end && is_one_of(*start, "{[")) {
         next = value.end = MIN(skip_to(start, end, *start == '{' ? "}" : "]") + 1, end);
     } else {
@@ -251,9 +252,11 @@ static const char *scan_word(struct scan *scan, struct span word)
     enum name_kind kind = rules_name_kind(word);
     if (kind == NAME_ORDINARY &&
         ((scan->after_secret_name && span_in_any_case(word, "*value")) ||
+         (scan->after_pragma && span_in_any_case(word, "key rekey")) ||
          (is_one_of(byte_before(scan, word.at), "?&") && rules_is_query_secret(word))))
         kind = NAME_KEY;
     scan->after_secret_name = false;
+    scan->after_pragma = span_in_any_case(word, "pragma");
     scan->after_identified |= span_in_any_case(word, "identified");
     const char *next = scan_phrase(scan, kind, word);
     return next == word.end && kind != NAME_ORDINARY ? scan_value(scan, kind, word) : next;

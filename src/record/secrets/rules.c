@@ -61,7 +61,7 @@ static const char describing_words[] = "FILE* PATH* DIR* URL URI ENDPOINT HOST P
 static const char switch_words[] =
     "no ask prompt show verify skip ignore use with without enable disable check require";
 
-static const char query_names[] = "key sig sas";
+static const char query_names[] = "key sig sas code";
 
 /* Whoever knows the rest of one of these addresses can use it. */
 static const char *const secret_paths[] = {
@@ -74,7 +74,11 @@ static const char *const secret_paths[] = {
 static const char harmless_values[] =
     "true false yes no on off none null latest stdin - file:* env:* fd:* id=* type=*";
 static const char file_names[] =
-    "./* ../* ~/* /run/* /etc/* /home/* /var/* *.json *.pem *.key *.txt *.yaml *.yml *.p12";
+    "./* ../* ~/* /run/* /etc/* /home/* /var/* *.json *.pem *.key *.txt *.yaml *.yml *.p12 "
+    "*.rlib *.rmeta *.so";
+
+/* These are so often something else that only a value which looks random counts. */
+static const char vague_names[] = "--key code";
 
 static const char token_prefixes[] =
     "ghp_* gho_* ghs_* ghu_* ghr_* github_pat_* glpat-* glrt-* gldt-* glptt-* xoxb-* xoxp-* xoxa-* "
@@ -131,6 +135,7 @@ const struct program_rule program_rules[] = {
     {"ab", NULL, "-A -P", .separator = ':'},
     {"lftp", NULL, "-u --user", .separator = ','},
     {"smbclient rpcclient smbget smbcacls net", NULL, "-U --user", .separator = '%'},
+    {"mount", NULL, "user username", FORM_FIELD, .separator = '%'},
     {"sshpass", NULL, "-p", .switches = "v", .wraps = true},
     {"ipmitool", NULL, "-P"},
     {"xfreerdp*", NULL, "/p"},
@@ -150,6 +155,7 @@ const struct program_rule program_rules[] = {
     {"aws", "kms", "--plaintext"},
     {"gh", "secret", "-b --body"},
     {"doctl vercel flyctl codecov", NULL, "-t"},
+    {"ossutil", NULL, "-k"},
     {"swift", NULL, "-K --key"},
     {"twine", NULL, "-p"},
     {"poetry uv", "publish", "-p"},
@@ -201,6 +207,8 @@ const struct program_rule program_rules[] = {
     {NULL, NULL, "--password-stdin --passphrase-fd --with-token", FORM_INPUT},
     {"sudo", NULL, "-S --stdin", FORM_INPUT, "Ek"},
     {"chpasswd passwd kinit cryptsetup", NULL, NULL, FORM_INPUT},
+    {"docker podman kubectl oc gh gcloud wrangler", "secret secrets", NULL, FORM_INPUT},
+    {"vault bao", "login put patch write", NULL, FORM_INPUT},
 };
 
 const size_t program_rule_count = COUNT_OF(program_rules);
@@ -277,7 +285,7 @@ enum name_kind rules_name_kind(struct span name)
             (kind != NAME_EVERYDAY || !is_qualified(name, start)))
             return kind;
     }
-    bool is_key = span_in(name, "*_KEY") && !is_qualified(name, name.end - 3);
+    bool is_key = span_in(name, "*_KEY --key") && !is_qualified(name, name.end - 3);
     return is_key || is_secret_variable(name) ? NAME_KEY : NAME_ORDINARY;
 }
 
@@ -303,11 +311,29 @@ bool rules_has_secret_path(struct span address, size_t *public_bytes)
     return false;
 }
 
+static bool looks_random(struct span value)
+{
+    enum {
+        SHORTEST = 12
+    };
+
+    return span_length(value) >= SHORTEST && skip_to(value.at, value.end, DIGITS) < value.end &&
+           skip_to(value.at, value.end, BLANKS ".,:") == value.end && *value.at != '/';
+}
+
+/* The rest of token==1.0, as pip takes it. */
+static bool is_version(struct span value)
+{
+    return span_starts_with(value, "=") && span_find(value, ".") &&
+           skip_over(value.at + 1, value.end, DIGITS ".*") == value.end;
+}
+
 bool rules_is_harmless(enum name_kind kind, struct span name, struct span value)
 {
-    bool is_count =
-        span_length(value) <= 2 && skip_over(value.at, value.end, "0123456789") == value.end;
+    bool is_count = span_length(value) <= 2 && skip_over(value.at, value.end, DIGITS) == value.end;
 
+    if (span_in(name, vague_names))
+        return !looks_random(value);
     if (span_in(name, "PWD") && value.at < value.end && is_one_of(*value.at, "/$"))
         return true;
     /* "auth: fix the login page", as a commit's subject. */
@@ -316,7 +342,8 @@ bool rules_is_harmless(enum name_kind kind, struct span name, struct span value)
                skip_over(value.at, value.end, " abcdefghijklmnopqrstuvwxyz") == value.end;
     if (kind == NAME_PASSWORD)
         return span_in_any_case(value, "true false - file:* env:* fd:*");
-    return is_count || span_in_any_case(value, harmless_values) || span_in(value, file_names);
+    return is_count || is_version(value) || span_in_any_case(value, harmless_values) ||
+           span_in(value, file_names);
 }
 
 /* Its header is JSON in base64, so begins with {" or with { and a blank. */

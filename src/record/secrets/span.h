@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 
+#define DIGITS "0123456789"
 #define BLANKS " \t\r\n"
 
 struct span {
