@@ -215,6 +215,7 @@ struct line_evidence {
     double share;
     int state; /* as in analyze/python/lines.h */
     int64_t bytes;
+    unsigned activities; /* as in analyze/python/stacks.h */
 };
 
 /* Of the kinds from DATA_LOADER on. */
@@ -223,6 +224,7 @@ struct python_evidence {
     double threads; /* that waited, were ready, or made batches; on average */
     double bytes;   /* that were copied */
     bool loads_data;
+    bool only_unused;          /* of the imports, only packages that were never called count */
     struct line_evidence loop; /* that waited for a DataLoader */
 };
 

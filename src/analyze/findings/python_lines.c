@@ -37,6 +37,16 @@ static const uint32_t states_by_kind[FINDING_KIND_COUNT] = {
     [FINDING_KERNEL] = PYTHON_RUNNING,
 };
 
+/* Whether the finding adds up like steps, and does not single out its first task. */
+static bool is_about_all_its_tasks(const struct finding *finding)
+{
+    static const bool singles_out[FINDING_KIND_COUNT] = {
+        [FINDING_TIMEOUT] = true,    [FINDING_LOCK] = true,           [FINDING_PIPELINE] = true,
+        [FINDING_LATE_START] = true, [FINDING_UNEVEN_WORKERS] = true, [FINDING_STRAGGLER] = true};
+
+    return finding->step_count > 1 && !singles_out[finding->kind];
+}
+
 /* Leaves `out` alone unless such samples cover much of the time of the finding's first step. */
 static bool find_top_line(const struct evidence *evidence, const struct finding *finding,
                           uint32_t states, struct line_evidence *out)
@@ -46,6 +56,11 @@ static bool find_top_line(const struct evidence *evidence, const struct finding 
                                    states};
     struct python_time time = {0};
 
+    if (is_about_all_its_tasks(finding)) {
+        filter.task = NULL;
+        filter.among = finding->tasks.ids;
+        filter.among_count = finding->tasks.count;
+    }
     /* The loop that should have fed a GPU is in a first thread, whoever used the CPU meanwhile. */
     if (finding->kind == FINDING_GPU_IDLE)
         filter =

@@ -3,9 +3,11 @@
 
 /* Saves that are closer together than this are one. */
 #define BETWEEN_CHECKPOINTS_NS (50 * NS_PER_MS)
+#define MOST_OF_A_RUN 0.75
 
 enum {
-    MOST_GIL_FINDINGS = 2
+    MOST_GIL_FINDINGS = 2,
+    MANY_STARTS = 5,
 };
 
 /* Adds the finding and explains its time, if that is worth it. Frees the time in any case. */
@@ -22,18 +24,34 @@ static int conclude(const struct evidence *evidence, bool ok, const struct findi
     return rc;
 }
 
-int find_slow_imports(const struct evidence *evidence, finding_array *out)
+static int find_imports(const struct evidence *evidence, bool only_unused, finding_array *out)
 {
-    struct python_filter filter = {.activities = ACTIVITY_IMPORT, .only_main_thread = true};
+    struct python_filter filter = {.activities = ACTIVITY_IMPORT,
+                                   .only_main_thread = true,
+                                   .skipped_modules =
+                                       only_unused ? evidence->python->loads_used : NULL};
     struct python_time time = {0};
-
-    if (!has_python(evidence))
-        return 0;
     bool ok = python_time_add(evidence, &filter, true, &time);
     struct finding finding = python_time_finding(&time, FINDING_IMPORTS);
+
+    finding.python.only_unused = only_unused;
+    if (!only_unused && finding.step_count < MANY_STARTS &&
+        (double)finding.cost_ns < MOST_OF_A_RUN * (double)evidence->totals->duration_ns)
+        finding.saving_ns = 0;
     filter.task = finding.step_count == 1 ? &finding.tasks.ids[0] : NULL;
     ok = ok && python_top_line(evidence, &filter, &finding.line);
     return conclude(evidence, ok, &finding, &time, out);
+}
+
+/* A program must import what it uses. That is a fault only if it does little else, or often. */
+int find_slow_imports(const struct evidence *evidence, finding_array *out)
+{
+    size_t before = out->count;
+    int rc = has_python(evidence) ? find_imports(evidence, false, out) : 0;
+
+    return rc == 0 && has_python(evidence) && out->count == before
+               ? find_imports(evidence, true, out)
+               : rc;
 }
 
 int find_checkpoints(const struct evidence *evidence, finding_array *out)

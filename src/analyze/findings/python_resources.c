@@ -129,6 +129,21 @@ static bool is_live_fork(const struct run *run, uint32_t id, int64_t time_ns)
            python_task_samples(run, &id, &count);
 }
 
+/* The forks' page faults are those copies, and need no finding of their own. */
+static bool explain_copying(const struct evidence *evidence, const struct finding *finding)
+{
+    struct python_filter filter = {finding->start_ns, finding->end_ns, .states = PYTHON_RUNNING,
+                                   .among = finding->tasks.ids,
+                                   .among_count = finding->tasks.count};
+    struct python_time time = {0};
+    bool ok = python_time_add(evidence, &filter, true, &time);
+
+    intervals_unite(&time.spans);
+    python_time_explain(evidence, &time);
+    ARRAY_FREE(&time.spans);
+    return ok;
+}
+
 /* A copy makes the family hold more, with each page counted once, while none of it grows. */
 static int find_copies_of(const struct evidence *evidence, uint32_t parent, finding_array *out)
 {
@@ -168,7 +183,7 @@ static int find_copies_of(const struct evidence *evidence, uint32_t parent, find
     finding.saving_ns = (int64_t)most_system_ns;
     finding.python.bytes = added;
     struct python_filter filter = {forked_ns, peak_ns, &finding.tasks.ids[0], PYTHON_RUNNING};
-    return python_top_line(evidence, &filter, &finding.line) ? findings_add(out, finding) : -ENOMEM;
+    return python_top_line(evidence, &filter, &finding.line) && explain_copying(evidence, &finding) ? findings_add(out, finding) : -ENOMEM;
 }
 
 int find_copied_pages(const struct evidence *evidence, finding_array *out)

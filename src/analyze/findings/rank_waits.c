@@ -31,11 +31,20 @@ bool *stacks_in_communication(const struct run *run)
     return flags;
 }
 
+/* On a CPU, a backward pass blocks only for other ranks. With a GPU it blocks for that too. */
+static bool is_exchanging(const struct python_sample *sample, unsigned activities, bool has_gpu)
+{
+    return (activities & ACTIVITY_COLLECTIVE) ||
+           (!has_gpu && (activities & ACTIVITY_BACKWARD) &&
+            python_sample_state(sample) == WAIT_THREAD);
+}
+
 double python_communication_share(const struct evidence *evidence, uint32_t task, int64_t from_ns,
                                   int64_t to_ns)
 {
     struct python_filter filter = {from_ns, to_ns, .only_main_thread = true};
     int64_t seen_ns = 0, exchanging_ns = 0;
+    bool has_gpu = run_find_track(evidence->run, TRACK_GPU, 0) != NO_ID;
     size_t count;
     const struct python_sample *samples = python_task_samples(evidence->run, &task, &count);
 
@@ -43,7 +52,7 @@ double python_communication_share(const struct evidence *evidence, uint32_t task
         int64_t ns = python_filtered_ns(evidence->python->meanings, &filter, &samples[i]);
 
         seen_ns = known_sum(seen_ns, ns);
-        if (evidence->python->meanings[samples[i].stack].activities & ACTIVITY_COLLECTIVE)
+        if (is_exchanging(&samples[i], evidence->python->meanings[samples[i].stack].activities, has_gpu))
             exchanging_ns = known_sum(exchanging_ns, ns);
     }
     return seen_ns > (to_ns - from_ns) / 2 ? (double)exchanging_ns / (double)seen_ns : NAN;

@@ -78,6 +78,15 @@ static void judge_runner(const struct evidence *evidence, uint32_t id, struct fi
             MAX(subtrees->least_ns[id], (int64_t)((double)subtrees->work_ns[id] / limit));
 }
 
+/* What an earlier finding has explained, such as a test's sleep, has a better remedy. */
+static int64_t test_runner_saving_ns(const struct evidence *evidence, const struct finding *finding)
+{
+    double open = 1 - explained_share(evidence, finding->start_ns, finding->end_ns);
+
+    return saving_on_free_cores(evidence, (int64_t)(open * (double)finding->cost_ns),
+                                finding->work.cores);
+}
+
 /* A make under another shares its job slots, and MAKEFLAGS can give them too. */
 static bool is_told_elsewhere(const struct evidence *evidence, uint32_t id)
 {
@@ -120,7 +129,7 @@ int find_serial_runners(const struct evidence *evidence, finding_array *out)
             judge_runner(evidence, id, &finding);
         else if (role == ROLE_TEST_RUNNER && known_or(finding.work.jobs, 1) == 1 &&
                  finding.work.cores <= SERIAL_CORES)
-            finding.saving_ns = saving_on_free_cores(evidence, finding.cost_ns, finding.work.cores);
+            finding.saving_ns = test_runner_saving_ns(evidence, &finding);
         rc = add_explained(evidence, &finding, out);
     }
     return rc < 0 ? rc : keep_costliest(out, first, MOST_FINDINGS);

@@ -2,55 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/python/imports.h"
 #include "base/text.h"
-
-static bool add_import(const struct run *run, struct python_figures *figures, struct map *indices,
-                       uint32_t line, int64_t wall_ns)
-{
-    struct buffer name = {0};
-
-    python_append_module(&name, &run->python_lines.items[line], false);
-    const char *module = pool_add_text(&figures->texts, buffer_text(&name));
-    const uint64_t *index =
-        module ? map_ensure(indices, map_pointer_key(module), figures->imports.count) : NULL;
-    buffer_free(&name);
-    if (!index || (*index == figures->imports.count &&
-                   !ARRAY_PUSH(&figures->imports, (struct python_import){module})))
-        return false;
-    struct python_import *import = &figures->imports.items[*index];
-    import->wall_ns = known_sum(import->wall_ns, wall_ns);
-    return true;
-}
-
-static int by_wall(const void *left, const void *right, void *context UNUSED)
-{
-    return COMPARE(((const struct python_import *)right)->wall_ns,
-                   ((const struct python_import *)left)->wall_ns);
-}
-
-static int total_imports(const struct run *run, struct python_figures *figures)
-{
-    int64_t *ns_by_line = calloc(run->python_lines.count + 1, sizeof(*ns_by_line));
-    struct map indices = {0};
-    bool ok = ns_by_line != NULL;
-
-    ARRAY_EACH(sample, &run->python_samples) {
-        const struct python_stack_meaning *meaning = &figures->meanings[sample->stack];
-        int64_t length_ns = sample->end_ns - sample->start_ns;
-
-        if (meaning->activities & ACTIVITY_IMPORT)
-            figures->import_ns = known_sum(figures->import_ns, length_ns);
-        if (ok && meaning->module != NO_ID)
-            ns_by_line[meaning->module] = known_sum(ns_by_line[meaning->module], length_ns);
-    }
-    for (uint32_t line = 0; ok && line < run->python_lines.count; line++)
-        ok = ns_by_line[line] == 0 || add_import(run, figures, &indices, line, ns_by_line[line]);
-    free(ns_by_line);
-    map_free(&indices);
-    return ok ? array_sort_stable(figures->imports.items, figures->imports.count,
-                                  sizeof(struct python_import), by_wall, NULL)
-              : -ENOMEM;
-}
 
 static int64_t gil_wait_ns(const struct run *run)
 {
@@ -132,12 +85,13 @@ int python_figures_compute(const struct path *path, struct python_figures *out)
         python_memory_at_peak(run, out->meanings, NULL, &out->memory) < 0 ||
         look_through_waits(path, out) < 0)
         return -ENOMEM;
-    return total_imports(run, out);
+    return python_imports_total(run, out);
 }
 
 void python_figures_free(struct python_figures *figures)
 {
     free(figures->meanings);
+    free(figures->loads_used);
     python_lines_free(&figures->time);
     ARRAY_FREE(&figures->memory);
     ARRAY_FREE(&figures->imports);

@@ -8,6 +8,7 @@
 struct python_import {
     const char *module; /* a package, or a file of the user's */
     int64_t wall_ns;
+    bool is_used; /* the user's code was seen to call it afterwards */
 };
 
 /* Times are summed over threads. */
@@ -16,6 +17,7 @@ struct python_figures {
     struct python_lines time;
     python_memory_lines memory;
     ARRAY(struct python_import) imports; /* the longest first */
+    bool *loads_used;                    /* by line: it is the top of a module that `is_used` */
     int64_t import_ns, gil_wait_ns;      /* the second is UNKNOWN if the kernel hid the waits */
     struct pool texts;
 };

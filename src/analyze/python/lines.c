@@ -58,17 +58,27 @@ const struct python_sample *python_task_samples(const struct run *run, const uin
     return *count > 0 ? &run->python_samples.items[first] : NULL;
 }
 
+static bool is_among(const struct python_filter *filter, uint32_t task)
+{
+    for (size_t i = 0; i < filter->among_count; i++)
+        if (filter->among[i] == task)
+            return true;
+    return filter->among_count == 0;
+}
+
 int64_t python_filtered_ns(const struct python_stack_meaning *meanings,
                            const struct python_filter *filter, const struct python_sample *sample)
 {
     unsigned activities = meanings[sample->stack].activities;
+    uint32_t module = meanings[sample->stack].module;
     int state = python_sample_state(sample);
 
     if ((filter->states &&
          !(filter->states & (state == PYTHON_ON_CPU ? PYTHON_RUNNING : PYTHON_STATE(state)))) ||
         (filter->activities && !(activities & filter->activities)) ||
         (activities & filter->not_these) || (filter->on && sample->on != filter->on) ||
-        (filter->task && sample->task != *filter->task) ||
+        (filter->task && sample->task != *filter->task) || !is_among(filter, sample->task) ||
+        (filter->skipped_modules && module != NO_ID && filter->skipped_modules[module]) ||
         (filter->only_main_thread && !(sample->flags & PYTHON_SAMPLE_MAIN)))
         return 0;
     if (filter->from_ns == 0 && filter->to_ns == 0)
@@ -176,7 +186,7 @@ static void add_sample(struct totaller *totaller, uint32_t line, const struct py
 
     add_state(total, sample, ns);
     totaller->out->wall_ns = known_sum(totaller->out->wall_ns, ns);
-    tally(totaller, index, TALLY_TASK, sample->task, ns, &tallies->task);
+    total->task_count += tally(totaller, index, TALLY_TASK, sample->task, ns, &tallies->task) == 0;
     total->thread_count += tally(totaller, index, TALLY_THREAD,
                                  map_pair_key(sample->task, (uint32_t)sample->tid), ns, NULL) == 0;
     if (sample->on)

@@ -25,6 +25,9 @@ struct python_filter {
     unsigned not_these;  /* and none of these */
     const char *on;      /* the run's own copy of the text */
     bool only_main_thread;
+    const uint32_t *among; /* any of `among_count` tasks */
+    size_t among_count;
+    const bool *skipped_modules; /* by line: imports of which it is the `module` do not count */
 };
 
 /* Times are summed over threads. */
@@ -38,7 +41,7 @@ struct python_line_total {
     enum cause cause; /* of that state; python_figures_compute looks further */
     const char *on;   /* what it waited for longest in that state, or NULL */
     uint32_t task;    /* that was there longest */
-    uint32_t thread_count;
+    uint32_t thread_count, task_count;
     unsigned activities; /* that it had for most of its time */
 };
 

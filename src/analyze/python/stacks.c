@@ -34,6 +34,8 @@ static const struct activity_rule activity_rules[] = {
     {"", "_save_checkpoint", ACTIVITY_CHECKPOINT},
     {"/torch/distributed/distributed_c10d.py", NULL, ACTIVITY_COLLECTIVE},
     {"/horovod/", "synchronize", ACTIVITY_COLLECTIVE},
+    {"/torch/autograd/__init__.py", "backward", ACTIVITY_BACKWARD},
+    {"/asyncio/events.py", "_run", ACTIVITY_COROUTINE},
     {"/threading.py", "wait", ACTIVITY_STANDBY},
     {"/threading.py", "join", ACTIVITY_STANDBY},
 };
@@ -72,6 +74,24 @@ static bool is_part_of(const struct python_line *line, const struct python_line 
     return *line->function == '<' && line->file == outer->file && line->number == outer->number;
 }
 
+/* A decorator's function, whose name says nothing. */
+static bool is_wrapper(const struct python_line *line)
+{
+    static const char *const parts[] = {"wrap", "inner", "decorat", "_call_impl", "new_f"};
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(line->function, parts[i]))
+            return strcmp(line->function, "wrap") != 0;
+    return false;
+}
+
+/* Code that a library executes has the same file name as that of `python -c`. */
+static bool is_users(const struct python_line *line, const struct python_stack_meaning *outer)
+{
+    return !(line->flags & PYTHON_LINE_LIBRARY) &&
+           !((outer->activities & ACTIVITY_IMPORT) && strcmp(line->file, "<string>") == 0);
+}
+
 static struct python_stack_meaning
 extend(const struct run *run, struct python_stack_meaning meaning, uint32_t id, unsigned activities)
 {
@@ -84,11 +104,12 @@ extend(const struct run *run, struct python_stack_meaning meaning, uint32_t id, 
     if ((meaning.activities & ACTIVITY_IMPORT) && strcmp(line->function, "<module>") == 0 &&
         (meaning.module == NO_ID || !(lines[meaning.module].flags & PYTHON_LINE_LIBRARY)))
         meaning.module = id;
-    if (!(line->flags & PYTHON_LINE_LIBRARY)) {
+    if (is_users(line, &meaning)) {
         if (meaning.own == NO_ID || !is_part_of(line, &lines[meaning.own]))
             meaning.own = id;
         meaning.callee = NO_ID;
-    } else if (meaning.own != NO_ID && meaning.callee == NO_ID && *line->file != '<') {
+    } else if (meaning.own != NO_ID && *line->file != '<' &&
+               (meaning.callee == NO_ID || is_wrapper(&lines[meaning.callee]))) {
         meaning.callee = id;
     }
     if (meaning.own != NO_ID)

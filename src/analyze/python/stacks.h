@@ -17,6 +17,8 @@ enum python_activity {
     ACTIVITY_COLLECTIVE = 1 << 7,   /* an exchange with other ranks */
     ACTIVITY_STANDBY = 1 << 8,      /* on a condition, an event or a queue, or joining a thread */
     ACTIVITY_WORKER_SETUP = 1 << 9, /* a spawned worker loading the program and its job */
+    ACTIVITY_BACKWARD = 1 << 10,    /* where DistributedDataParallel exchanges its gradients */
+    ACTIVITY_COROUTINE = 1 << 11,   /* a step of an event loop's task, which holds up the others */
 };
 
 /* The first four are ids of the run's python_lines, or NO_ID. */

@@ -10,6 +10,7 @@
 #define NATIVE_PERIOD_NS (2 * NS_PER_MS)
 #define LONGEST_WANTED_PERIOD_NS NS_PER_S
 
+#define MOST_CORE_SHARE 0.04
 #define FIRST_CORE_SHARE 0.01
 #define FURTHER_CORE_SHARE 0.005 /* for each further process at work */
 
@@ -31,7 +32,7 @@ int64_t python_pace_advance(struct python_pace *pace, int64_t now_ns, int64_t co
     pace->cost_ns += ((double)cost_ns - pace->cost_ns) / SMOOTHING;
     pace->busy_processes += ((double)busy - pace->busy_processes) / SMOOTHING;
     double share = FIRST_CORE_SHARE + FURTHER_CORE_SHARE * MAX(pace->busy_processes - 1, 0);
-    share = pace->with_native ? PACE_MOST_CORE_SHARE : MIN(share, PACE_MOST_CORE_SHARE);
+    share = pace->with_native ? MOST_CORE_SHARE : MIN(share, MOST_CORE_SHARE);
     /* The more of the allowance is gone, the nearer the period comes to what pays for a round. */
     double pressure = MIN(pace->spent_ns / BURST_NS, 2);
     int64_t period_ns = MAX(wanted_ns, (int64_t)(pressure * pace->cost_ns / share));
@@ -40,6 +41,7 @@ int64_t python_pace_advance(struct python_pace *pace, int64_t now_ns, int64_t co
     pace->rounds++;
     pace->wanted_ns += wanted_ns;
     pace->planned_ns += period_ns;
+    pace->allowed_ns += share * (double)period_ns;
     return period_ns;
 }
 
@@ -52,6 +54,11 @@ int64_t python_pace_pause_ns(const struct python_pace *pace, int64_t period_ns)
 double python_pace_rate_hz(const struct python_pace *pace)
 {
     return pace->rounds > 0 ? (double)pace->rounds / clock_seconds(pace->planned_ns) : NAN;
+}
+
+double python_pace_core_share(const struct python_pace *pace)
+{
+    return pace->rounds > 0 ? pace->allowed_ns / (double)pace->planned_ns : NAN;
 }
 
 double python_pace_wanted_rate_hz(const struct python_pace *pace)

@@ -6,8 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PACE_MOST_CORE_SHARE 0.04
-
 /* Set the first two, and zero the rest. */
 struct python_pace {
     int64_t start_ns;
@@ -17,6 +15,7 @@ struct python_pace {
     double spent_ns; /* of the allowance for bursts */
     int64_t rounds;
     int64_t wanted_ns, planned_ns; /* the sums of the periods, before and after the budget */
+    double allowed_ns;             /* of CPU, in the planned periods */
 };
 
 /* Notes a round that took `cost_ns` of CPU and found `busy` processes at work. Returns the period.
@@ -29,5 +28,8 @@ int64_t python_pace_pause_ns(const struct python_pace *pace, int64_t period_ns);
 /* The mean rates so far; NaN before the first round. */
 double python_pace_rate_hz(const struct python_pace *pace);
 double python_pace_wanted_rate_hz(const struct python_pace *pace);
+
+/* The mean budget so far, as a share of one core. */
+double python_pace_core_share(const struct python_pace *pace);
 
 #endif

@@ -14,9 +14,10 @@
 #define FIRST_LOOK_NS (5 * NS_PER_MS)
 #define STOP_PATIENCE_S 1
 
-/* The kernel may log each refusal, so the sampler gives up where it meets nothing else. */
 enum {
-    MOST_REFUSALS = 8
+    /* The kernel may log each refusal, so the sampler gives up where it meets nothing else. */
+    MOST_REFUSALS = 8,
+    MANY_PROCESSES = 4, /* from which a lower rate is worth a warning */
 };
 
 struct request {
@@ -210,9 +211,9 @@ static void state_rate(struct python_sampler *sampler)
     python_output_fact(&sampler->shared.output, FACT_PYTHON_RATE_HZ, text);
     snprintf(text, sizeof(text),
              "With up to %zu Python processes, their lines were sampled %.2g times a second "
-             "instead of %.3g, to stay within %g%% of a core.",
-             sampler->most_sampled, rate_hz, wanted_hz, 100 * PACE_MOST_CORE_SHARE);
-    if (sampler->most_sampled > 1 && rate_hz < wanted_hz / 2 && !sampler->pace.with_native)
+             "instead of %.3g, to stay within %.2g%% of a core.",
+             sampler->most_sampled, rate_hz, wanted_hz, 100 * python_pace_core_share(&sampler->pace));
+    if (sampler->most_sampled >= MANY_PROCESSES && rate_hz < wanted_hz / 2 && !sampler->pace.with_native)
         python_output_warn(&sampler->shared.output, text);
 }
 

@@ -26,9 +26,9 @@ static void say_line_and_callee(struct buffer *text, const struct line_evidence 
     say_line(text, line->line);
     if (!line->callee || *line->callee->function == '_' || *line->callee->function == '<')
         return;
-    buffer_puts(text, ", which calls `");
+    buffer_printf(text, ", which calls `%s` of `", line->callee->function);
     python_append_module(text, line->callee, false);
-    buffer_printf(text, ".%s`", line->callee->function);
+    buffer_putc(text, '`');
 }
 
 static bool is_users(const struct line_evidence *line)
@@ -48,12 +48,44 @@ static void say_where(struct buffer *text, const struct line_evidence *line)
     say_line_and_callee(text, line);
 }
 
-static void advise_speeding_up(struct buffer *advice, const struct python_line *line)
+static void advise_speeding_up(struct buffer *advice, const struct python_line *line,
+                               const struct python_line *callee)
 {
     buffer_puts(advice, "Speed up ");
     say_line(advice, line);
-    buffer_puts(advice, ": do less there, replace a Python loop with one call on a whole array, or "
-                        "spread the work over processes.");
+    if (callee)
+        buffer_printf(advice, ": call `%s` less often or on less data", callee->function);
+    else
+        buffer_puts(advice, ": do less there, replace a Python loop with one call on a whole array");
+    buffer_puts(advice, ", or spread the work over processes.");
+}
+
+/* Whether a coroutine waited without giving its event loop a turn. */
+static bool blocks_event_loop(const struct finding *finding)
+{
+    return (finding->line.activities & ACTIVITY_COROUTINE) && finding->line.share >= 0.5 &&
+           (finding->kind == FINDING_SLEEP || finding->kind == FINDING_NETWORK ||
+            finding->kind == FINDING_SERVICE);
+}
+
+/* Puts advice that knows the line in place of the finding's own. */
+static void advise_on_line(struct buffer *advice, const struct finding *finding)
+{
+    const struct line_evidence *line = &finding->line;
+
+    if (finding->kind == FINDING_SERIAL && line->share >= 0.5) {
+        buffer_clear(advice);
+        advise_speeding_up(advice, line->line, line->callee);
+    } else if (finding->kind == FINDING_IDLE && line->state == WAIT_TIMER) {
+        buffer_clear(advice);
+        buffer_puts(advice, "That line sleeps: shorten or drop the sleep.");
+    } else if (blocks_event_loop(finding)) {
+        buffer_clear(advice);
+        buffer_printf(advice, "That call blocks the event loop and all its tasks: use %s instead.",
+                      finding->kind == FINDING_SLEEP
+                          ? "`await asyncio.sleep`"
+                          : "an asynchronous client or `await asyncio.to_thread`");
+    }
 }
 
 void word_python_line(struct buffer *text, struct buffer *advice, const struct finding *finding)
@@ -74,10 +106,7 @@ void word_python_line(struct buffer *text, struct buffer *advice, const struct f
         say_where(text, line);
     }
     buffer_putc(text, '.');
-    if (finding->kind != FINDING_SERIAL || line->share < 0.5)
-        return;
-    buffer_clear(advice);
-    advise_speeding_up(advice, line->line);
+    advise_on_line(advice, finding);
 }
 
 /* A line that only waits for the run's other lines says less than they do. */
@@ -109,7 +138,8 @@ void word_top_python_line(struct buffer *text, struct buffer *advice, const stru
     buffer_printf(text, "%sPython spent %s", text->size > 0 ? " " : "",
                   units_duration(total->wall_ns).text);
     if (total->thread_count > 1)
-        buffer_printf(text, ", summed over %s threads,", units_count(total->thread_count).text);
+        buffer_printf(text, ", summed over %s %s,", units_count(total->thread_count).text,
+                      total->task_count == total->thread_count ? "processes" : "threads");
     buffer_printf(text, " %s at ",
                   imports                       ? "importing"
                   : total->state == PYTHON_GIL  ? "waiting for the GIL"
@@ -119,35 +149,50 @@ void word_top_python_line(struct buffer *text, struct buffer *advice, const stru
     say_line_and_callee(text, &(struct line_evidence){total->line, imports ? NULL : total->callee});
     buffer_putc(text, '.');
     if (!finding && !imports && total->cpu_ns >= MAX(summary->totals.duration_ns / 3, NS_PER_S))
-        advise_speeding_up(advice, total->line);
+        advise_speeding_up(advice, total->line, total->callee);
+}
+
+/* ": `torch` 70%, `pandas` 20%". Returns whether most of that time went to packages in use. */
+static bool say_packages(struct buffer *text, const struct python_figures *python, bool only_unused)
+{
+    int64_t used_ns = 0;
+    size_t named = 0;
+
+    ARRAY_EACH(import, &python->imports)
+        used_ns = known_sum(used_ns, import->is_used ? import->wall_ns : 0);
+    ARRAY_EACH(import, &python->imports) {
+        double share = (double)import->wall_ns /
+                       (double)MAX(python->import_ns - (only_unused ? used_ns : 0), 1);
+
+        if (share >= 0.1 && named < MOST_MODULES && !(only_unused && import->is_used))
+            buffer_printf(text, "%s`%s` %.0f%%", named++ == 0 ? ": " : ", ", import->module,
+                          100 * share);
+    }
+    return !only_unused && used_ns > python->import_ns / 2;
 }
 
 void word_imports(struct buffer *text, struct buffer *advice, const struct summary *summary,
                   const struct finding *finding)
 {
-    const struct python_figures *python = &summary->python;
-
     say_subject(text, summary, finding);
     buffer_puts(text, " spent ");
     say_length(text, summary, finding->cost_ns);
     buffer_puts(text, " in imports");
-    for (size_t i = 0; i < MIN(python->imports.count, MOST_MODULES); i++) {
-        double share = (double)python->imports.items[i].wall_ns / (double)MAX(python->import_ns, 1);
-
-        if (share >= 0.1)
-            buffer_printf(text, "%s`%s` %.0f%%", i == 0 ? ": " : ", ",
-                          python->imports.items[i].module, 100 * share);
-    }
+    bool are_used = say_packages(text, &summary->python, finding->python.only_unused);
     if (is_users(&finding->line) && finding->line.share >= 0.25) {
         buffer_puts(text, "; the slowest line is ");
         say_line(text, finding->line.line);
     }
     buffer_putc(text, '.');
-    buffer_puts(advice, finding->step_count > 2
-                            ? "Start Python fewer times, or import slow modules only in the "
-                              "functions that need them."
-                            : "Import slow modules only in the functions that need them, and move "
-                              "work from the top of your own into functions.");
+    if (are_used)
+        buffer_puts(advice, "Give each Python process more of the work, so that it starts less "
+                            "often, or import only the parts that it needs.");
+    else if (finding->step_count > 2)
+        buffer_puts(advice, "Start Python fewer times, or import slow modules only in the "
+                            "functions that need them.");
+    else
+        buffer_puts(advice, "Import slow modules only in the functions that need them, and move "
+                            "work from the top of your own into functions.");
 }
 
 void word_gil(struct buffer *text, struct buffer *advice, const struct summary *summary,
