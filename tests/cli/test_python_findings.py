@@ -3,8 +3,10 @@
 import contextlib
 import os
 import sys
+from pathlib import Path
 
 import pytest
+from gpu_stand_ins import nvml
 from harness import RUNCHART, run, summary
 from pythons import SPIN, marked, number_of, query, record_script, script
 from recording import started
@@ -61,6 +63,57 @@ def test_slow_imports():
     result = record_script("import json\nimport heavy\n")
     assert "`heavy`" in finding(result, "imports")["text"]
     assert topics(result) == {"imports"}
+
+
+@pytest.mark.parametrize(("call", "found"), [("heavy.work()", set()), ("work()", {"imports"})])
+def test_an_import_is_no_fault_if_the_package_is_then_used(call, found):
+    """The run takes its time from the clock, so that its shares do not depend on the load."""
+    os.mkdir("site-packages")
+    work = """
+        import time
+        def work():
+            end = time.monotonic() + 0.7
+            while time.monotonic() < end: pass
+    """
+    script(work, "time.sleep(0.9)\n", name="site-packages/heavy.py")
+    result = record_script(work, f"import heavy\n{call}\n", env={"PYTHONPATH": "site-packages"})
+    assert topics(result) & {"imports"} == found
+    assert result["python"]["top_imports"][0]["module"] == "heavy"
+
+
+def test_a_sleep_that_blocks_an_event_loop():
+    result = record_script(
+        """
+        import asyncio, time
+        async def main():
+            time.sleep(1)  # sleep
+        asyncio.run(main())
+        """
+    )
+    assert place("sleep") in finding(result, "sleep")["text"]
+    assert "await asyncio.sleep" in finding(result, "sleep")["advice"]
+
+
+def test_the_line_that_keeps_a_gpu_idle():
+    """The longest stall is the first, but the loop's stalls add up to more."""
+    Path("utilization").write_text("0")
+    result = record_script(
+        """
+        import os, time
+        def use_gpu(percent):
+            with open("next", "w") as file: file.write(str(percent))
+            os.rename("next", "utilization")
+        time.sleep(0.5)
+        for step in range(4):
+            time.sleep(0.35)  # prepare
+            use_gpu(100)
+            time.sleep(0.25)
+            use_gpu(0)
+        """,
+        flags=["-i", "25ms"],
+        env=nvml("utilization F"),
+    )
+    assert place("prepare") in finding(result, "gpu-idle")["text"]
 
 
 @needs_two_cores

@@ -70,6 +70,25 @@ def test_a_librarys_time_goes_to_the_line_that_called_it():
     assert marked(both, "sleep")["task_id"] != marked(both, "other", name="b.py")["task_id"]
 
 
+def test_a_decorators_wrapper_is_not_named_as_the_callee():
+    os.mkdir("site-packages")
+    library = """
+        import time
+        def logged(function):
+            def wrapper():
+                return function()
+            return wrapper
+        @logged
+        def fetch():
+            time.sleep(0.3)
+    """
+    script(library, name="site-packages/client.py")
+    result = record_script(
+        "import client\nclient.fetch()  # call\n", env={"PYTHONPATH": "site-packages"}
+    )
+    assert marked(result, "call")["calls"] == "client.fetch"
+
+
 def test_memory_goes_to_the_lines_that_held_it_at_the_peak():
     result = record_script(
         """

@@ -1,4 +1,5 @@
 /* `gpu-idle` by readings: a GPU that the run uses stood still, and what the CPU did meanwhile. */
+#include "analyze/findings/python_time.h"
 #include "analyze/findings/rules.h"
 
 /* The stretches in which a GPU was idle, in order. Each one's weight is the idle time before it. */
@@ -200,6 +201,8 @@ static int report(const struct evidence *evidence, const struct gpu_totals *gpu,
         rc = blame_processes(&during, &finding.gpu_idle);
     else if (rc == 0)
         blame_spans(&during, &finding);
+    if (rc == 0)
+        rc = name_line_of_idle_gpu(evidence, &stalls->list, &finding);
     if (rc == 0)
         rc = findings_add(out, finding);
     ARRAY_FREE(&during.programs);

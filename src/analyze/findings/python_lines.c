@@ -29,7 +29,6 @@ static const uint32_t states_by_kind[FINDING_KIND_COUNT] = {
     [FINDING_UNEVEN_WORKERS] = PYTHON_RUNNING,
     [FINDING_SERIAL] = PYTHON_RUNNING,
     [FINDING_IDLE] = ANY_STATE & ~PYTHON_RUNNING,
-    [FINDING_GPU_IDLE] = ANY_STATE,
     [FINDING_STRAGGLER] = ANY_STATE,
     [FINDING_REPEATED] = PYTHON_RUNNING,
     [FINDING_TINY_IO] = PYTHON_RUNNING,
@@ -61,11 +60,6 @@ static bool find_top_line(const struct evidence *evidence, const struct finding 
         filter.among = finding->tasks.ids;
         filter.among_count = finding->tasks.count;
     }
-    /* The loop that should have fed a GPU is in a first thread, whoever used the CPU meanwhile. */
-    if (finding->kind == FINDING_GPU_IDLE)
-        filter =
-            (struct python_filter){finding->start_ns, finding->end_ns, .only_main_thread = true,
-                                   .not_these = ACTIVITY_LOADER_WORKER};
     if (finding->kind == FINDING_STRAGGLER)
         filter.not_these = ACTIVITY_COLLECTIVE | ACTIVITY_IMPORT;
     bool ok = python_time_add(evidence, &filter, false, &time);
@@ -79,6 +73,11 @@ static bool find_top_line(const struct evidence *evidence, const struct finding 
     return python_top_line(evidence, &filter, out);
 }
 
+static bool is_worth_naming(const struct line_evidence *line)
+{
+    return line->line && line->share >= LEAST_SHARE && !(line->line->flags & PYTHON_LINE_LIBRARY);
+}
+
 /* A thread that waits for another is blamed only if nothing else fits. */
 static bool name_time_line(const struct evidence *evidence, struct finding *finding)
 {
@@ -89,7 +88,7 @@ static bool name_time_line(const struct evidence *evidence, struct finding *find
 
     if (ok && !line.line && telling != states)
         ok = find_top_line(evidence, finding, states, &line);
-    if (line.line && line.share >= LEAST_SHARE && !(line.line->flags & PYTHON_LINE_LIBRARY))
+    if (is_worth_naming(&line))
         finding->line = line;
     return ok;
 }
@@ -107,6 +106,23 @@ static bool name_memory_line(const struct evidence *evidence, struct finding *fi
         finding->line = (struct line_evidence){lines.items[0].line, .bytes = lines.items[0].bytes};
     ARRAY_FREE(&lines);
     return ok;
+}
+
+/* The loop that should have fed a GPU is in a first thread, whoever used the CPU meanwhile. */
+int name_line_of_idle_gpu(const struct evidence *evidence, const interval_array *stalls,
+                          struct finding *finding)
+{
+    struct python_filter filter = {
+        .not_these = ACTIVITY_LOADER_WORKER, .only_main_thread = true, .within = stalls};
+    struct line_evidence line;
+
+    if (!has_python(evidence))
+        return 0;
+    if (!python_top_line(evidence, &filter, &line))
+        return -ENOMEM;
+    if (is_worth_naming(&line))
+        finding->line = line;
+    return 0;
 }
 
 int name_python_lines(const struct evidence *evidence, finding_array *out)

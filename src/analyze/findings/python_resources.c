@@ -183,7 +183,9 @@ static int find_copies_of(const struct evidence *evidence, uint32_t parent, find
     finding.saving_ns = (int64_t)most_system_ns;
     finding.python.bytes = added;
     struct python_filter filter = {forked_ns, peak_ns, &finding.tasks.ids[0], PYTHON_RUNNING};
-    return python_top_line(evidence, &filter, &finding.line) && explain_copying(evidence, &finding) ? findings_add(out, finding) : -ENOMEM;
+    return python_top_line(evidence, &filter, &finding.line) && explain_copying(evidence, &finding)
+               ? findings_add(out, finding)
+               : -ENOMEM;
 }
 
 int find_copied_pages(const struct evidence *evidence, finding_array *out)

@@ -114,7 +114,8 @@ bool python_top_line(const struct evidence *evidence, const struct python_filter
     if (ok && lines.lines.count > 0)
         *out = (struct line_evidence){top->line,
                                       top->activities & ACTIVITY_IMPORT ? NULL : top->callee,
-                                      (double)top->wall_ns / (double)lines.wall_ns, top->state, .activities = top->activities};
+                                      (double)top->wall_ns / (double)lines.wall_ns, top->state,
+                                      .activities = top->activities};
     python_lines_free(&lines);
     return ok;
 }

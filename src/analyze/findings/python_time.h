@@ -31,6 +31,10 @@ void python_time_explain(const struct evidence *evidence, const struct python_ti
 bool python_top_line(const struct evidence *evidence, const struct python_filter *filter,
                      struct line_evidence *out);
 
+/* Gives the finding the line that took most of the stalls, if one stands out. Zero or -ENOMEM. */
+int name_line_of_idle_gpu(const struct evidence *evidence, const interval_array *stalls,
+                          struct finding *finding);
+
 static inline bool has_python(const struct evidence *evidence)
 {
     return evidence->python->meanings != NULL;

@@ -34,9 +34,8 @@ bool *stacks_in_communication(const struct run *run)
 /* On a CPU, a backward pass blocks only for other ranks. With a GPU it blocks for that too. */
 static bool is_exchanging(const struct python_sample *sample, unsigned activities, bool has_gpu)
 {
-    return (activities & ACTIVITY_COLLECTIVE) ||
-           (!has_gpu && (activities & ACTIVITY_BACKWARD) &&
-            python_sample_state(sample) == WAIT_THREAD);
+    return (activities & ACTIVITY_COLLECTIVE) || (!has_gpu && (activities & ACTIVITY_BACKWARD) &&
+                                                  python_sample_state(sample) == WAIT_THREAD);
 }
 
 double python_communication_share(const struct evidence *evidence, uint32_t task, int64_t from_ns,
@@ -52,7 +51,8 @@ double python_communication_share(const struct evidence *evidence, uint32_t task
         int64_t ns = python_filtered_ns(evidence->python->meanings, &filter, &samples[i]);
 
         seen_ns = known_sum(seen_ns, ns);
-        if (is_exchanging(&samples[i], evidence->python->meanings[samples[i].stack].activities, has_gpu))
+        if (is_exchanging(&samples[i], evidence->python->meanings[samples[i].stack].activities,
+                          has_gpu))
             exchanging_ns = known_sum(exchanging_ns, ns);
     }
     return seen_ns > (to_ns - from_ns) / 2 ? (double)exchanging_ns / (double)seen_ns : NAN;

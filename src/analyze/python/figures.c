@@ -28,47 +28,56 @@ static bool takes_a_lock(const struct python_line_total *total)
            (text_starts_with(source, "with ") || strstr(source, ".acquire("));
 }
 
-/* A line that waits for a child or for another thread has the cause of what it waited for. */
+static bool waits_for_own(const struct python_line_total *total)
+{
+    return total->state == WAIT_CHILD || total->state == WAIT_THREAD;
+}
+
+/* `by_cause_ns` is what the critical path was doing in the line's time. */
+static enum cause cause_behind(const struct python_line_total *total, const int64_t *by_cause_ns)
+{
+    enum cause found = total->cause;
+
+    if (takes_a_lock(total))
+        return CAUSE_LOCK;
+    if (!waits_for_own(total))
+        return by_cause_ns[CAUSE_GPU] > total->wall_ns / 2 && total->state >= PYTHON_ON_CPU
+                   ? CAUSE_GPU
+                   : found;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (by_cause_ns[cause] > by_cause_ns[found])
+            found = cause;
+    return found;
+}
+
+/*
+ * A line that waits for a child or for another thread has the cause of what it waited for. One
+ * that waits for a GPU spins, and so only seems to compute.
+ */
 static int look_through_waits(const struct path *path, struct python_figures *figures)
 {
     const struct run *run = path->run;
-    ARRAY(int64_t) times = {0}; /* of each cause, for each such line */
-    struct map place_by_line = {0};
+    int64_t(*times)[CAUSE_COUNT] = calloc(run->python_lines.count + 1, sizeof(*times));
     int64_t by_cause_ns[CAUSE_COUNT];
-    bool ok = true;
 
-    ARRAY_EACH(total, &figures->time.lines) {
-        if (takes_a_lock(total)) {
-            total->cause = CAUSE_LOCK;
-        } else if (total->state == WAIT_CHILD || total->state == WAIT_THREAD) {
-            ok = ok && map_put(&place_by_line, (uint64_t)(total->line - run->python_lines.items),
-                               times.count);
-            for (int cause = 0; cause < CAUSE_COUNT; cause++)
-                ok = ok && ARRAY_PUSH(&times, 0);
-        }
-    }
+    if (!times)
+        return -ENOMEM;
     ARRAY_EACH(sample, &run->python_samples) {
-        const uint64_t *place =
-            map_find(&place_by_line, python_sample_line(figures->meanings, sample));
+        uint32_t line = python_sample_line(figures->meanings, sample);
+        int state = python_sample_state(sample);
+        bool may_spin = state == PYTHON_ON_CPU && path->by_cause_ns[CAUSE_GPU] > 0 &&
+                        !(figures->meanings[sample->stack].activities & ACTIVITY_LOADER_WORKER);
 
-        if (!ok || !place || (sample->flags & PYTHON_SAMPLE_RUNNING))
+        if (line == NO_ID || !(may_spin || state == WAIT_CHILD || state == WAIT_THREAD))
             continue;
         path_causes_between(path, sample->start_ns, sample->end_ns, by_cause_ns);
         for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
-            times.items[*place + cause] =
-                known_sum(times.items[*place + cause], by_cause_ns[cause]);
+            times[line][cause] = known_sum(times[line][cause], by_cause_ns[cause]);
     }
-    ARRAY_EACH(total, &figures->time.lines) {
-        const uint64_t *place =
-            map_find(&place_by_line, (uint64_t)(total->line - run->python_lines.items));
-
-        for (enum cause cause = 0; ok && place && cause < CAUSE_COUNT; cause++)
-            if (times.items[*place + cause] > times.items[*place + total->cause])
-                total->cause = cause;
-    }
-    ARRAY_FREE(&times);
-    map_free(&place_by_line);
-    return ok ? 0 : -ENOMEM;
+    ARRAY_EACH(total, &figures->time.lines)
+        total->cause = cause_behind(total, times[total->line - run->python_lines.items]);
+    free(times);
+    return 0;
 }
 
 int python_figures_compute(const struct path *path, struct python_figures *out)

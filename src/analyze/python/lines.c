@@ -66,6 +66,24 @@ static bool is_among(const struct python_filter *filter, uint32_t task)
     return filter->among_count == 0;
 }
 
+static int64_t ns_within(const interval_array *spans, const struct python_sample *sample)
+{
+    size_t low = 0, high = spans->count;
+    int64_t ns = 0;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (spans->items[middle].end_ns <= sample->start_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low; i < spans->count && spans->items[i].start_ns < sample->end_ns; i++)
+        ns += MIN(spans->items[i].end_ns, sample->end_ns) -
+              MAX(spans->items[i].start_ns, sample->start_ns);
+    return ns;
+}
+
 int64_t python_filtered_ns(const struct python_stack_meaning *meanings,
                            const struct python_filter *filter, const struct python_sample *sample)
 {
@@ -81,6 +99,8 @@ int64_t python_filtered_ns(const struct python_stack_meaning *meanings,
         (filter->skipped_modules && module != NO_ID && filter->skipped_modules[module]) ||
         (filter->only_main_thread && !(sample->flags & PYTHON_SAMPLE_MAIN)))
         return 0;
+    if (filter->within)
+        return ns_within(filter->within, sample);
     if (filter->from_ns == 0 && filter->to_ns == 0)
         return sample->end_ns - sample->start_ns;
     return MAX(MIN(sample->end_ns, filter->to_ns) - MAX(sample->start_ns, filter->from_ns), 0);

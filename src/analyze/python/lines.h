@@ -4,6 +4,7 @@
 
 #include "analyze/path/path.h"
 #include "analyze/python/stacks.h"
+#include "analyze/series/curve.h"
 
 /* A thread's state is a kind of wait, or one of these. */
 enum {
@@ -25,7 +26,8 @@ struct python_filter {
     unsigned not_these;  /* and none of these */
     const char *on;      /* the run's own copy of the text */
     bool only_main_thread;
-    const uint32_t *among; /* any of `among_count` tasks */
+    const interval_array *within; /* sorted and apart; only for totals, and instead of the times */
+    const uint32_t *among;        /* any of `among_count` tasks */
     size_t among_count;
     const bool *skipped_modules; /* by line: imports of which it is the `module` do not count */
 };

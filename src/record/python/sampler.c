@@ -212,8 +212,10 @@ static void state_rate(struct python_sampler *sampler)
     snprintf(text, sizeof(text),
              "With up to %zu Python processes, their lines were sampled %.2g times a second "
              "instead of %.3g, to stay within %.2g%% of a core.",
-             sampler->most_sampled, rate_hz, wanted_hz, 100 * python_pace_core_share(&sampler->pace));
-    if (sampler->most_sampled >= MANY_PROCESSES && rate_hz < wanted_hz / 2 && !sampler->pace.with_native)
+             sampler->most_sampled, rate_hz, wanted_hz,
+             100 * python_pace_core_share(&sampler->pace));
+    if (sampler->most_sampled >= MANY_PROCESSES && rate_hz < wanted_hz / 2 &&
+        !sampler->pace.with_native)
         python_output_warn(&sampler->shared.output, text);
 }
 

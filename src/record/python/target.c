@@ -89,8 +89,8 @@ static void remove_thread(struct target *target, size_t index)
 /* A short wait is over before it has a name, and is then taken to be like the last at that line. */
 static struct named_wait ask_for_wait(struct target *target, struct sampled_thread *thread)
 {
-    struct named_wait wait =
-        wait_query_ask(target->query, target->pid, thread->os.tid, &target->reader.shared->names);
+    struct named_wait wait = wait_query_ask(target->query, target->pid, thread->os.tid,
+                                            thread->clock.runs, &target->reader.shared->names);
 
     if (wait.kind != WAIT_UNKNOWN &&
         os_thread_clock(target->files, &thread->os).runs == thread->clock.runs) {
@@ -99,7 +99,8 @@ static struct named_wait ask_for_wait(struct target *target, struct sampled_thre
         thread->wait_is_unnamed = wait.is_provisional && !thread->wait_is_unnamed;
         return wait;
     }
-    thread->wait_is_unnamed = thread->os.call.layout && !thread->wait_is_unnamed;
+    thread->wait_is_unnamed =
+        thread->os.call.layout && (wait.is_pending || !thread->wait_is_unnamed);
     return thread->named_stack == thread->stack.id ? thread->named_wait
                                                    : (struct named_wait){WAIT_UNKNOWN};
 }
@@ -286,6 +287,8 @@ static void write_thread(struct target *target, struct sampled_thread *thread, i
     struct thread_timeline *timeline = &thread->timeline;
     struct python_sample *sample = &thread->sample, before = timeline->open;
 
+    if (!thread->has_run)
+        thread_timeline_name_wait(timeline, sample);
     if (before.end_ns == from_ns && thread->has_run) {
         before.start_ns = from_ns;
         before.end_ns = from_ns += unchanged_ns(thread, to_ns - from_ns, period_ns);

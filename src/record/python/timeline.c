@@ -59,6 +59,17 @@ static bool is_same(const struct thread_timeline *timeline, const struct python_
            memcmp(timeline->awaits.stacks, awaits->stacks, awaits->count * sizeof(uint32_t)) == 0;
 }
 
+void thread_timeline_name_wait(struct thread_timeline *timeline, const struct python_sample *sample)
+{
+    struct python_sample *open = &timeline->open;
+
+    if (open->stack == sample->stack && open->flags == sample->flags && !open->on &&
+        (open->wait == WAIT_UNKNOWN || open->wait == sample->wait)) {
+        open->wait = sample->wait;
+        open->on = sample->on;
+    }
+}
+
 void thread_timeline_add(struct thread_timeline *timeline, struct python_output *output,
                          struct python_sample sample, const struct awaits *awaits,
                          int64_t longest_ns)

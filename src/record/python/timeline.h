@@ -21,4 +21,8 @@ void thread_timeline_add(struct thread_timeline *timeline, struct python_output 
                          int64_t longest_ns);
 void thread_timeline_flush(struct thread_timeline *timeline, struct python_output *output);
 
+/* The thread is still in the wait of the open stretch, whose name may be known only now. */
+void thread_timeline_name_wait(struct thread_timeline *timeline,
+                               const struct python_sample *sample);
+
 #endif

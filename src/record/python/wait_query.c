@@ -67,32 +67,34 @@ void wait_query_free(struct wait_query *query)
     pthread_cond_destroy(&query->answered);
 }
 
-struct named_wait wait_query_ask(struct wait_query *query, pid_t pid, pid_t tid, struct pool *names)
+struct named_wait wait_query_ask(struct wait_query *query, pid_t pid, pid_t tid, int64_t runs,
+                                 struct pool *names)
 {
     struct timespec deadline = clock_to_timespec(clock_read_ns(CLOCK_REALTIME) + PATIENCE_NS);
-    struct named_wait wait = {WAIT_UNKNOWN};
+    struct named_wait wait = {WAIT_UNKNOWN, .is_pending = true};
 
     pthread_mutex_lock(&query->lock);
     /* While it has yet to answer the last question, it is too busy for another. */
     bool is_free = query->answered_count == query->asked_count;
-    if (is_free) {
+    if (is_free && (query->is_taken || query->tid != tid || !known(runs) || query->runs != runs)) {
         query->pid = pid;
         query->tid = tid;
+        query->runs = runs;
+        query->is_taken = false;
         query->asked_count++;
+        pthread_mutex_unlock(&query->lock);
+        eventfd_write(query->bell, 1);
+        pthread_mutex_lock(&query->lock);
     }
-    pthread_mutex_unlock(&query->lock);
-    if (!is_free)
-        return wait;
-
-    eventfd_write(query->bell, 1);
-    pthread_mutex_lock(&query->lock);
-    while (query->answered_count != query->asked_count && !query->is_shut &&
+    while (is_free && query->answered_count != query->asked_count && !query->is_shut &&
            pthread_cond_timedwait(&query->answered, &query->lock, &deadline) == 0)
         continue;
-    if (query->answered_count == query->asked_count)
+    if (is_free && query->answered_count == query->asked_count) {
+        query->is_taken = true;
         wait = (struct named_wait){(uint8_t)query->kind,
                                    query->on ? pool_add_text(names, query->on) : NULL,
                                    query->is_provisional};
+    }
     pthread_mutex_unlock(&query->lock);
     return wait;
 }

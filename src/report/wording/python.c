@@ -56,7 +56,8 @@ static void advise_speeding_up(struct buffer *advice, const struct python_line *
     if (callee)
         buffer_printf(advice, ": call `%s` less often or on less data", callee->function);
     else
-        buffer_puts(advice, ": do less there, replace a Python loop with one call on a whole array");
+        buffer_puts(advice,
+                    ": do less there, replace a Python loop with one call on a whole array");
     buffer_puts(advice, ", or spread the work over processes.");
 }
 
@@ -99,8 +100,9 @@ void word_python_line(struct buffer *text, struct buffer *advice, const struct f
         buffer_printf(text, "; about %s was added at ", units_bytes((double)line->bytes).text);
         say_line(text, line->line);
     } else if (finding->kind == FINDING_GPU_IDLE || finding->kind == FINDING_STRAGGLER) {
-        buffer_printf(text, "; meanwhile %s was mostly at ",
-                      finding->kind == FINDING_GPU_IDLE ? "Python" : "that rank");
+        buffer_printf(text, "; meanwhile %s spent %.0f%% of its time at ",
+                      finding->kind == FINDING_GPU_IDLE ? "Python" : "that rank",
+                      100 * line->share);
         say_line_and_callee(text, line);
     } else {
         say_where(text, line);
@@ -148,7 +150,8 @@ void word_top_python_line(struct buffer *text, struct buffer *advice, const stru
                                                 : cause_activity(total->cause));
     say_line_and_callee(text, &(struct line_evidence){total->line, imports ? NULL : total->callee});
     buffer_putc(text, '.');
-    if (!finding && !imports && total->cpu_ns >= MAX(summary->totals.duration_ns / 3, NS_PER_S))
+    if (!finding && !imports && total->cause != CAUSE_GPU &&
+        total->cpu_ns >= MAX(summary->totals.duration_ns / 3, NS_PER_S))
         advise_speeding_up(advice, total->line, total->callee);
 }
 
