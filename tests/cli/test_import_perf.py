@@ -122,3 +122,8 @@ def test_perf_data_reads_as_its_text_does(recorded):
 def test_perf_data_without_perf():
     done = run("summary", PROFILES / "perf-data-seed", env={"PATH": "/nowhere"}, status=2)
     assert "perf is not installed" in done.stderr
+
+
+def test_the_opening_names_the_unit_of_an_events_weight():
+    text = run("summary", PROFILES / "perf-script.txt", "--event=page-faults").stdout
+    assert "`touch` has 100% (1 sample, 7 page-faults)." in text

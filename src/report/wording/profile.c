@@ -122,6 +122,8 @@ void say_hottest(struct buffer *text, const struct summary *summary)
         if (profile_has_unit(run, "nanoseconds") || is_in_bytes(run))
             self.count = 0;
         say_profile_amount(text, run, self);
+        if (self.count > 0 && self.weight != self.count)
+            buffer_printf(text, " %s", run->events.items[0].name);
         if (known(hot->function->calls) && hot->function->calls != self.weight)
             buffer_printf(text, " in %s call%s", units_count(hot->function->calls).text,
                           hot->function->calls == 1 ? "" : "s");
