@@ -4,6 +4,7 @@
  * lies.
  */
 #include "base/units.h"
+#include "import/formats/time_range.h"
 #include "import/formats/trace/parts.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
@@ -102,21 +103,10 @@ static void find_bulk(struct checking *checking)
     for (size_t i = 1; i < checking->times.count; i++)
         if (times[i] != times[count - 1])
             times[count++] = times[i];
-    size_t low = count / 2, high = low;
+    struct time_range range = time_range_of(times, count, LONGEST_PAUSE_NS);
 
-    for (;;) {
-        int64_t extent_ns = times[high] - times[low];
-
-        if (low > 0 && !dwarfs(times[low] - times[low - 1], LONGEST_PAUSE_NS, 1000, extent_ns))
-            low--;
-        else if (high + 1 < count &&
-                 !dwarfs(times[high + 1] - times[high], LONGEST_PAUSE_NS, 1000, extent_ns))
-            high++;
-        else
-            break;
-    }
-    checking->first_ns = times[low];
-    checking->last_ns = times[high];
+    checking->first_ns = range.first_ns;
+    checking->last_ns = range.last_ns;
 }
 
 static bool is_gpu_work(const struct trace_span *span)
