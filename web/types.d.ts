@@ -79,6 +79,8 @@ interface TableRow extends Interval {
   band?: number;
   parent?: number;
   thread?: string;
+  /** The phase that a click selects. */
+  phase?: number;
   /** Of a Python line. */
   frame?: number;
 }

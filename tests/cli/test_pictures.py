@@ -18,6 +18,11 @@ def texts(path):
     return [element.text for element in ElementTree.parse(path).iter(SVG + "text")]
 
 
+def fills(path):
+    found = re.findall(r"rgb\(([\d.]+)%, ?([\d.]+)%, ?([\d.]+)%\)", Path(path).read_text())
+    return {"#" + bytes(round(2.55 * float(part)) for part in rgb).hex() for rgb in found}
+
+
 def draw(source, *flags):
     run("report", source, "-o", "out.svg", *flags)
     return texts("out.svg")
@@ -76,7 +81,7 @@ def test_the_path_and_the_waits_have_the_colours_of_their_causes():
     theme = (ROOT / "web" / "theme.css").read_text()
     for cause, is_drawn in [("network", True), ("lock", True), ("sleep", False)]:
         colour = re.search(rf"--cause-{cause}: (#\w+)", theme)[1]
-        assert (colour in Path("out.svg").read_text()) == is_drawn
+        assert (colour in fills("out.svg")) == is_drawn
 
     lines = draw("waits", "--from", "9")
     assert "100% waiting for a lock" in lines

@@ -70,6 +70,7 @@ function figuresTest(name, make) {
     await paneAgrees(page, whole, false);
     for (const shares of [
       [0, 0.371],
+      [0.16, 0.19],
       [0.213, 0.687],
       [0.559, 2],
     ]) {
@@ -123,7 +124,7 @@ function boot() {
   });
 }
 
-/** The machine's log begins 10 s before the first task, while it is idle. */
+/** The machine's log begins 10 s before the first task, and no task runs from 3 s to 4 s. */
 function buildstats() {
   const task = (start, end, cpu) =>
     `Event: TaskStarted\nStarted: ${1e9 + start}\nrusage ru_utime: ${cpu}\nrusage ru_stime: 0\n` +
@@ -131,7 +132,8 @@ function buildstats() {
   const load = Array.from({ length: 31 }, (_, i) => `${1e9 + i}\n${i < 10 ? 0 : i / 50} 0 0\n\n`);
   return writeFolder("stats", {
     build_stats: `Build Started: ${1e9}\n`,
-    "zlib-1.3-r0/do_compile": task(10, 22, 9),
+    "zlib-1.3-r0/do_compile": task(10, 13, 2),
+    "xz-5.4-r0/do_compile": task(14, 22, 7),
     "curl-8.0-r0/do_compile": task(14, 30, 4),
     "reduced_proc_stat.log": load.join(""),
   });

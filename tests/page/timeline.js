@@ -186,3 +186,18 @@ pageTest(
   },
   "view=9,NaN&range=5&task=99&finding=-3&layout=x&focus=7,a,99&event=4&program=77&sort=%ff&toggled=x",
 );
+
+pageTest(
+  "phases nest, and like ones lead to their slowest",
+  () => fixture("epochs"),
+  async (page) => {
+    await tooltipShows(page, /^epoch 7 .* Inside train$/, chart("Inner phases"), 0.5);
+    await clickAt(page, chart("Phases"), 0.5);
+    await shows(page, "#details", /^Phase train .* Inner phases epoch 7 4.50 s 45.0% epoch 1 500 ms/);
+
+    await page.getByLabel("Like phases").scrollIntoViewIfNeeded();
+    await shows(page, "[aria-label='Like phases'] tbody", /^epoch \* 12 10.0 s 500 ms .* epoch 7, 4.50 s$/);
+    await page.getByLabel("Like phases").getByText("epoch *").click();
+    await shows(page, "#details", /^Phase train › epoch 7 .* CPU time 4.50 s/);
+  },
+);

@@ -194,6 +194,20 @@ static void make_python(struct maker *maker)
     writer_mark(maker->writer, &(struct mark){MARK_PHASE, seconds(6), maker->tree, "parse"});
 }
 
+/* Twelve epochs inside "train", of which the seventh takes 4.5 s and the others half a second. */
+static void make_epochs(struct maker *maker)
+{
+    char name[16];
+
+    add_process(maker, (struct task){"train", .parent = NO_ID}, 0, 10, 1);
+    SERIES(maker, maker->tree, METRIC_CPU_TIME, {0, 0}, {10, 10e9});
+    writer_mark(maker->writer, &(struct mark){MARK_PHASE, 0, maker->tree, "train"});
+    for (int i = 0; i < 12; i++) {
+        snprintf(name, sizeof(name), "epoch %d", i + 1);
+        writer_mark(maker->writer, &(struct mark){MARK_PHASE, seconds(0.5 * i + (i > 6 ? 4 : 0)), maker->tree, name, .sequence = 1, .is_nested = true});
+    }
+}
+
 static void make_gpus(struct maker *maker)
 {
     for (int index = 0; index < 2; index++) {
@@ -258,7 +272,7 @@ static const struct {
     {"build", make_build},     {"gpus", make_gpus},   {"spike", make_spike},
     {"hostile", make_hostile}, {"empty", make_empty}, {"one-sample", make_one_sample},
     {"zeros", make_zeros},     {"waits", make_waits}, {"rank", make_rank},
-    {"python", make_python},
+    {"python", make_python}, {"epochs", make_epochs},
 };
 
 static int write_case(size_t index, int64_t rank, int fd, struct error *err)

@@ -8,6 +8,11 @@ export function covers(outer, inner) {
   return outer[0] <= inner[0] && outer[1] >= inner[1];
 }
 
+/** The sum is unknown only if both are. @param {number} a @param {number} b */
+function addKnown(a, b) {
+  return Number.isNaN(a) ? b : a + (b || 0);
+}
+
 /** The share of a task's CPU time that lies in a span. @param {Run} run @param {number} id @param {Span} span */
 function shareOfCpu(run, id, span) {
   const steps = run.taskSteps(id)?.get(0);
@@ -24,7 +29,7 @@ function shareOfCpu(run, id, span) {
  */
 export function addUpTasks(run, { span, rank }, keys) {
   const { tasks } = run;
-  const sums = { live: 0, started: 0, failed: 0, cpu: 0, read: 0, written: 0, isEstimate: false };
+  const sums = { live: 0, started: 0, failed: 0, cpu: NaN, read: NaN, written: NaN, isEstimate: false };
   const keyCount = keys.reduce((most, id) => Math.max(most, id), -1) + 1;
   const cpuByKey = new Float64Array(keyCount);
   const timeByKey = new Float64Array(keyCount);
@@ -48,14 +53,14 @@ export function addUpTasks(run, { span, rank }, keys) {
     if (parent >= 0 && !(tasks.flags[parent] & TaskFlag.notWork))
       timeByKey[keys[parent]] -= overlap;
     timeByKey[keys[id]] += overlap;
-    sums.read += share * tasks.read[id] || 0;
-    sums.written += share * tasks.written[id] || 0;
-    if (!(tasks.cpu[id] > 0)) continue;
+    sums.read = addKnown(sums.read, share * tasks.read[id]);
+    sums.written = addKnown(sums.written, share * tasks.written[id]);
+    if (Number.isNaN(tasks.cpu[id])) continue;
     const sampled = isPart ? shareOfCpu(run, id, span) : NaN;
     const cpu = (tasks.cpu[id] - tasks.cpuBefore[id]) * (sampled >= 0 ? sampled : share);
     cpuByKey[keys[id]] += cpu;
-    sums.cpu += cpu;
-    sums.isEstimate ||= isPart || (flags & TaskFlag.estimated) > 0;
+    sums.cpu = addKnown(sums.cpu, cpu);
+    sums.isEstimate ||= tasks.cpu[id] > 0 && (isPart || (flags & TaskFlag.estimated) > 0);
   }
   return { ...sums, cpuByKey, timeByKey };
 }

@@ -14,6 +14,11 @@ export function link(text, action) {
   return button("link", action, clipped(text));
 }
 
+/** A link with a faint line below it. @param {Node} link @param {string} text */
+export function withRemark(link, text) {
+  return el("div", "", link, el("div", "faint remark", clipped(text)));
+}
+
 /** A task's name, as a link to it. @param {Run} run @param {number} id */
 export function taskLink(run, id) {
   return link(run.texts.get(run.tasks.label[id]), () => goToTask(run, id));

@@ -3,7 +3,7 @@
 import { causeColour, causeName } from "../ui/causes.js";
 import { button, clipped, el, swatch } from "../ui/dom.js";
 import { formatCount, formatDuration } from "../data/format.js";
-import { amountList, taskLink } from "./lists.js";
+import { amountList, taskLink, withRemark } from "./lists.js";
 import { goToCause } from "../ui/selection.js";
 import { state } from "../ui/state.js";
 
@@ -28,7 +28,7 @@ export function tasksOnPath(run) {
   );
   const amounts = Array.from(byTask, ([task, sum]) => {
     const object = texts.get(path.object[sum.longest]);
-    const name = () => el("div", "", taskLink(run, task), el("span", "faint", clipped(object)));
+    const name = () => withRemark(taskLink(run, task), object);
     return { name, ns: sum.ns };
   });
   const note = `${formatDuration(ns)} in ${formatCount(byTask.size, run.taskNoun)}`;

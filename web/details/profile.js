@@ -1,7 +1,7 @@
 // What the pane says of the stack samples in the selection.
 
 import { button, byId, el } from "../ui/dom.js";
-import { amountList, link } from "./lists.js";
+import { amountList, link, withRemark } from "./lists.js";
 import { goToFrame } from "../ui/selection.js";
 import { state } from "../ui/state.js";
 import { firstInOrder, shareBar } from "../tables/table.js";
@@ -46,10 +46,10 @@ function pythonLines(samples) {
     if (line >= 0 && self.weight[stack] > 0)
       byLine.set(line, (byLine.get(line) ?? 0) + self.weight[stack]);
   });
-  const amounts = Array.from(byLine, ([line, ns]) => {
-    const source = el("code", "clipped faint", samples.source(line));
-    return { name: () => el("div", "", frameLink(samples, line), source), ns };
-  });
+  const amounts = Array.from(byLine, ([line, ns]) => ({
+    name: () => withRemark(frameLink(samples, line), samples.source(line)),
+    ns,
+  }));
   const note = events[state.event].name === "python-wall" ? "wall time" : "CPU time";
   return amountList("Python lines", note, amounts, weight);
 }

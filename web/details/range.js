@@ -5,6 +5,7 @@ import { capital, formatCell, formatNumber, formatShare, plural } from "../data/
 import { launches, topKernels } from "./kernels.js";
 import { amountList, link } from "./lists.js";
 import { causesOfSpan, tasksOnPath } from "./path.js";
+import { innerPhases } from "./phases.js";
 import { formatLength, formatSpan, rowName } from "../data/run.js";
 import { clearSelection, selectedScope } from "../ui/selection.js";
 import { chartFigures } from "./series.js";
@@ -96,6 +97,7 @@ export function rangeDetails(run, functions) {
     ...(state.cause >= 0 || state.part >= 0 ? tasksOnPath(run) : []),
     ...(state.kernel >= 0 && !state.query ? launches(run, span) : []),
     pairList(pairs),
+    ...(state.phase >= 0 ? innerPhases(run, state.phase) : []),
     ...(rank < 0 ? causesOfSpan(run, span) : []),
     ...topKernels(run, scope, kernels),
     ...functions,

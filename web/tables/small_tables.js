@@ -3,9 +3,10 @@
 import { clipped } from "../ui/dom.js";
 import { formatCell } from "../data/format.js";
 import { rowName } from "../data/run.js";
-import { goToFrame, goToPart, reveal, select } from "../ui/selection.js";
+import { goToFrame, goToPart, reveal, select, selectPhase } from "../ui/selection.js";
 import { state } from "../ui/state.js";
 import { addTableCard, showTable } from "./table.js";
+import { isEasilySeen, zoomTo } from "../ui/view.js";
 
 /** A column of which nothing is known is left out. @param {Table} table @returns {TableColumn[]} */
 function columns({ columns, rows }) {
@@ -38,15 +39,19 @@ function actions(run, { key, rows }) {
       isChosen: (id) => rows[id].frame === state.frame,
     };
   if (rows.every(({ start, end }) => end <= start)) return {};
+  /** @type {(id: number) => number} */
+  const phaseOf = (id) => (key === "phases" ? id : (rows[id].phase ?? -1));
   return {
     choose(id) {
       const { start, end, rank = -1 } = rows[id];
-      select(run, { range: [start, end], rank, phase: key === "phases" ? id : -1 });
+      if (phaseOf(id) >= 0) selectPhase(run, phaseOf(id));
+      else select(run, { range: [start, end], rank });
+      if (state.range && !isEasilySeen(state.range)) zoomTo(run, state.range);
       reveal();
     },
     isChosen(id) {
       const { start, end, rank = -1 } = rows[id];
-      if (key === "phases") return id === state.phase;
+      if (phaseOf(id) >= 0) return phaseOf(id) === state.phase;
       return rank === state.rank && start === state.range?.[0] && end === state.range[1];
     },
   };

@@ -7,7 +7,7 @@ import { formatCell } from "../data/format.js";
 import { gpuStretches } from "../data/gpu_codes.js";
 import { onClick } from "./pointer.js";
 import { formatLength, formatSpan } from "../data/run.js";
-import { goToFinding, select } from "../ui/selection.js";
+import { goToFinding, select, selectPhase } from "../ui/selection.js";
 import { watch } from "../ui/state.js";
 import { BAR_COLOURS, theme } from "../ui/theme.js";
 import { addTooltip } from "../ui/tooltip.js";
@@ -41,6 +41,7 @@ function drawBand(canvas, items) {
   items.forEach((item, index) => {
     const [left, right] = extent(item, width) ?? [NaN, NaN];
     if (!(left >= drawnLeft + 1 || right >= drawnRight + 1)) return;
+    const standsAlone = left > drawnRight + 1;
     [drawnLeft, drawnRight] = [left, right];
     context.fillStyle = theme.paper;
     context.fillRect(left - 1, 2, right - left, height - 4);
@@ -50,7 +51,7 @@ function drawBand(canvas, items) {
     context.globalAlpha = 1;
 
     const next = Math.min(shareAt(items[index + 1]?.start ?? Infinity), 1) * width;
-    const isInstant = right - left <= LEAST_WIDTH;
+    const isInstant = item.start === item.end || (standsAlone && right - left <= LEAST_WIDTH);
     const room = (isInstant ? next : Math.min(right, next)) - left - 9;
     context.fillStyle = theme.ink;
     if (room > 15) drawFitted(context, item.name, left + 6, height / 2, room);
@@ -111,7 +112,7 @@ function folded(key, title, rows) {
 /** @param {Run} run @param {number} id @returns {Omit<Item, "colour">} */
 function phaseItem(run, id) {
   const phase = run.phases[id];
-  const { start, end, rank = -1, parent, values } = phase;
+  const { parent, values } = phase;
   /** @type {[string, string][]} */
   const figures = run.phaseColumns.map(({ title, unit }, i) => [
     title,
@@ -119,7 +120,7 @@ function phaseItem(run, id) {
   ]);
   const details = figures.slice(2);
   if (parent !== undefined) details.push(["Inside", run.phases[parent].name]);
-  return { ...phase, details, choose: () => select(run, { range: [start, end], rank, phase: id }) };
+  return { ...phase, details, choose: () => selectPhase(run, id) };
 }
 
 /** @param {Run} run */

@@ -31,6 +31,12 @@ export function select(run, chosen) {
   update({ ...NOTHING, ...chosen, range: chosen.range ? fitRange(run, chosen.range) : null });
 }
 
+/** @param {Run} run @param {number} phase */
+export function selectPhase(run, phase) {
+  const { start, end, rank = -1 } = run.phases[phase];
+  select(run, { range: [start, end], rank, phase });
+}
+
 /** The selected range and rank, or else the whole run. @param {Run} run @returns {Scope} */
 export function selectedScope(run) {
   return { span: state.range ?? run.span, rank: state.rank };

@@ -4,6 +4,7 @@ import { clamp } from "../data/format.js";
 import { state, update } from "./state.js";
 
 const NARROWEST_NS = 100;
+const LEAST_SEEN_SHARE = 0.01;
 
 /** The nearest view that lies within the run. @param {Run} run @param {Span} wanted @returns {Span} */
 export function fitView(run, [from, to]) {
@@ -28,6 +29,11 @@ export function timeAt(share) {
 /** @param {number} time */
 export function shareAt(time) {
   return (time - state.view[0]) / (state.view[1] - state.view[0]);
+}
+
+/** Whether enough of the view is of that span. @param {Span} span */
+export function isEasilySeen([from, to]) {
+  return Math.min(shareAt(to), 1) - Math.max(shareAt(from), 0) >= LEAST_SEEN_SHARE;
 }
 
 /** A factor below 1 zooms in. @param {Run} run @param {number} factor @param {number} [share] */

@@ -1,6 +1,5 @@
 /* The small tables of the page: one row for each phase, rank or GPU. */
-#include <string.h>
-
+#include "base/units.h"
 #include "report/page/table.h"
 
 static void put_gpus(struct page *page)
@@ -97,6 +96,33 @@ static void put_phases(struct page *page)
     page_end_list(page);
 }
 
+static void put_group(struct page *page, const struct phase_group *group, struct buffer *slowest)
+{
+    const struct phase *phases = page->summary->phases.items;
+    struct table_row row = {group->name,
+                            NO_ID,
+                            {phases[group->first].start_ns, phases[group->last].end_ns},
+                            .values = {(double)group->count, (double)group->wall_ns,
+                                       (double)group->median_ns, known_to_double(group->cpu_ns),
+                                       known_to_double(group->peak_memory_bytes),
+                                       (double)group->slow_count}};
+
+    if (group->slow_count > 0) {
+        const struct phase *phase = &phases[group->slowest[0]];
+
+        buffer_clear(slowest);
+        if (phase->parent != NO_ID)
+            buffer_printf(slowest, "%s › ", phases[phase->parent].name);
+        buffer_printf(slowest, "%s, %s", phase->name,
+                      units_duration(phase->end_ns - phase->start_ns).text);
+        row.texts[0] = buffer_text(slowest);
+    }
+    page_table_begin_row(page, &row);
+    if (group->slow_count > 0)
+        json_int(&page->meta, "phase", group->slowest[0]);
+    json_end_object(&page->meta);
+}
+
 /* A click on a row selects its slowest phase, if one stands out. */
 static void put_like_phases(struct page *page)
 {
@@ -104,32 +130,17 @@ static void put_like_phases(struct page *page)
         {"Times", UNIT_COUNT},        {"Duration", UNIT_NANOSECONDS},
         {"Median", UNIT_NANOSECONDS}, {"CPU time", UNIT_NANOSECONDS},
         {"Peak memory", UNIT_BYTES},  {"Slow", UNIT_COUNT},
+        {"Slowest", .is_text = true},
     };
-    const struct phase *phases = page->summary->phases.items;
-    struct buffer name = {0};
+    struct buffer slowest = {0};
 
     page_table_begin(page, "like-phases", "Like phases", NULL, columns, COUNT_OF(columns));
-    ARRAY_EACH(group, &page->summary->phase_groups) {
-        const struct phase *first = &phases[group->slow_count ? group->slowest[0] : group->first];
-        const struct phase *last = group->slow_count ? first : &phases[group->last];
-
-        if (group->count < PHASE_GROUP_LEAST_NAMES)
-            continue;
-        buffer_clear(&name);
-        buffer_puts(&name, group->name);
-        if (group->slow_count > 0 && strcmp(first->name, group->name) != 0)
-            buffer_printf(&name, " (slowest: %s)", first->name);
-        struct table_row row = {buffer_text(&name),
-                                NO_ID,
-                                {first->start_ns, last->end_ns},
-                                .values = {(double)group->count, (double)group->wall_ns,
-                                           (double)group->median_ns, known_to_double(group->cpu_ns),
-                                           known_to_double(group->peak_memory_bytes),
-                                           (double)group->slow_count}};
-        page_table_put_row(page, &row);
-    }
-    buffer_free(&name);
+    ARRAY_EACH(group, &page->summary->phase_groups)
+        if (group->count >= PHASE_GROUP_LEAST_NAMES)
+            put_group(page, group, &slowest);
     page_end_list(page);
+    page->failed |= slowest.failed;
+    buffer_free(&slowest);
 }
 
 void page_put_tables(struct page *page)
@@ -137,8 +148,8 @@ void page_put_tables(struct page *page)
     json_begin_array(&page->meta, "tables");
     page_put_python_tables(page);
     page_put_path_table(page);
-    put_phases(page);
     put_like_phases(page);
+    put_phases(page);
     put_ranks(page);
     put_gpus(page);
     page_put_scaling_table(page);
