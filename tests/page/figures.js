@@ -52,7 +52,8 @@ function paneAgrees(page, summary, isRange) {
     const expected = figuresOf(summary);
     if (isRange) {
       const noun = ["Processes", "Tasks", "Spans"].find((label) => shown.has(label));
-      Object.assign(expected, { Duration: summary.duration_s, [noun]: summary.task_count || null });
+      expected.Duration = summary.duration_s;
+      if (noun || summary.task_count) expected[noun] = summary.task_count;
     }
     for (const [label, value] of Object.entries(expected)) {
       if (value !== null) assertNear(label, shown.get(label) ?? "absent", value);
