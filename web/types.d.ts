@@ -79,7 +79,8 @@ interface TableRow extends Interval {
   band?: number;
   parent?: number;
   thread?: string;
-  /** The phase that a click selects. */
+  /** The task or phase that a click selects. */
+  task?: number;
   phase?: number;
   /** Of a Python line. */
   frame?: number;
@@ -258,6 +259,8 @@ interface Run extends Meta {
   /** They can outweigh all the rest, so they are unpacked when first wanted. */
   commands(): Promise<Texts>;
   tasks: Tasks;
+  /** By task: the call that launched a kernel or copy, or -1. */
+  launches: Int32Array;
   /** A task's series, by their index in `taskLines`. */
   taskSteps(task: number): Map<number, Steps> | undefined;
   profile: Profile;

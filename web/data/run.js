@@ -14,6 +14,7 @@ const BLOCKS = [
   "figures",
   "finding-tasks",
   "path",
+  "launches",
   "profile",
 ];
 
@@ -162,6 +163,7 @@ export async function loadRun() {
   /** @type {(key: string) => Table | undefined} */
   const table = (key) => meta.tables.find((each) => each.key === key);
 
+  const tasks = readTasks(readers.tasks);
   /** @type {Promise<Texts> | undefined} */
   let commands;
   return {
@@ -173,7 +175,8 @@ export async function loadRun() {
     phaseColumns: table("phases")?.columns ?? [],
     texts: readTexts(readers.texts.bytes),
     commands: () => (commands ??= unpackBlock("commands").then(readTexts)),
-    tasks: readTasks(readers.tasks),
+    tasks,
+    launches: readSparse(readers.launches, tasks.count),
     taskSteps: taskStepsReader(readers["task-series"]),
     profile: readProfile(readers.profile),
   };

@@ -5,13 +5,18 @@ import { amountList, link } from "./lists.js";
 import { chosenTasks } from "../ui/search.js";
 import { goToLaunches, goToTask } from "../ui/selection.js";
 
+/** Without its return type and namespaces, which are all that would fit. @param {string} kernel */
+function bareName(kernel) {
+  return kernel.replace(/^(void )?(\w+::|\(anonymous namespace\)::)*/, "");
+}
+
 /** @param {Run} run @param {Scope} scope @param {KernelSum[]} kernels */
 export function topKernels(run, scope, kernels) {
   /** @type {Map<number, number>} */
   const byName = new Map();
   for (const { name, ns } of kernels) byName.set(name, (byName.get(name) ?? 0) + ns);
   const amounts = Array.from(byName, ([name, ns]) => ({
-    name: () => link(run.texts.get(name), () => goToLaunches(run, name, scope)),
+    name: () => link(bareName(run.texts.get(name)), () => goToLaunches(run, name, scope)),
     ns,
   }));
   const total = kernels.reduce((sum, { ns }) => sum + ns, 0);

@@ -84,6 +84,7 @@ function tasksOfFinding(run) {
 export function taskDetails(run, id, functions) {
   const { tasks } = run;
   const parent = tasks.parent[id];
+  const launch = run.launches[id];
   const span = taskSpan(tasks, id);
   const actions = [
     button("", () => zoomTo(run, span), "Zoom"),
@@ -93,7 +94,7 @@ export function taskDetails(run, id, functions) {
   const isKernel = tasks.flags[id] & TaskFlag.kernel;
   const showLaunches = () => goToLaunches(run, tasks.program[id], selectedScope(run));
   if (isKernel) actions.splice(1, 1, button("", showLaunches, "Its launches"));
-  const scope = { span, rank: -1 };
+  const scope = { span, rank: rankOf(run, id) };
   const notes = NOTES.filter(([flag]) => tasks.flags[id] & flag).map(([, text]) =>
     el("p", "faint", text),
   );
@@ -106,6 +107,7 @@ export function taskDetails(run, id, functions) {
     pairList([
       ...taskFigures(run, id),
       ["Parent", parent < 0 ? "" : taskLink(run, parent)],
+      ["Launched by", launch < 0 ? "" : taskLink(run, tasks.parent[launch] < 0 ? launch : tasks.parent[launch])],
       ["Ran on", run.groups.length > 1 ? run.groups[tasks.group[id]].name : ""],
     ]),
     ...notes,

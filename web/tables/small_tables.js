@@ -3,7 +3,7 @@
 import { clipped } from "../ui/dom.js";
 import { formatCell } from "../data/format.js";
 import { rowName } from "../data/run.js";
-import { goToFrame, goToPart, reveal, select, selectPhase } from "../ui/selection.js";
+import { goToFrame, goToPart, goToTask, reveal, select, selectPhase } from "../ui/selection.js";
 import { state } from "../ui/state.js";
 import { addTableCard, showTable } from "./table.js";
 import { isEasilySeen, zoomTo } from "../ui/view.js";
@@ -33,6 +33,11 @@ function columns({ columns, rows }) {
 function actions(run, { key, rows }) {
   if (key === "parts")
     return { choose: (id) => goToPart(run, id), isChosen: (id) => id === state.part };
+  if (rows[0].task !== undefined)
+    return {
+      choose: (id) => goToTask(run, rows[id].task ?? -1),
+      isChosen: (id) => rows[id].task === state.task,
+    };
   if (rows[0].frame !== undefined)
     return {
       choose: (id) => goToFrame(rows[id].frame ?? -1),
@@ -64,7 +69,7 @@ export function showSmallTables(run) {
       key: table.key,
       columns: columns(table),
       ids: () => Int32Array.from(table.rows.keys()),
-      watches: ["range", "rank", "phase", "part", "frame"],
+      watches: ["range", "rank", "phase", "part", "task", "frame"],
       ...actions(run, table),
     });
   }

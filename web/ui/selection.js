@@ -1,7 +1,7 @@
 // What the user has selected: a stretch of time, whose it is, a task, and what it was chosen for.
 
 import { byId } from "./dom.js";
-import { taskOverlaps, taskSpan } from "../data/run.js";
+import { rankOf, taskOverlaps, taskSpan } from "../data/run.js";
 import { state, update } from "./state.js";
 import { fitRange, panBy, shareAt, zoomTo } from "./view.js";
 
@@ -44,7 +44,8 @@ export function selectedScope(run) {
 
 /** The same, unless a task is selected: then its time. @param {Run} run @returns {Scope} */
 export function innermostScope(run) {
-  return state.task < 0 ? selectedScope(run) : { span: taskSpan(run.tasks, state.task), rank: -1 };
+  const { task } = state;
+  return task < 0 ? selectedScope(run) : { span: taskSpan(run.tasks, task), rank: rankOf(run, task) };
 }
 
 /** Scrolls the page to what is selected. */

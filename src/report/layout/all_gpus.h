@@ -17,4 +17,10 @@ struct all_gpus {
 /* MIG instances are left out, since their GPUs count them. */
 struct all_gpus gpus_add_up(const gpu_totals_array *gpus);
 
+/* A trace has no readings of utilization, but its kernels say when each GPU was busy. */
+static inline bool gpu_is_known_by_kernels(const struct run *run, const struct gpu_totals *gpu)
+{
+    return gpu->kernel_count > 0 && !run_series(run, gpu->track, METRIC_GPU_UTILIZATION);
+}
+
 #endif

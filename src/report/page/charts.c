@@ -1,5 +1,6 @@
 /* The page's charts, in sections: those of the whole run, then those of each host, rank and GPU. */
 #include "base/clock.h"
+#include "report/layout/all_gpus.h"
 #include "report/page/parts.h"
 
 /* How many joined steps the lines of the whole run share, and those of the owners' sections. */
@@ -81,13 +82,12 @@ static void put_panel(struct chart_writer *writer, const struct run *run, const 
     page_end_list(page);
 }
 
-/* A trace has no readings of utilization, but its kernels say when each GPU was busy. */
 static void put_kernel_panels(struct chart_writer *writer)
 {
     struct page *page = writer->page;
 
     ARRAY_EACH(gpu, &page->summary->gpus) {
-        if (gpu->kernel_count <= 0 || run_series(page->run, gpu->track, METRIC_GPU_UTILIZATION))
+        if (!gpu_is_known_by_kernels(page->run, gpu))
             continue;
         begin_panel(page, &(struct panel){"Kernel running", UNIT_PERCENT, .limit = 100});
         json_begin_object(&page->meta, NULL);

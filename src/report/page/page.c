@@ -104,6 +104,7 @@ static void put_data(struct page *page)
     page_put_intervals(page);
     page_put_tasks(page);
     page_put_task_series(page);
+    page_put_launches(page);
     page_put_profile(page);
     json_end_object(&page->meta);
     meta.failed = ferror(page->meta.out);

@@ -33,10 +33,12 @@ void page_put_charts(struct page *page);
 void page_put_intervals(struct page *page);
 void page_put_tasks(struct page *page);
 void page_put_task_series(struct page *page);
+void page_put_launches(struct page *page);
 void page_put_profile(struct page *page);
 
 /* Each adds to the list of tables that page_put_tables writes. */
 void page_put_path_table(struct page *page);
+void page_put_trace_tables(struct page *page);
 void page_put_python_tables(struct page *page);
 void page_put_scaling_table(struct page *page);
 

@@ -74,7 +74,7 @@ void page_put_path(struct page *page)
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         json_begin_object(&page->meta, NULL);
         page_text(page, "name", cause_name(cause));
-        page_text(page, "activity", cause_activity(cause));
+        page_text(page, "activity", cause_in_legend(page->summary, cause));
         json_end_object(&page->meta);
     }
     json_end_array(&page->meta);
@@ -109,7 +109,7 @@ void page_put_path_table(struct page *page)
             &(struct table_row){.name = buffer_text(&name),
                                 .track = NO_ID,
                                 .span = {part->start_ns, part->end_ns},
-                                .texts = {cause_activity(part->cause), buffer_text(&object)},
+                                .texts = {cause_in_legend(summary, part->cause), buffer_text(&object)},
                                 .values = {(double)part->duration_ns, round(1000 * share) / 10}});
     }
     page_end_list(page);

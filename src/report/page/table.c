@@ -48,3 +48,10 @@ void page_table_put_row(struct page *page, const struct table_row *row)
     page_table_begin_row(page, row);
     json_end_object(&page->meta);
 }
+
+void page_table_put_task_row(struct page *page, const struct table_row *row, uint32_t task)
+{
+    page_table_begin_row(page, row);
+    json_int(&page->meta, "task", task);
+    json_end_object(&page->meta);
+}

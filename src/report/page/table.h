@@ -31,6 +31,9 @@ void page_table_begin(struct page *page, const char *key, const char *title, con
                       const struct table_column *columns, size_t count);
 void page_table_put_row(struct page *page, const struct table_row *row);
 
+/* The same, for a row on which a click goes to a task. */
+void page_table_put_task_row(struct page *page, const struct table_row *row, uint32_t task);
+
 /* The same, but the row's object stays open for further keys. */
 void page_table_begin_row(struct page *page, const struct table_row *row);
 

@@ -14,7 +14,7 @@ static void put_gpus(struct page *page)
         {"Peak memory", UNIT_BYTES}, {"Capacity", UNIT_BYTES},
         {"Mean power", UNIT_WATTS},  {is_estimate ? "Energy (est.)" : "Energy", UNIT_JOULES},
         {"Hottest", UNIT_CELSIUS},   {"Busy", UNIT_NANOSECONDS},
-        {"Kernels", UNIT_COUNT},
+        {"Kernels", UNIT_COUNT}, {"Compute", UNIT_NANOSECONDS}, {"Communication", UNIT_NANOSECONDS}, {"Exposed", UNIT_NANOSECONDS},
     };
     page_table_begin(page, "gpus", "GPUs", NULL, columns, COUNT_OF(columns));
     ARRAY_EACH(gpu, &page->summary->gpus) {
@@ -26,9 +26,32 @@ static void put_gpus(struct page *page)
                                            known_to_double(gpu->memory_bytes), gpu->mean_power_w,
                                            gpu->energy_j, gpu->max_temperature_c,
                                            known_to_double(gpu->busy_ns),
-                                           known_to_double(gpu->kernel_count)}});
+                                           known_to_double(gpu->kernel_count), known_to_double(gpu->time.compute_ns), known_to_double(gpu->time.communication_ns), known_to_double(gpu->time.exposed_ns)}});
     }
     page_end_list(page);
+}
+
+static void put_gpu_processes(struct page *page)
+{
+    static const struct table_column columns[] = {{"Peak GPU memory", UNIT_BYTES},
+                                                  {"Mean use", UNIT_PERCENT}};
+    const struct gpu_processes *processes = &page->summary->gpu_processes;
+    struct buffer name = {0};
+
+    page_table_begin(page, "gpu-processes", "Processes on GPUs", NULL, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct gpu_process_totals *process = &processes->top[i];
+
+        buffer_clear(&name);
+        labels_append(page->summary->labels, &name, process->task);
+        struct table_row row = {buffer_text(&name), NO_ID,
+                                .values = {known_to_double(process->peak_memory_bytes),
+                                           process->mean_utilization_pct}};
+        page_table_put_task_row(page, &row, process->task);
+    }
+    page_end_list(page);
+    page->failed |= name.failed;
+    buffer_free(&name);
 }
 
 static void put_ranks(struct page *page)
@@ -147,11 +170,13 @@ void page_put_tables(struct page *page)
 {
     json_begin_array(&page->meta, "tables");
     page_put_python_tables(page);
+    page_put_trace_tables(page);
     page_put_path_table(page);
     put_like_phases(page);
     put_phases(page);
     put_ranks(page);
     put_gpus(page);
+    put_gpu_processes(page);
     page_put_scaling_table(page);
     json_end_array(&page->meta);
 }

@@ -1,4 +1,6 @@
 /* The charts of series. Solid colour is a column's mean, and a paler one reaches to its peak. */
+#include "analyze/series/track_label.h"
+#include "report/layout/all_gpus.h"
 #include "report/picture/scene.h"
 
 #define CHART_HEIGHT 54.0
@@ -36,14 +38,15 @@ static void find_extremes(struct chart *chart)
     }
 }
 
-static int add_chart(struct scene *scene, const struct panel *panel)
+static int add_chart(struct scene *scene, const struct panel *panel, const struct gpu_totals *gpu)
 {
-    struct chart chart = {panel, calloc(panel->lines.count, sizeof(*chart.columns))};
+    const struct run *run = scene->subject->run;
+    struct chart chart = {panel, calloc(panel->lines.count, sizeof(*chart.columns)), .gpu = gpu};
     struct curve curve = {0};
     int rc = chart.columns ? 0 : -ENOMEM;
 
     for (size_t i = 0; i < panel->lines.count && rc == 0; i++) {
-        rc = panel_line_steps(scene->subject->run, &panel->lines.items[i], &curve.points);
+        rc = gpu ? gpu_activity(run, gpu, &curve) : panel_line_steps(run, &panel->lines.items[i], &curve.points);
         curve_buckets(&curve, scene->start_ns, scene->end_ns, chart.columns[i], PLOT_COLUMNS);
         if (i == 0)
             chart.whole = curve_stats(&curve, scene->start_ns, scene->end_ns);
@@ -61,11 +64,30 @@ static int add_chart(struct scene *scene, const struct panel *panel)
     return rc;
 }
 
+static int add_kernel_charts(struct scene *scene)
+{
+    static struct panel_line line = {"", LINE_AREA};
+    static const struct panel panel = {"Kernel running", UNIT_PERCENT, .limit = 100,
+                                       .lines = {.items = &line, .count = 1}};
+    const struct subject *subject = scene->subject;
+    int rc = 0;
+
+    ARRAY_EACH(gpu, &subject->summary->gpus) {
+        if (!gpu_is_known_by_kernels(subject->run, gpu))
+            continue;
+        if (!subject->options->show_all && scene->charts.count == PANEL_MAX_LINES)
+            scene->omitted_charts++;
+        else if (rc == 0)
+            rc = add_chart(scene, &panel, gpu);
+    }
+    return rc;
+}
+
 int charts_prepare(struct scene *scene)
 {
     const struct subject *subject = scene->subject;
     size_t major = 0;
-    int rc = 0;
+    int rc = add_kernel_charts(scene);
 
     ARRAY_EACH(panel, &subject->panels.list)
         major += !panel->minor;
@@ -75,7 +97,7 @@ int charts_prepare(struct scene *scene)
             (scene->charts.count == MOST_CHARTS || (panel->minor && !with_minor)))
             scene->omitted_charts++;
         else if (rc == 0)
-            rc = add_chart(scene, panel);
+            rc = add_chart(scene, panel, NULL);
     }
     return rc;
 }
@@ -278,7 +300,13 @@ static double draw_caption(struct scene *scene, const struct chart *chart, doubl
 
     canvas_text(canvas, MARGIN, y + 7, (struct pen){12, COLOUR_INK, true, .max_width = room},
                 panel->title);
-    if (panel->lines.count == 1) {
+    if (chart->gpu) {
+        const struct run *run = scene->subject->run;
+        track_append_label(scene_text(scene), run, chart->gpu->track, run_has_many_hosts(run));
+        buffer_printf(&scene->text, ", %.0f%% of the time", chart->whole.mean);
+        canvas_text(canvas, MARGIN, legend.y, (struct pen){10.5, COLOUR_MUTED, .max_width = room},
+                    buffer_text(&scene->text));
+    } else if (panel->lines.count == 1) {
         struct buffer *text = scene_text(scene);
         buffer_puts(text, first->estimated ? "estimated " : "");
         if (!scene->subject->panels.untimed)
@@ -351,7 +379,9 @@ double charts_draw(struct scene *scene, double y)
             continue;
         draw_scale(scene, &plot, panel);
         draw_gaps(&scene->canvas, &plot, chart);
-        draw_lines(scene, &plot, chart, true);
+        /* Every kernel would be a peak of 100%, and the GPU would look full. */
+        if (!chart->gpu)
+            draw_lines(scene, &plot, chart, true);
         draw_lines(scene, &plot, chart, false);
         if (panel->limit < plot.high / 1.05)
             canvas_dashes(&scene->canvas,

@@ -43,6 +43,7 @@ struct chart {
     struct curve_stats (*columns)[PLOT_COLUMNS]; /* for each line */
     struct curve_stats whole;                    /* of the first line */
     double low, high;                            /* the extremes that are drawn */
+    const struct gpu_totals *gpu;                /* whose kernels it shows, or NULL */
 };
 
 struct scene {

@@ -134,6 +134,12 @@ const char *cause_activity(enum cause cause)
     return activities[cause];
 }
 
+const char *cause_in_legend(const struct summary *summary, enum cause cause)
+{
+    return cause == CAUSE_CPU && summary->path.by_cause_ns[CAUSE_GPU] > 0 ? "on the CPU"
+                                                                          : cause_activity(cause);
+}
+
 int64_t advised_cores(const struct summary *summary)
 {
     return (int64_t)fmin(fmax(round(scaling_own_cores(&summary->timeline)), 2), 1 << 16);

@@ -37,6 +37,9 @@ void say_waiting_stage(struct buffer *text, const struct summary *summary, uint3
 /* "waiting for the network" and so on. */
 const char *cause_activity(enum cause cause);
 
+/* The same for a legend, where "computing" could be taken for a GPU's. */
+const char *cause_in_legend(const struct summary *summary, enum cause cause);
+
 /* The cores that advice should name: those that the run may use. */
 int64_t advised_cores(const struct summary *summary);
 
