@@ -1,5 +1,6 @@
 """`report` as SVG, PNG and PDF."""
 
+import json
 import re
 import struct
 import subprocess
@@ -86,6 +87,17 @@ def test_the_path_and_the_waits_have_the_colours_of_their_causes():
     lines = draw("waits", "--from", "9")
     assert "100% waiting for a lock" in lines
     assert "waiting for the network" not in lines
+
+
+def test_a_trace_has_a_chart_of_each_ranks_kernels():
+    for rank in (0, 1):
+        kernel = {"ph": "X", "cat": "kernel", "name": "gemm", "dur": 10 + 10 * rank, "pid": 0}
+        events = [{**kernel, "ts": ts, "args": {"device": 0, "stream": 7}} for ts in (0, 50)]
+        events.append({"ph": "X", "name": "loop", "pid": 9, "tid": 9, "ts": 0, "dur": 100})
+        trace = {"distributedInfo": {"rank": rank}, "traceEvents": events}
+        Path(f"{rank}.json").write_text(json.dumps(trace))
+    lines = draw("0.json", "1.json")
+    assert {"rank 0 GPU 0, 20% of the time", "rank 1 GPU 0, 40% of the time"} <= set(lines)
 
 
 def test_the_format_can_be_named_for_standard_output():

@@ -5,7 +5,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 
 import { fixture, recorded, report, run, scratch, written } from "./browser.js";
-import { job, longBuild, training } from "./inputs.js";
+import { job, longBuild, trainingRanks } from "./inputs.js";
 import { chart, clickAt, eventually, hasSpan, pageTest, shows } from "./support.js";
 
 const SCALES = { ns: 1e-9, µs: 1e-6, ms: 1e-3, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
@@ -157,7 +157,7 @@ figuresTest("a job on three hosts", threeHosts);
 figuresTest("a boot", boot);
 figuresTest("a BitBake build", buildstats);
 figuresTest("a GPU log", gpuLog);
-figuresTest("a trace", training);
+figuresTest("the traces of two ranks", trainingRanks);
 
 pageTest("a chart's mean over the whole run is the header's", buildstats, async (page) => {
   const mean = /Host CPU (\S+)/.exec((await page.innerText("#totals")).replace(/\s+/g, " "))[1];

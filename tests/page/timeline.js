@@ -193,10 +193,18 @@ pageTest(
   async (page) => {
     await tooltipShows(page, /^epoch 7 .* Inside train$/, chart("Inner phases"), 0.5);
     await clickAt(page, chart("Phases"), 0.5);
-    await shows(page, "#details", /^Phase train .* Inner phases epoch 7 4.50 s 45.0% epoch 1 500 ms/);
+    await shows(
+      page,
+      "#details",
+      /^Phase train .* Inner phases epoch 7 4.50 s 45.0% epoch 1 500 ms/,
+    );
 
     await page.getByLabel("Like phases").scrollIntoViewIfNeeded();
-    await shows(page, "[aria-label='Like phases'] tbody", /^epoch \* 12 10.0 s 500 ms .* epoch 7, 4.50 s$/);
+    await shows(
+      page,
+      "[aria-label='Like phases'] tbody",
+      /^epoch \* 12 10.0 s 500 ms .* epoch 7, 4.50 s$/,
+    );
     await page.getByLabel("Like phases").getByText("epoch *").click();
     await shows(page, "#details", /^Phase train › epoch 7 .* CPU time 4.50 s/);
   },

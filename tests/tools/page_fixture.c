@@ -204,7 +204,9 @@ static void make_epochs(struct maker *maker)
     writer_mark(maker->writer, &(struct mark){MARK_PHASE, 0, maker->tree, "train"});
     for (int i = 0; i < 12; i++) {
         snprintf(name, sizeof(name), "epoch %d", i + 1);
-        writer_mark(maker->writer, &(struct mark){MARK_PHASE, seconds(0.5 * i + (i > 6 ? 4 : 0)), maker->tree, name, .sequence = 1, .is_nested = true});
+        writer_mark(maker->writer,
+                    &(struct mark){MARK_PHASE, seconds(0.5 * i + (i > 6 ? 4 : 0)), maker->tree,
+                                   name, .sequence = 1, .is_nested = true});
     }
 }
 
@@ -269,10 +271,10 @@ static const struct {
     const char *name;
     void (*make)(struct maker *maker);
 } cases[] = {
-    {"build", make_build},     {"gpus", make_gpus},   {"spike", make_spike},
-    {"hostile", make_hostile}, {"empty", make_empty}, {"one-sample", make_one_sample},
-    {"zeros", make_zeros},     {"waits", make_waits}, {"rank", make_rank},
-    {"python", make_python}, {"epochs", make_epochs},
+    {"build", make_build},     {"gpus", make_gpus},     {"spike", make_spike},
+    {"hostile", make_hostile}, {"empty", make_empty},   {"one-sample", make_one_sample},
+    {"zeros", make_zeros},     {"waits", make_waits},   {"rank", make_rank},
+    {"python", make_python},   {"epochs", make_epochs},
 };
 
 static int write_case(size_t index, int64_t rank, int fd, struct error *err)

@@ -29,7 +29,15 @@ function shareOfCpu(run, id, span) {
  */
 export function addUpTasks(run, { span, rank }, keys) {
   const { tasks } = run;
-  const sums = { live: 0, started: 0, failed: 0, cpu: NaN, read: NaN, written: NaN, isEstimate: false };
+  const sums = {
+    live: 0,
+    started: 0,
+    failed: 0,
+    cpu: NaN,
+    read: NaN,
+    written: NaN,
+    isEstimate: false,
+  };
   const keyCount = keys.reduce((most, id) => Math.max(most, id), -1) + 1;
   const cpuByKey = new Float64Array(keyCount);
   const timeByKey = new Float64Array(keyCount);

@@ -107,7 +107,10 @@ export function taskDetails(run, id, functions) {
     pairList([
       ...taskFigures(run, id),
       ["Parent", parent < 0 ? "" : taskLink(run, parent)],
-      ["Launched by", launch < 0 ? "" : taskLink(run, tasks.parent[launch] < 0 ? launch : tasks.parent[launch])],
+      [
+        "Launched by",
+        launch < 0 ? "" : taskLink(run, tasks.parent[launch] < 0 ? launch : tasks.parent[launch]),
+      ],
       ["Ran on", run.groups.length > 1 ? run.groups[tasks.group[id]].name : ""],
     ]),
     ...notes,

@@ -46,7 +46,8 @@ function openingLine(run, { key, label, text }) {
   const sentence = el("span", "text", ...withCode(text));
   if (key === "cause") return line(key, label, findingButton(run, run.leadingFinding, false));
   // With kernels, the sentence divides a GPU's time and not the path's.
-  if (key === "time" && run.tasks.kernels.length === 0) return line(key, label, sentence, causeBar(run));
+  if (key === "time" && run.tasks.kernels.length === 0)
+    return line(key, label, sentence, causeBar(run));
   if (key !== "failed") return line(key, label, sentence);
   const link = button("finding", () => goToFailure(run), sentence, el("span", "when", "Show it"));
   return line(key, label, link);

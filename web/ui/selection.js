@@ -45,7 +45,9 @@ export function selectedScope(run) {
 /** The same, unless a task is selected: then its time. @param {Run} run @returns {Scope} */
 export function innermostScope(run) {
   const { task } = state;
-  return task < 0 ? selectedScope(run) : { span: taskSpan(run.tasks, task), rank: rankOf(run, task) };
+  return task < 0
+    ? selectedScope(run)
+    : { span: taskSpan(run.tasks, task), rank: rankOf(run, task) };
 }
 
 /** Scrolls the page to what is selected. */

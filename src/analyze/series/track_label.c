@@ -30,9 +30,14 @@ void track_append_label(struct buffer *out, const struct run *run, uint32_t trac
     const struct track *own = &run->tracks.items[track];
     const struct track *parent = own->parent == NO_ID ? NULL : &run->tracks.items[own->parent];
     uint32_t host = run_enclosing_track(run, own->parent, TRACK_HOST);
+    uint32_t tree = run_enclosing_track(run, own->parent, TRACK_TREE);
 
-    if (with_host && host != NO_ID)
+    if (with_host && host != NO_ID && *run->tracks.items[host].name)
         buffer_printf(out, "%s ", run->tracks.items[host].name);
+    if (tree != NO_ID && run->tree_outcomes.count > 1) {
+        append_own(out, run, &run->tracks.items[tree]);
+        buffer_putc(out, ' ');
+    }
     if (parent && parent->kind == TRACK_GPU) {
         append_own(out, run, parent);
         buffer_putc(out, ' ');

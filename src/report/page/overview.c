@@ -150,7 +150,8 @@ static void put_gpu_totals(struct page *page)
         put_total(page, "GPU utilization", with_unit(all.mean_utilization_pct, "%"),
                   "mean of %zu GPU%s", all.measured_count, all.measured_count == 1 ? "" : "s");
     if (known(all.busy_ns))
-        put_total(page, "GPU busy", units_duration(all.busy_ns), "running kernels%s", page->summary->gpus.count > 1 ? ", summed over GPUs" : "");
+        put_total(page, "GPU busy", units_duration(all.busy_ns), "running kernels%s",
+                  page->summary->gpus.count > 1 ? ", summed over GPUs" : "");
     put_bytes(page, "Peak GPU memory", all.peak_memory_bytes,
               page->summary->gpus.count > 1 ? "on the fullest GPU" : "");
     if (!isnan(all.energy_j))

@@ -105,12 +105,12 @@ void page_put_path_table(struct page *page)
         say_part_name(&name, summary, part);
         say_wait_object(&object, summary, part->wait);
         page_table_put_row(
-            page,
-            &(struct table_row){.name = buffer_text(&name),
-                                .track = NO_ID,
-                                .span = {part->start_ns, part->end_ns},
-                                .texts = {cause_in_legend(summary, part->cause), buffer_text(&object)},
-                                .values = {(double)part->duration_ns, round(1000 * share) / 10}});
+            page, &(struct table_row){
+                      .name = buffer_text(&name),
+                      .track = NO_ID,
+                      .span = {part->start_ns, part->end_ns},
+                      .texts = {cause_in_legend(summary, part->cause), buffer_text(&object)},
+                      .values = {(double)part->duration_ns, round(1000 * share) / 10}});
     }
     page_end_list(page);
     page->failed |= name.failed || object.failed;

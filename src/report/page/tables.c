@@ -10,23 +10,32 @@ static void put_gpus(struct page *page)
         is_estimate |= gpu->energy_is_estimated;
 
     const struct table_column columns[] = {
-        {"Mean use", UNIT_PERCENT},  {"Peak use", UNIT_PERCENT},
-        {"Peak memory", UNIT_BYTES}, {"Capacity", UNIT_BYTES},
-        {"Mean power", UNIT_WATTS},  {is_estimate ? "Energy (est.)" : "Energy", UNIT_JOULES},
-        {"Hottest", UNIT_CELSIUS},   {"Busy", UNIT_NANOSECONDS},
-        {"Kernels", UNIT_COUNT}, {"Compute", UNIT_NANOSECONDS}, {"Communication", UNIT_NANOSECONDS}, {"Exposed", UNIT_NANOSECONDS},
+        {"Mean use", UNIT_PERCENT},
+        {"Peak use", UNIT_PERCENT},
+        {"Peak memory", UNIT_BYTES},
+        {"Capacity", UNIT_BYTES},
+        {"Mean power", UNIT_WATTS},
+        {is_estimate ? "Energy (est.)" : "Energy", UNIT_JOULES},
+        {"Hottest", UNIT_CELSIUS},
+        {"Busy", UNIT_NANOSECONDS},
+        {"Kernels", UNIT_COUNT},
+        {"Compute", UNIT_NANOSECONDS},
+        {"Communication", UNIT_NANOSECONDS},
+        {"Exposed", UNIT_NANOSECONDS},
     };
     page_table_begin(page, "gpus", "GPUs", NULL, columns, COUNT_OF(columns));
     ARRAY_EACH(gpu, &page->summary->gpus) {
         page_table_put_row(
-            page,
-            &(struct table_row){gpu->name, gpu->track,
-                                .values = {gpu->mean_utilization_pct, gpu->max_utilization_pct,
-                                           known_to_double(gpu->peak_memory_bytes),
-                                           known_to_double(gpu->memory_bytes), gpu->mean_power_w,
-                                           gpu->energy_j, gpu->max_temperature_c,
-                                           known_to_double(gpu->busy_ns),
-                                           known_to_double(gpu->kernel_count), known_to_double(gpu->time.compute_ns), known_to_double(gpu->time.communication_ns), known_to_double(gpu->time.exposed_ns)}});
+            page, &(struct table_row){
+                      gpu->name, gpu->track,
+                      .values = {gpu->mean_utilization_pct, gpu->max_utilization_pct,
+                                 known_to_double(gpu->peak_memory_bytes),
+                                 known_to_double(gpu->memory_bytes), gpu->mean_power_w,
+                                 gpu->energy_j, gpu->max_temperature_c,
+                                 known_to_double(gpu->busy_ns), known_to_double(gpu->kernel_count),
+                                 known_to_double(gpu->time.compute_ns),
+                                 known_to_double(gpu->time.communication_ns),
+                                 known_to_double(gpu->time.exposed_ns)}});
     }
     page_end_list(page);
 }
@@ -44,9 +53,9 @@ static void put_gpu_processes(struct page *page)
 
         buffer_clear(&name);
         labels_append(page->summary->labels, &name, process->task);
-        struct table_row row = {buffer_text(&name), NO_ID,
-                                .values = {known_to_double(process->peak_memory_bytes),
-                                           process->mean_utilization_pct}};
+        struct table_row row = {
+            buffer_text(&name), NO_ID,
+            .values = {known_to_double(process->peak_memory_bytes), process->mean_utilization_pct}};
         page_table_put_task_row(page, &row, process->task);
     }
     page_end_list(page);

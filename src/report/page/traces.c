@@ -4,9 +4,9 @@
 static void put_steps(struct page *page)
 {
     static const struct table_column columns[] = {
-        {"Start", UNIT_NANOSECONDS},   {"Duration", UNIT_NANOSECONDS},
-        {"Compute", UNIT_NANOSECONDS}, {"Communication", UNIT_NANOSECONDS},
-        {"Exposed", UNIT_NANOSECONDS}, {"Copies", UNIT_NANOSECONDS},
+        {"Start", UNIT_NANOSECONDS},    {"Duration", UNIT_NANOSECONDS},
+        {"Compute", UNIT_NANOSECONDS},  {"Communication", UNIT_NANOSECONDS},
+        {"Exposed", UNIT_NANOSECONDS},  {"Copies", UNIT_NANOSECONDS},
         {"GPU idle", UNIT_NANOSECONDS},
     };
     const struct training *training = &page->summary->training;
@@ -20,7 +20,9 @@ static void put_steps(struct page *page)
         uint32_t tree = run_enclosing_track(page->run, step->loop->thread, TRACK_TREE);
         struct table_row row = {
             page->run->tasks.items[window->task].name,
-            training->loops.count == 1 ? NO_ID : tree != NO_ID ? tree : step->loop->thread,
+            training->loops.count == 1 ? NO_ID
+            : tree != NO_ID            ? tree
+                                       : step->loop->thread,
             {window->start_ns, window->end_ns},
             .values = {(double)window->start_ns, (double)gpu_window_ns(window),
                        known_to_double(time->compute_ns), known_to_double(time->communication_ns),

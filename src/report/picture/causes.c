@@ -111,7 +111,8 @@ static double draw_shares(struct scene *scene, double y)
 
         if (share < LEAST_NAMED_SHARE)
             continue;
-        buffer_printf(scene_text(scene), "%.0f%% %s", 100 * share, cause_in_legend(scene->subject->summary, cause));
+        buffer_printf(scene_text(scene), "%.0f%% %s", 100 * share,
+                      cause_in_legend(scene->subject->summary, cause));
         canvas_fill(&scene->canvas, legend_add(&scene->canvas, &legend, buffer_text(&scene->text)),
                     cause_colours[cause]);
     }

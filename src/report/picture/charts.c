@@ -46,7 +46,8 @@ static int add_chart(struct scene *scene, const struct panel *panel, const struc
     int rc = chart.columns ? 0 : -ENOMEM;
 
     for (size_t i = 0; i < panel->lines.count && rc == 0; i++) {
-        rc = gpu ? gpu_activity(run, gpu, &curve) : panel_line_steps(run, &panel->lines.items[i], &curve.points);
+        rc = gpu ? gpu_activity(run, gpu, &curve)
+                 : panel_line_steps(run, &panel->lines.items[i], &curve.points);
         curve_buckets(&curve, scene->start_ns, scene->end_ns, chart.columns[i], PLOT_COLUMNS);
         if (i == 0)
             chart.whole = curve_stats(&curve, scene->start_ns, scene->end_ns);

@@ -134,7 +134,8 @@ static void draw_gpu_tiles(struct tiles *tiles, const gpu_totals_array *gpus)
 
     draw_percent(tiles, "mean GPU use", all.mean_utilization_pct);
     if (known(all.busy_ns))
-        draw_tile(tiles, gpus->count > 1 ? "in kernels, summed over GPUs" : "in GPU kernels", units_duration(all.busy_ns).text, COLOUR_INK);
+        draw_tile(tiles, gpus->count > 1 ? "in kernels, summed over GPUs" : "in GPU kernels",
+                  units_duration(all.busy_ns).text, COLOUR_INK);
     draw_bytes(tiles, gpus->count > 1 ? "peak on one GPU" : "peak GPU memory",
                all.peak_memory_bytes);
 }
