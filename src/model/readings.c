@@ -206,8 +206,13 @@ struct readings_cursor readings_begin_before(const struct readings *readings, in
         cursor.next_block = at;
         at = end;
     }
+    const struct point *first_loose = cursor.loose;
+    for (const struct point *at = first_loose; at != cursor.loose_end && at->time_ns < time_ns;) {
+        cursor.next_block = cursor.blocks_end;
+        cursor.loose = at++;
+    }
     if (skipped)
-        *skipped = cursor.next_block != start;
+        *skipped = cursor.next_block != start || cursor.loose != first_loose;
     return cursor;
 }
 

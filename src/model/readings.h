@@ -61,8 +61,9 @@ struct readings_cursor {
 struct readings_cursor readings_begin(const struct readings *readings);
 
 /*
- * In finished readings, starts at the last point before the time or up to a block earlier, without
- * a walk from the beginning. Sets *skipped, unless it is NULL, if that leaves out any points.
+ * In readings that are in order, starts at the last point before the time or up to a block earlier,
+ * without a walk from the beginning. Sets *skipped, unless it is NULL, if that leaves out any
+ * points.
  */
 struct readings_cursor readings_begin_before(const struct readings *readings, int64_t time_ns,
                                              bool *skipped);

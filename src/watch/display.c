@@ -80,6 +80,23 @@ static void catch_signals(void)
             sigaction(ending_signals[i], &(struct sigaction){.sa_handler = on_ending_signal}, NULL);
 }
 
+/* $TERM is often not quite right, as through ssh, and these keys are sent in several ways. */
+static void define_usual_keys(void)
+{
+    static const struct {
+        const char *bytes;
+        int key;
+    } keys[] = {
+        {"\033[A", KEY_UP},   {"\033[B", KEY_DOWN}, {"\033[C", KEY_RIGHT}, {"\033[D", KEY_LEFT},
+        {"\033[H", KEY_HOME}, {"\033OH", KEY_HOME}, {"\033[1~", KEY_HOME}, {"\033[F", KEY_END},
+        {"\033OF", KEY_END},  {"\033[4~", KEY_END},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (key_defined(keys[i].bytes) == 0)
+            define_key(keys[i].bytes, keys[i].key);
+}
+
 int display_open(FILE *terminal, bool wants_colour, struct error *err)
 {
     /* Standard input may be the run that is shown, or belong to the command. */
@@ -91,9 +108,9 @@ int display_open(FILE *terminal, bool wants_colour, struct error *err)
     /* Like all of runchart's output, the view is UTF-8 whatever the locale. */
     if (!setlocale(LC_CTYPE, "C.UTF-8"))
         setlocale(LC_CTYPE, "en_US.UTF-8");
-    /* With these, ncurses would keep to $LINES and $COLUMNS when the window is resized. */
-    use_env(FALSE);
-    use_tioctl(TRUE);
+    /* ncurses would keep to these whatever the window's size. use_env(FALSE) stops resizing too. */
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
     catch_signals();
     taken.curses = newterm(NULL, terminal, taken.keyboard);
     if (!taken.curses) {
@@ -104,6 +121,7 @@ int display_open(FILE *terminal, bool wants_colour, struct error *err)
     noecho();
     curs_set(0);
     keypad(stdscr, TRUE);
+    define_usual_keys();
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
     taken.has_colours =

@@ -101,9 +101,7 @@ static void follow(struct painter *painter, struct store_follower *follower, str
             due_ns = clock_now_ns() + UPDATE_NS;
             if (store_follower_update(follower, NULL) < 0)
                 break;
-            buffer_clear(&painter->text);
-            buffer_puts(&painter->text, "runchart ");
-            status_append(&painter->text, status);
+            status_write(&painter->text, status, MAX(painter->size.ws_col, 1) - 1u);
         }
         paint(painter, true);
     }
@@ -120,6 +118,7 @@ static int keep_line(void *context UNUSED)
     struct buffer path = {0};
 
     setpgid(0, 0);
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &painter.size);
     poll(fds, COUNT_OF(fds), -1);
     if (status && !fds[1].revents && record_await_path(READY_FD, &path) &&
         store_follow(buffer_text(&path), status_writer(status), &follower, NULL) == 0)

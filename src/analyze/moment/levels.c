@@ -45,9 +45,10 @@ struct level_window level_window_before(const struct history *history, int64_t t
     return (struct level_window){MAX(time_ns - length_ns, run->outcome.start_ns), time_ns};
 }
 
-static double cores_of(const struct run *run, uint32_t track, struct level_window window)
+static double cores_of(const struct run *run, uint32_t track, enum metric metric,
+                       struct level_window window)
 {
-    const struct run_series *cpu = run_series(run, track, METRIC_CPU_TIME);
+    const struct run_series *cpu = run_series(run, track, metric);
 
     if (!cpu || cpu->readings.count == 0 || window.to_ns <= window.from_ns)
         return NAN;
@@ -65,7 +66,7 @@ static struct levels levels_of_track(const struct run *run, uint32_t track,
     double memory_bytes = level_at(run, track, METRIC_MEMORY, window.to_ns);
 
     return (struct levels){
-        cores_of(run, track, window),
+        cores_of(run, track, METRIC_CPU_TIME, window),
         isnan(memory_bytes) ? level_at(run, track, METRIC_RSS, window.to_ns) : memory_bytes,
         level_at(run, track, METRIC_GPU_UTILIZATION, window.to_ns),
         level_at(run, track, METRIC_GPU_MEMORY, window.to_ns),
@@ -78,6 +79,12 @@ struct levels levels_of_task(const struct run *run, uint32_t task, struct level_
 
     window.from_ns = MAX(window.from_ns, run->tasks.items[task].start_ns);
     return track == NO_ID ? LEVELS_UNKNOWN : levels_of_track(run, track, window);
+}
+
+double level_of_core_wait(const struct run *run, uint32_t task, struct level_window window)
+{
+    window.from_ns = MAX(window.from_ns, run->tasks.items[task].start_ns);
+    return cores_of(run, run_task_track(run, task), METRIC_CPU_WAIT, window);
 }
 
 static struct levels levels_of_hosts(const struct history *history, int64_t time_ns)

@@ -21,6 +21,9 @@ struct level_window level_window_before(const struct history *history, int64_t t
 
 struct levels levels_of_task(const struct run *run, uint32_t task, struct level_window window);
 
+/* How many of a process's threads, on average, were ready to run but had no core. */
+double level_of_core_wait(const struct run *run, uint32_t task, struct level_window window);
+
 /* Of the recorded processes, or without those of the hosts. The GPUs' utilization is their mean. */
 struct levels levels_of_run(const struct history *history, struct level_window window);
 

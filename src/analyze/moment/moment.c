@@ -28,6 +28,7 @@ static struct row row_of(const struct moment *moment, uint32_t id, struct level_
     if (!row.wait) {
         double state = level_at(run, run_task_track(run, id), METRIC_STATE, moment->time_ns);
         row.state = (char)(state >= 'A' && state <= 'z' ? state : 0);
+        row.core_wait = level_of_core_wait(run, id, window);
     }
     for (uint32_t above = row.task->parent; above != NO_ID && !row.parent;
          above = run->tasks.items[above].parent)

@@ -12,6 +12,7 @@ struct row {
     size_t descendant_count;
     const struct thread_wait *wait;     /* of the process as a whole, or NULL */
     const struct python_sample *python; /* or NULL */
+    double core_wait;                   /* see level_of_core_wait; only if it has no wait */
     char state;                         /* as in METRIC_STATE, if it has no wait; or 0 */
 };
 

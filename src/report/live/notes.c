@@ -57,7 +57,7 @@ static void draw_chains(const struct view *view, struct screen *screen, size_t l
     buffer_free(&text);
 }
 
-/* The chief ones first, for as long as the lines last. */
+/* The chief ones first, for as long as the lines last. Only the first may be cut short. */
 static void draw_findings_so_far(const struct view *view, struct screen *screen, size_t most_lines)
 {
     const struct live_findings *findings = &view->watched->findings;
@@ -70,6 +70,8 @@ static void draw_findings_so_far(const struct view *view, struct screen *screen,
         const char *label = notes->data + at, *sentence = after(label);
         struct buffer text = {0};
 
+        if (at > 0 && screen_note_lines(screen, sentence) > end_line - screen->line)
+            break;
         if (at == 0 && (is_old || known(view->time_ns)))
             buffer_printf(&text, "(Up to %s.) ", units_duration(findings->duration_ns).text);
         buffer_puts(&text, sentence);
@@ -78,14 +80,17 @@ static void draw_findings_so_far(const struct view *view, struct screen *screen,
     }
 }
 
-void draw_notes(const struct view *view, struct screen *screen)
+void draw_notes(const struct view *view, struct screen *screen, size_t spare_lines)
 {
     const struct watched_run *watched = view->watched;
     size_t output_lines = watched->output.size > 0;
     size_t finding_lines = watched->findings.notes.size > 0 ? CHIEF_FINDING_LINES : 0;
 
     draw_chains(view, screen, screen->height > 5 ? finding_lines + output_lines : 0);
-    draw_findings_so_far(view, screen, lines_left(screen) - MIN(lines_left(screen), output_lines));
+    size_t end_line =
+        MIN(MAX(spare_lines, screen->line + finding_lines + output_lines), screen->height);
+
+    draw_findings_so_far(view, screen, end_line - MIN(end_line, screen->line + output_lines));
     if (screen->height == SCREEN_ENDLESS)
         ARRAY_EACH(warning, &watched->history.run->warnings)
             screen_put_note(screen, INK_BAD, "Warning", *warning, lines_left(screen));

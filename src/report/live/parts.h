@@ -8,11 +8,14 @@ void draw_heading(const struct view *view, struct screen *screen);
 void draw_charts(const struct view *view, struct screen *screen);
 void draw_phases(const struct view *view, struct screen *screen);
 
-/* Ends before that line, and scrolls the view so that the selected task is in sight. */
+/* Ends before that line, with one that is blank or counts the rows out of sight. Scrolls the view
+ * so that the selected task is in sight. */
 void draw_table(struct view *view, struct screen *screen, size_t end_line);
 
-/* Who waits on whom, and the chief findings; all about the selected task; all the findings. */
-void draw_notes(const struct view *view, struct screen *screen);
+/* Who waits on whom, and then the chief findings, for as long as all stays within `spare_lines`. */
+void draw_notes(const struct view *view, struct screen *screen, size_t spare_lines);
+
+/* All about the selected task; all the findings. */
 void draw_details(const struct view *view, struct screen *screen);
 void draw_findings(const struct view *view, struct screen *screen);
 

@@ -24,7 +24,8 @@ void screen_put_within(struct screen *screen, enum ink ink, const char *text, si
 
     if (!*text || screen->line >= screen->height || screen->column >= screen->width)
         return;
-    piece.width = text_append_fitted(&screen->texts, text, most);
+    piece.width =
+        text_append_fitted(&screen->texts, text, MIN(most, screen->width - screen->column));
     buffer_putc(&screen->texts, '\0');
     if (!screen->texts.failed && !ARRAY_PUSH(&screen->pieces, piece))
         screen->texts.failed = true;
@@ -33,7 +34,7 @@ void screen_put_within(struct screen *screen, enum ink ink, const char *text, si
 
 void screen_put(struct screen *screen, enum ink ink, const char *text)
 {
-    screen_put_within(screen, ink, text, screen->width - MIN(screen->column, screen->width));
+    screen_put_within(screen, ink, text, SIZE_MAX);
 }
 
 void screen_put_before(struct screen *screen, enum ink ink, const char *text, size_t column)
@@ -54,14 +55,31 @@ void screen_end_line(struct screen *screen)
     screen->column = 0;
 }
 
+/* Two columns are left for the sign that there is more. */
+static void wrap(const struct screen *screen, const char *text, struct buffer *wrapped)
+{
+    paragraph_append(wrapped, text, SCREEN_LABEL_WIDTH, screen->width - MIN(screen->width, 2));
+    buffer_text(wrapped);
+}
+
+size_t screen_note_lines(const struct screen *screen, const char *text)
+{
+    struct buffer wrapped = {0};
+    size_t count = 0;
+
+    wrap(screen, text, &wrapped);
+    for (size_t i = 0; i < wrapped.size; i++)
+        count += wrapped.data[i] == '\n';
+    buffer_free(&wrapped);
+    return count;
+}
+
 void screen_put_note(struct screen *screen, enum ink ink, const char *label, const char *text,
                      size_t most_lines)
 {
     struct buffer wrapped = {0};
 
-    /* Two columns are left for the sign that there is more. */
-    paragraph_append(&wrapped, text, SCREEN_LABEL_WIDTH, screen->width - MIN(screen->width, 2));
-    buffer_text(&wrapped);
+    wrap(screen, text, &wrapped);
     char *line = wrapped.failed ? NULL : wrapped.data;
     for (size_t count = 1; line && *line && count <= most_lines; count++) {
         char *end = strchr(line, '\n');

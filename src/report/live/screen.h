@@ -55,6 +55,9 @@ enum {
 void screen_put_note(struct screen *screen, enum ink ink, const char *label, const char *text,
                      size_t most_lines);
 
+/* The lines that a whole note takes. */
+size_t screen_note_lines(const struct screen *screen, const char *text);
+
 /* Writes all of another screen's lines. */
 void screen_put_lines(struct screen *screen, const struct screen *other);
 

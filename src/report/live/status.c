@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "model/discard.h"
 #include "report/live/wait_words.h"
@@ -205,31 +206,69 @@ static void append_wait(struct buffer *out, const struct status *status,
         party.name = other->name;
         party.pid = other->pid;
     }
-    buffer_printf(out, " | %s waits %s: ", process->name,
+    buffer_printf(out, "%s waits %s: ", process->name,
                   units_duration(status->outcome.end_ns - process->wait.start_ns).text);
     say_wait_briefly(out, &process->wait, other ? &party : NULL);
 }
 
-void status_append(struct buffer *out, struct status *status)
+/* In the order in which they are shown. */
+enum part {
+    PART_NAME,
+    PART_TIME,
+    PART_CORES,
+    PART_MEMORY,
+    PART_GPU,
+    PART_PHASE,
+    PART_PROCESSES,
+    PART_WAIT,
+    PART_COUNT,
+};
+
+static void say_parts(struct buffer *parts, const struct status *status)
 {
     const struct point *latest = status->latest;
+    const struct live_process *held_up = most_held_up(status);
 
+    buffer_puts(&parts[PART_NAME], "runchart");
     if (!known(status->outcome.start_ns) || !known(status->outcome.end_ns))
         return;
-    update_cores(status);
-    buffer_puts(out, units_duration(status->outcome.end_ns - status->outcome.start_ns).text);
+    buffer_puts(&parts[PART_TIME],
+                units_duration(status->outcome.end_ns - status->outcome.start_ns).text);
     if (!isnan(status->cores))
-        buffer_printf(out, " | %.1f cores", status->cores);
+        buffer_printf(&parts[PART_CORES], "%.1f cores", status->cores);
     if (!isnan(latest[METRIC_MEMORY].value))
-        buffer_printf(out, " | %s", units_bytes(latest[METRIC_MEMORY].value).text);
+        buffer_puts(&parts[PART_MEMORY], units_bytes(latest[METRIC_MEMORY].value).text);
     if (!isnan(latest[METRIC_GPU_UTILIZATION].value))
-        buffer_printf(out, " | GPU %.0f%%", latest[METRIC_GPU_UTILIZATION].value);
-    if (*status->phase)
-        buffer_printf(out, " | %s", status->phase);
-
-    const struct live_process *held_up = most_held_up(status);
+        buffer_printf(&parts[PART_GPU], "GPU %.0f%%", latest[METRIC_GPU_UTILIZATION].value);
+    buffer_puts(&parts[PART_PHASE], status->phase);
+    if (latest[METRIC_PROCESSES].value > 1)
+        buffer_printf(&parts[PART_PROCESSES], "%s processes",
+                      units_number(latest[METRIC_PROCESSES].value).text);
     if (held_up)
-        append_wait(out, status, held_up);
-    else if (latest[METRIC_PROCESSES].value > 1)
-        buffer_printf(out, " | %s processes", units_number(latest[METRIC_PROCESSES].value).text);
+        append_wait(&parts[PART_WAIT], status, held_up);
+}
+
+static void join_parts(struct buffer *line, struct buffer *parts)
+{
+    buffer_clear(line);
+    for (enum part part = 0; part < PART_COUNT; part++)
+        if (parts[part].size > 0)
+            buffer_printf(line, "%s%s", line->size > 0 ? " | " : "", buffer_text(&parts[part]));
+}
+
+void status_write(struct buffer *line, struct status *status, size_t width)
+{
+    static const enum part least_first[] = {PART_PROCESSES, PART_NAME, PART_MEMORY, PART_CORES,
+                                            PART_GPU};
+    struct buffer parts[PART_COUNT] = {0};
+
+    update_cores(status);
+    say_parts(parts, status);
+    join_parts(line, parts);
+    for (size_t i = 0; i < COUNT_OF(least_first) && text_width(buffer_text(line)) > width; i++) {
+        buffer_clear(&parts[least_first[i]]);
+        join_parts(line, parts);
+    }
+    for (enum part part = 0; part < PART_COUNT; part++)
+        buffer_free(&parts[part]);
 }

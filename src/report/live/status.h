@@ -15,7 +15,8 @@ struct status *status_new(void);
 void status_free(struct status *status);
 struct run_writer *status_writer(struct status *status);
 
-/* Appends raw bytes; nothing before the first data. Rates are those since the call before. */
-void status_append(struct buffer *out, struct status *status);
+/* Replaces the line, in raw bytes. To fit the width, lesser parts are left out. Rates are those
+ * since the call before. */
+void status_write(struct buffer *line, struct status *status, size_t width);
 
 #endif

@@ -1,6 +1,7 @@
 /* The table of tasks. A column of figures is there only if some task has its figure. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "analyze/tasks/label.h"
 #include "base/text.h"
@@ -10,7 +11,10 @@
 
 enum {
     TIME_WIDTH = 8,
-    WAIT_WIDTH = 30, /* that the names leave, if they have to be shortened for it */
+    /* The names are shortened to leave one of these. Columns would jitter with finer steps. */
+    SHORT_WAIT_WIDTH = 20,
+    LONG_WAIT_WIDTH = 30,
+    NAME_WIDTH_STEP = 8,
     LEAST_NAME_WIDTH = 16,
 };
 
@@ -41,10 +45,10 @@ enum figure {
 
 static const struct {
     const char *title;
-    size_t width; /* with the space after it */
+    size_t least_width; /* with the space after it */
     struct quantity (*format)(double value);
 } figures[FIGURE_COUNT] = {
-    {"PID", 8, whole},   {"CPU", 6, percent},         {"MEMORY", 9, units_bytes},
+    {"PID", 6, whole},   {"CPU", 6, percent},         {"MEMORY", 9, units_bytes},
     {"GPU", 5, percent}, {"GPU MEM", 9, units_bytes},
 };
 
@@ -60,7 +64,7 @@ static double figure_of(enum figure figure, const struct row *row, bool with_des
 struct table_layout {
     const struct view *view;
     struct screen *screen;
-    bool has_figure[FIGURE_COUNT];
+    size_t widths[FIGURE_COUNT]; /* 0 for a figure that no task has */
     size_t name_column, name_width;
     struct buffer text;
 };
@@ -84,6 +88,33 @@ static const char *name_of(struct table_layout *table, const struct entry *entry
     return buffer_text(&table->text);
 }
 
+/* "cc1 src/model/run.c" becomes "cc1 run.c". */
+static void drop_folders(struct buffer *name)
+{
+    size_t kept = 0, word_start = 0;
+
+    for (size_t i = 0; i < name->size; i++) {
+        char byte = name->data[kept++] = name->data[i];
+
+        if (byte == ' ')
+            word_start = kept;
+        else if (byte == '/' && word_start > 0 && i + 1 < name->size && name->data[i + 1] != ' ')
+            kept = word_start;
+    }
+    name->size = kept;
+}
+
+static size_t width_of(enum figure figure, const struct moment *moment)
+{
+    double largest = NAN;
+
+    ARRAY_EACH(row, &moment->rows)
+        largest = fmax(largest, figure_of(figure, row, true));
+    return isnan(largest)
+               ? 0
+               : MAX(figures[figure].least_width, strlen(figures[figure].format(largest).text) + 1);
+}
+
 static void lay_out(struct table_layout *table)
 {
     const struct view *view = table->view;
@@ -91,10 +122,8 @@ static void lay_out(struct table_layout *table)
     size_t wanted = 0, wait_width = 0;
 
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        for (size_t i = 0; i < view->moment.rows.count && !table->has_figure[figure]; i++)
-            table->has_figure[figure] =
-                !isnan(figure_of(figure, &view->moment.rows.items[i], false));
-        table->name_column += table->has_figure[figure] ? figures[figure].width : 0;
+        table->widths[figure] = width_of(figure, &view->moment);
+        table->name_column += table->widths[figure];
     }
     for (size_t i = view->first_entry; i < view->first_entry + view->shown_entries; i++) {
         size_t width = entries[i].depth + text_width(name_of(table, &entries[i]));
@@ -104,11 +133,11 @@ static void lay_out(struct table_layout *table)
         say_row_briefly(&table->text, &view->moment, entries[i].row);
         wait_width = MAX(wait_width, text_width(buffer_text(&table->text)));
     }
-    /* In steps of eight, so that the columns do not move with every new process. */
-    wait_width = MIN((wait_width / 8 + 1) * 8, WAIT_WIDTH);
+    wait_width = wait_width > SHORT_WAIT_WIDTH ? LONG_WAIT_WIDTH : SHORT_WAIT_WIDTH;
     size_t taken = table->name_column + TIME_WIDTH + 1 + wait_width;
     size_t room = table->screen->width - MIN(table->screen->width, taken);
-    table->name_width = MAX(MIN((wanted / 8 + 1) * 8, room), LEAST_NAME_WIDTH);
+    table->name_width =
+        MAX(MIN((wanted / NAME_WIDTH_STEP + 1) * NAME_WIDTH_STEP, room), LEAST_NAME_WIDTH);
 }
 
 static void draw_titles(struct table_layout *table)
@@ -121,10 +150,10 @@ static void draw_titles(struct table_layout *table)
     bool are_processes = count == 0 || view->moment.rows.items->task->kind == TASK_PROCESS;
 
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        if (!table->has_figure[figure])
+        if (table->widths[figure] == 0)
             continue;
         screen_put_before(screen, INK_TITLES, figures[figure].title,
-                          screen->column + figures[figure].width - 1);
+                          screen->column + table->widths[figure] - 1);
         screen->column++;
     }
     buffer_clear(&table->text);
@@ -165,15 +194,17 @@ static void draw_entry(struct table_layout *table, const struct entry *entry)
 
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
         double value = figure_of(figure, entry->row, entry->is_folded);
-        if (!table->has_figure[figure])
+        if (table->widths[figure] == 0)
             continue;
         screen_put_before(screen, INK_PLAIN,
                           isnan(value) ? "-" : figures[figure].format(value).text,
-                          screen->column + figures[figure].width - 1);
+                          screen->column + table->widths[figure] - 1);
         screen->column++;
     }
     screen_skip_to(screen, table->name_column + indent);
-    screen_put_within(screen, INK_PLAIN, name_of(table, entry), table->name_width - indent);
+    if (text_width(name_of(table, entry)) > table->name_width - indent)
+        drop_folders(&table->text);
+    screen_put_within(screen, INK_PLAIN, buffer_text(&table->text), table->name_width - indent);
     draw_wait(table, entry->row);
     screen_end_line(screen);
     if (entry_lines(entry) == 1)
@@ -214,15 +245,32 @@ static void scroll(struct view *view, const struct entry *selection, size_t line
         view->shown_entries++;
 }
 
+static void draw_rest(struct table_layout *table)
+{
+    const struct view *view = table->view;
+    size_t count = view->listing.entries.count,
+           below = count - view->first_entry - view->shown_entries;
+
+    buffer_clear(&table->text);
+    if (view->first_entry > 0)
+        buffer_printf(&table->text, "↑ %s more  ", units_count((int64_t)view->first_entry).text);
+    if (below > 0)
+        buffer_printf(&table->text, "↓ %s more", units_count((int64_t)below).text);
+    if (count == 0 && view->listing.search.size > 0)
+        buffer_puts(&table->text, "Nothing matches the search.");
+    screen_skip_to(table->screen, table->name_column);
+    screen_put(table->screen, INK_FAINT, buffer_text(&table->text));
+}
+
 void draw_table(struct view *view, struct screen *screen, size_t end_line)
 {
     const struct entry *selection = view_selection(view);
     struct table_layout table = {view, screen};
 
     /* A log of readings has no tasks at any time. */
-    if (screen->line + 1 >= end_line || view->watched->history.run->tasks.count == 0)
+    if (screen->line + 2 >= end_line || view->watched->history.run->tasks.count == 0)
         return;
-    scroll(view, selection, end_line - screen->line - 1);
+    scroll(view, selection, end_line - screen->line - 2);
     lay_out(&table);
     draw_titles(&table);
     for (size_t i = 0; i < view->shown_entries; i++) {
@@ -231,6 +279,8 @@ void draw_table(struct view *view, struct screen *screen, size_t end_line)
             screen->selected_line = screen->line;
         draw_entry(&table, entry);
     }
+    draw_rest(&table);
+    screen_end_line(screen);
     screen->texts.failed |= table.text.failed;
     buffer_free(&table.text);
 }

@@ -57,11 +57,12 @@ const struct entry *view_selection(const struct view *view)
     return entry || listing->entries.count == 0 ? entry : listing->entries.items;
 }
 
-/* The notes get what the table can spare, and at least a third of the room. */
+/* Findings get what the table can spare, or a third of the room. Waits and details get half. */
 static void draw_tasks(struct view *view, struct screen *screen, size_t end_line)
 {
     size_t room = end_line - MIN(end_line, screen->line);
-    size_t table_lines = MIN(view->listing.entries.count + 2, room / 2);
+    size_t wanted_lines = view->listing.entries.count + 2,
+           table_lines = MIN(wanted_lines, room / 2);
     struct screen notes = {screen->width,
                            room - MIN(room, MAX(table_lines, FEWEST_TABLE_LINES) + 1)};
     bool is_endless = screen->height == SCREEN_ENDLESS;
@@ -71,10 +72,11 @@ static void draw_tasks(struct view *view, struct screen *screen, size_t end_line
     if (view->page == PAGE_DETAILS)
         draw_details(view, &notes);
     else
-        draw_notes(view, &notes);
+        draw_notes(view, &notes, MAX(room - MIN(room, wanted_lines + 1), room / 3));
     notes.line = MIN(notes.line, notes.height);
-    draw_table(view, screen, end_line - notes.line - (notes.line > 0));
-    screen->line = is_endless ? screen->line + 1 : end_line - notes.line;
+    draw_table(view, screen, end_line - notes.line);
+    if (!is_endless)
+        screen->line = end_line - notes.line;
     screen_put_lines(screen, &notes);
     screen_free(&notes);
 }

@@ -110,6 +110,12 @@ static const char *state_of(const struct row *row)
     }
 }
 
+/* More than it runs. Brief waits for a core are part of any busy machine. */
+static bool awaits_core(const struct row *row)
+{
+    return !row->wait && row->core_wait >= RUNNING_CORES && row->core_wait > row->own.cores;
+}
+
 static bool awaits_several_children(const struct moment *moment, const struct row *row)
 {
     return row->wait->kind == WAIT_CHILD && !other_task(moment, row);
@@ -117,7 +123,9 @@ static bool awaits_several_children(const struct moment *moment, const struct ro
 
 void say_row_briefly(struct buffer *out, const struct moment *moment, const struct row *row)
 {
-    if (!row->wait)
+    if (awaits_core(row))
+        buffer_puts(out, "a core");
+    else if (!row->wait)
         buffer_puts(out, state_of(row) ? state_of(row) : "");
     else if (awaits_several_children(moment, row))
         buffer_puts(out, "children");
@@ -154,6 +162,10 @@ void say_row_waits(struct buffer *out, const struct moment *moment, const struct
     const struct thread_wait *wait = row->wait;
     int64_t waited_ns = moment_waited_ns(moment, row);
 
+    if (awaits_core(row)) {
+        buffer_puts(out, "waits for a core");
+        return;
+    }
     if (!wait) {
         buffer_printf(out, "is %s", state_of(row) ? state_of(row) : "in a state that is not known");
         return;

@@ -1,4 +1,4 @@
-/* What a process is doing, in words. All of these append raw bytes (see base/text.h). */
+/* What a process waits for, in words. All of these append raw bytes (see base/text.h). */
 #ifndef RUNCHART_REPORT_LIVE_WAIT_WORDS_H
 #define RUNCHART_REPORT_LIVE_WAIT_WORDS_H
 
@@ -25,7 +25,7 @@ bool wait_holds_up(enum wait_kind kind);
 /* "lock on db, held by flock 4312". `other` is the other party's task, or NULL. */
 void say_wait_briefly(struct buffer *out, const struct thread_wait *wait, const struct task *other);
 
-/* The same for a row, or else "running" or its state; nothing if that is not known. */
+/* The same for a row, or else "a core", "running" or its state; nothing if that is not known. */
 void say_row_briefly(struct buffer *out, const struct moment *moment, const struct row *row);
 
 /* "`flock db` (4312)" */
