@@ -21,6 +21,8 @@ static const char usage[] =
     "  --host NAME    (builder)\n"
     "  --rank N       (none)\n"
     "  --offset TIME  how much later than others it starts, by the wall clock (0)\n"
+    "  --sleepers N   further processes, which sleep from start to end (0)\n"
+    "  --live TIME    print a line this long before the end, and go on at a recorder's pace (0)\n"
     "  --seed N       (1)\n";
 
 #define MIB (INT64_C(1) << 20)
@@ -29,6 +31,7 @@ static const char usage[] =
 
 struct settings {
     int64_t processes, jobs, span_ns, interval_ns, stacks, gpus, rank, offset_ns, seed;
+    int64_t sleepers, live_ns;
     const char *host;
 };
 
@@ -301,6 +304,39 @@ static void add_profile(struct generator *gen)
     }
 }
 
+static void add_sleeper(struct generator *gen)
+{
+    struct run_writer *writer = gen->writer;
+    struct task task = task_blank(TASK_PROCESS);
+    struct thread_wait wait = wait_blank(WAIT_TIMER);
+
+    task.start_ns = task.cpu_ns = wait.start_ns = wait.end_ns = 0;
+    task.parent = gen->root;
+    wait.task = add_process(gen, task, "sleep", gen->started_count);
+    wait.flags = WAIT_OF_PROCESS | WAIT_OPEN;
+    writer_wait(writer, &wait);
+
+    uint32_t track =
+        writer_add_track(writer, &(struct track){TRACK_PROCESS, gen->tree, wait.task, "", UNKNOWN});
+    writer_sample(writer, writer_series(writer, track, METRIC_CPU_TIME), 0, 0);
+    writer_sample(writer, writer_series(writer, track, METRIC_MEMORY), 0, MIB);
+}
+
+static void keep_pace(struct generator *gen, int64_t now_ns)
+{
+    const struct settings *settings = &gen->settings;
+    int64_t into_live_ns = now_ns - (settings->span_ns - settings->live_ns);
+
+    if (into_live_ns < 0)
+        return;
+    gen->outcome.start_ns = 0;
+    gen->outcome.end_ns = now_ns;
+    writer_outcome(gen->writer, &gen->outcome);
+    if (into_live_ns < settings->interval_ns && (puts("live") < 0 || fflush(stdout) < 0))
+        abort();
+    usleep((useconds_t)(settings->interval_ns / NS_PER_US));
+}
+
 static void generate(struct generator *gen)
 {
     const struct settings *settings = &gen->settings;
@@ -311,8 +347,12 @@ static void generate(struct generator *gen)
     gen->outcome = outcome_blank();
     describe_host(gen);
     describe_tree(gen);
-    for (int64_t now_ns = 0; now_ns < settings->span_ns; now_ns += settings->interval_ns)
+    for (int64_t i = 0; i < settings->sleepers; i++)
+        add_sleeper(gen);
+    for (int64_t now_ns = 0; now_ns < settings->span_ns; now_ns += settings->interval_ns) {
         tick(gen, now_ns);
+        keep_pace(gen, now_ns);
+    }
     tick(gen, settings->span_ns);
     if (settings->stacks > 0)
         add_profile(gen);
@@ -340,6 +380,8 @@ static bool read_options(int argc, char **argv, struct settings *out)
         {"gpus", parse_int, &out->gpus},
         {"rank", parse_int, &out->rank},
         {"offset", parse_duration, &out->offset_ns},
+        {"sleepers", parse_int, &out->sleepers},
+        {"live", parse_duration, &out->live_ns},
         {"seed", parse_int, &out->seed},
     };
     struct option options[COUNT_OF(table) + 1] = {0};
@@ -366,7 +408,8 @@ static int write_file(struct generator *gen, const char *path, struct error *err
 
     if (fd < 0)
         return error_system(err, "cannot write %s", path);
-    int rc = store_create(fd, path, STORE_BATCH, &store, err);
+    int rc =
+        store_create(fd, path, gen->settings.live_ns > 0 ? STORE_LIVE : STORE_BATCH, &store, err);
     if (rc == 0) {
         gen->writer = store_writer(store);
         generate(gen);
