@@ -14,14 +14,9 @@ struct pairing {
     struct map latest; /* span, by track and sequence */
 };
 
-static uint64_t key_of(const struct mark *mark, uint64_t sequence)
-{
-    return hash_number(sequence) + mark->track;
-}
-
 static uint32_t latest_in(const struct pairing *pairing, const struct mark *mark, uint64_t sequence)
 {
-    return (uint32_t)map_get(&pairing->latest, key_of(mark, sequence), NO_ID);
+    return (uint32_t)map_get(&pairing->latest, phase_sequence_key(mark, sequence), NO_ID);
 }
 
 static bool is_open(const struct pairing *pairing, uint32_t span)
@@ -43,7 +38,8 @@ static bool begin(struct pairing *pairing, const struct mark *mark)
     if (mark->is_nested)
         parent = latest_in(pairing, mark, mark->outer_sequence);
     struct phase_span span = {mark, UNKNOWN, is_open(pairing, parent) ? parent : NO_ID};
-    return map_put(&pairing->latest, key_of(mark, mark->sequence), pairing->spans->count) &&
+    return map_put(&pairing->latest, phase_sequence_key(mark, mark->sequence),
+                   pairing->spans->count) &&
            ARRAY_PUSH(&pairing->links, link) && ARRAY_PUSH(pairing->spans, span);
 }
 
@@ -63,7 +59,7 @@ static bool end(struct pairing *pairing, const struct mark *mark)
     for (uint32_t inner = latest; inner != outer; inner = pairing->links.items[inner].previous)
         spans[inner].parent = outer;
     spans[outer].end_ns = mark->time_ns;
-    return map_put(&pairing->latest, key_of(mark, mark->sequence), outer);
+    return map_put(&pairing->latest, phase_sequence_key(mark, mark->sequence), outer);
 }
 
 static bool encloses(const struct phase_span *outer, const struct phase_span *inner)

@@ -12,6 +12,12 @@ struct phase_span {
 
 typedef ARRAY(struct phase_span) phase_span_array;
 
+/* Tells one sequence of the mark's track from all others of the run. */
+static inline uint64_t phase_sequence_key(const struct mark *mark, uint64_t sequence)
+{
+    return hash_number(sequence) + mark->track;
+}
+
 /* By start, into an empty array, which the caller frees whatever is returned: zero or -ENOMEM. */
 int phase_spans_find(const struct run *run, phase_span_array *out);
 

@@ -21,7 +21,10 @@ def scrolls_whole(view):
 
 
 def test_the_line_stays_below_the_output_and_goes_in_the_end():
-    script = '"$0" mark --phase "a$(printf "\\033[2J")"; read -r x; seq 40; printf "more? "; read -r x; echo done'
+    script = """
+        "$0" mark --phase "a$(printf '\\033[2J')"
+        read -r x; seq 40; printf "more? "; read -r x; echo done
+    """
     with live(script) as view:
         view.wait_until(lambda: has_line(view, r".* cores \| .*iB \| a\\x1b\[2J"))
         view.press("\n")

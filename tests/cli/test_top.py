@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from gpu_stand_ins import has_ended, list_processes, nvml, recording
-from harness import DATA, MIB, RUNCHART, program, run, summary
+from harness import BUILD, DATA, MIB, RUNCHART, program, run, summary
 from recording import read_line, recorder, so_far, started, wait_until
 from terminal import DOWN, END, ESCAPE, HOME, LEFT, terminal
 
@@ -132,6 +132,26 @@ def test_a_past_moment_has_the_tasks_of_that_moment(build):
     listed = re.findall(r"^ *(\d+) +(?:\d+%|-) ", frame(build, "--to", "30"), re.M)
     assert sorted(map(int, listed)) == sorted(alive)
     assert "ended after 60.0 s" in frame(build)
+
+
+NESTED = """\
+import runchart, threading
+def load():
+    runchart.phase("load")
+    threading.Event().wait()
+with runchart.phase("train"), runchart.phase("epoch 2"):
+    threading.Thread(target=load, daemon=True).start()
+    with runchart.phase("step"):
+        pass
+    input()
+"""
+
+
+def test_nested_phases_and_those_of_threads_are_shown():
+    env = {**os.environ, "PYTHONPATH": str(BUILD / "python")}
+    with recorder("--", sys.executable, "-c", NESTED, env=env):
+        pattern = r"^Phase +train > epoch 2 \(.*\), load \(.*\)$"
+        wait_until(lambda: re.search(pattern, frame("run.runchart", status=None), re.M))
 
 
 def test_an_import_is_shown_too():
@@ -332,9 +352,12 @@ def test_a_command_that_ends_leaves_its_output_summary_and_status(gate):
 
 def test_a_command_keeps_the_streams_that_were_redirected():
     Path("in").write_text("b\na\n")
-    with open("in") as source, open("out", "w") as target:
-        with terminal(RUNCHART, "top", "--", "sort", stdin=source, stdout=target) as view:
-            assert view.wait_for_exit() == 0
+    with (
+        open("in") as source,
+        open("out", "w") as target,
+        terminal(RUNCHART, "top", "--", "sort", stdin=source, stdout=target) as view,
+    ):
+        assert view.wait_for_exit() == 0
     assert Path("out").read_text() == "a\nb\n"
 
 

@@ -1,6 +1,7 @@
 #include "analyze/moment/history.h"
 
 #include "base/clock.h"
+#include "model/phase_spans.h"
 
 /* The recorder writes where a Python thread is within these times, if it runs or is blocked. */
 #define RUNNING_SAMPLE_LAG_NS (2 * NS_PER_S)
@@ -96,13 +97,14 @@ static bool note_python_sample(struct history *history, uint32_t id)
     return list_add(history, sample->task, is_main ? LIST_PYTHON_MAIN : (uint32_t)sample->tid, id);
 }
 
+/* Unlike phase_spans_find, this keeps to what was known at the time, and revises no phase. */
 static bool note_mark(struct history *history, uint32_t id)
 {
     const struct mark *marks = history->run->marks.items, *mark = &marks[id];
 
     if (mark->kind == MARK_INSTANT)
         return true;
-    uint64_t sequence = mark->track;
+    uint64_t sequence = phase_sequence_key(mark, mark->sequence);
     uint32_t open = (uint32_t)map_get(&history->open_phases, sequence, NO_ID);
 
     map_remove(&history->open_phases, sequence);

@@ -1,6 +1,7 @@
 #include "analyze/moment/moment.h"
 
 #include "base/clock.h"
+#include "model/phase_spans.h"
 
 #define RATE_WINDOW_NS NS_PER_S
 
@@ -52,6 +53,31 @@ static void link_rows(struct moment *moment)
     }
 }
 
+static bool take_phases(struct moment *moment)
+{
+    struct map by_sequence = {0};
+    id_array marks = {0};
+    bool ok = history_phases_at(moment->history, moment->time_ns, &marks) &&
+              ARRAY_RESERVE(&moment->phases, marks.count);
+
+    moment->phases.count = 0;
+    for (size_t i = 0; ok && i < marks.count; i++) {
+        const struct mark *mark = &moment->history->run->marks.items[marks.items[i]];
+        const uint64_t *index =
+            map_find(&by_sequence, phase_sequence_key(mark, mark->outer_sequence));
+        struct current_phase *outer =
+            mark->is_nested && index ? &moment->phases.items[*index] : NULL;
+
+        if (outer)
+            outer->has_inner = true;
+        moment->phases.items[moment->phases.count++] = (struct current_phase){mark, outer};
+        ok = map_put(&by_sequence, phase_sequence_key(mark, mark->sequence), i);
+    }
+    map_free(&by_sequence);
+    ARRAY_FREE(&marks);
+    return ok;
+}
+
 bool moment_take(struct moment *moment, const struct history *history, int64_t time_ns)
 {
     struct level_window window = level_window_before(history, time_ns, RATE_WINDOW_NS);
@@ -62,8 +88,7 @@ bool moment_take(struct moment *moment, const struct history *history, int64_t t
     moment->levels = levels_of_run(history, window);
     moment->rows.count = 0;
     moment->first_root = NULL;
-    bool ok = history_phases_at(history, time_ns, &moment->phases) &&
-              history_tasks_at(history, time_ns, &tasks) &&
+    bool ok = take_phases(moment) && history_tasks_at(history, time_ns, &tasks) &&
               ARRAY_RESERVE(&moment->rows, tasks.count);
 
     for (size_t i = 0; ok && i < tasks.count; i++) {

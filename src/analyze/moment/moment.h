@@ -16,6 +16,12 @@ struct row {
     char state;                         /* as in METRIC_STATE, if it has no wait; or 0 */
 };
 
+struct current_phase {
+    const struct mark *begin;
+    const struct current_phase *outer; /* or NULL */
+    bool has_inner;
+};
+
 /* A zeroed one is empty. It points into the run, and so lasts until that next grows. */
 struct moment {
     const struct history *history;
@@ -23,7 +29,7 @@ struct moment {
     struct levels levels;
     ARRAY(struct row) rows; /* by id, and so parents first */
     struct row *first_root;
-    id_array phases; /* the marks that began them */
+    ARRAY(struct current_phase) phases; /* by start */
 };
 
 /* Replaces the moment. False if memory ran out. */

@@ -9,6 +9,7 @@ enum {
     MOST_CELLS = 120,
     FIGURE_WIDTH = 31,
     MOST_PHASES = 4,
+    MOST_NESTED_PHASES = 4,
 };
 
 static enum ink say_state(struct buffer *out, const struct view *view)
@@ -131,23 +132,38 @@ void draw_charts(const struct view *view, struct screen *screen)
     }
 }
 
+/* "train > epoch 3" */
+static void say_phase(struct buffer *out, const struct current_phase *phase)
+{
+    const char *names[MOST_NESTED_PHASES];
+    size_t count = 0;
+
+    for (; phase && count < COUNT_OF(names); phase = phase->outer)
+        names[count++] = phase->begin->name;
+    while (count-- > 0)
+        buffer_printf(out, "%s%s", names[count], count > 0 ? " > " : "");
+}
+
 void draw_phases(const struct view *view, struct screen *screen)
 {
-    const struct mark *marks = view->watched->history.run->marks.items, *shown[MOST_PHASES];
+    const char *shown[MOST_PHASES];
     struct buffer text = {0};
     size_t count = 0;
 
     /* Ranks and threads mostly are in phases of the same names. */
-    ARRAY_EACH(id, &view->moment.phases) {
-        bool is_new = count < MOST_PHASES;
+    ARRAY_EACH(phase, &view->moment.phases) {
+        bool is_new = !phase->has_inner && count < MOST_PHASES;
+
         for (size_t i = 0; i < count; i++)
-            is_new &= shown[i]->name != marks[*id].name;
-        if (is_new)
-            shown[count++] = &marks[*id];
+            is_new &= shown[i] != phase->begin->name;
+        if (!is_new)
+            continue;
+        buffer_puts(&text, count > 0 ? ", " : "");
+        say_phase(&text, phase);
+        buffer_printf(&text, " (%s)",
+                      units_duration(view->moment.time_ns - phase->begin->time_ns).text);
+        shown[count++] = phase->begin->name;
     }
-    for (size_t i = 0; i < count; i++)
-        buffer_printf(&text, "%s%s (%s)", i > 0 ? ", " : "", shown[i]->name,
-                      units_duration(view->moment.time_ns - shown[i]->time_ns).text);
     if (count > 0)
         screen_put_note(screen, INK_FAINT, "Phase", buffer_text(&text), 1);
     screen->texts.failed |= text.failed;

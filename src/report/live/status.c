@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/discard.h"
+#include "model/phase_spans.h"
 #include "report/live/wait_words.h"
 
 #define LEAST_RATE_NS (500 * NS_PER_MS)
@@ -20,6 +21,11 @@ struct live_process {
     struct thread_wait wait; /* its latest; it lasts if it is WAIT_OPEN */
 };
 
+struct open_phase {
+    uint64_t sequence;
+    char name[NAME_BYTES];
+};
+
 struct status {
     struct run_writer writer;
     struct run_writer_ops ops;
@@ -30,7 +36,7 @@ struct status {
     struct point latest[METRIC_COUNT]; /* of the tree */
     struct point counted_cpu;
     double cores;
-    char phase[NAME_BYTES];
+    ARRAY(struct open_phase) phases; /* by start */
 };
 
 static struct status *status_of(struct run_writer *writer)
@@ -108,10 +114,21 @@ static void take_wait(struct run_writer *writer, const struct thread_wait *wait)
 static void take_mark(struct run_writer *writer, const struct mark *mark)
 {
     struct status *status = status_of(writer);
+    struct open_phase begun = {phase_sequence_key(mark, mark->sequence)};
+    size_t kept = 0;
 
-    if (mark->kind != MARK_INSTANT)
-        snprintf(status->phase, sizeof(status->phase), "%s",
-                 mark->kind == MARK_PHASE ? mark->name : "");
+    if (mark->kind == MARK_INSTANT)
+        return;
+    ARRAY_EACH(phase, &status->phases)
+        if (phase->sequence != begun.sequence)
+            status->phases.items[kept++] = *phase;
+    status->phases.count = kept;
+    if (mark->kind != MARK_PHASE)
+        return;
+    snprintf(begun.name, sizeof(begun.name), "%s", mark->name);
+    /* Without the memory for it, the line goes without the phase. */
+    if (!ARRAY_PUSH(&status->phases, begun))
+        status->phases.count = 0;
 }
 
 static void take_outcome(struct run_writer *writer, const struct outcome *outcome)
@@ -153,6 +170,7 @@ void status_free(struct status *status)
         free((void *)(uintptr_t)entry->value);
     map_free(&status->processes);
     map_free(&status->metrics);
+    ARRAY_FREE(&status->phases);
     writer_release(&status->writer);
     free(status);
 }
@@ -240,7 +258,8 @@ static void say_parts(struct buffer *parts, const struct status *status)
         buffer_puts(&parts[PART_MEMORY], units_bytes(latest[METRIC_MEMORY].value).text);
     if (!isnan(latest[METRIC_GPU_UTILIZATION].value))
         buffer_printf(&parts[PART_GPU], "GPU %.0f%%", latest[METRIC_GPU_UTILIZATION].value);
-    buffer_puts(&parts[PART_PHASE], status->phase);
+    if (status->phases.count > 0)
+        buffer_puts(&parts[PART_PHASE], status->phases.items[status->phases.count - 1].name);
     if (latest[METRIC_PROCESSES].value > 1)
         buffer_printf(&parts[PART_PROCESSES], "%s processes",
                       units_number(latest[METRIC_PROCESSES].value).text);
