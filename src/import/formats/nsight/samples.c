@@ -53,8 +53,8 @@ static void add_sample(void *context, const struct database_row *row)
         sample.stack =
             writer_stack(nsight->out, NO_ID, writer_frame(nsight->out, "[unknown]", NULL));
     sample.event = writer_event(nsight->out, "samples", NULL);
-    sample.program = owner == NO_ID ? NULL : nsight->trace.owners.items[owner].name;
-    writer_stack_sample(nsight->out, &sample);
+    nsight->trace.failed |=
+        !ARRAY_PUSH(&nsight->trace.cpu_samples, (struct trace_cpu_sample){sample, NO_ID, owner});
     nsight->event_count++;
 }
 

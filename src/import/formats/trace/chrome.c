@@ -324,8 +324,8 @@ static int read_trace(struct input *in, struct run_writer *out, struct error *er
     int rc = size < 0 ? (int)size : json_read(in, &reader.batch.json, err);
 
     rc = rc < 0 ? rc : check_losses(&reader);
+    rc = rc < 0 ? rc : chrome_finish_samples(&reader.samples, err);
     rc = rc < 0 ? rc : trace_write(&reader.trace, out, err);
-    rc = rc < 0 ? rc : chrome_write_samples(&reader.samples, err);
     chrome_samples_release(&reader.samples);
     chrome_batch_release(&reader.batch);
     chrome_slicer_free(reader.slicer);

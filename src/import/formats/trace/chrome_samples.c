@@ -10,6 +10,7 @@
 struct chrome_profile {
     struct v8_samples v8;
     int64_t start_ns;
+    int64_t elapsed_ns, earliest_ns, latest_ns; /* of its samples, from the start */
     uint32_t owner;
 };
 
@@ -68,11 +69,21 @@ static struct chrome_profile *find_profile(struct chrome_samples *samples,
     const uint64_t *index = map_ensure(&samples->profile_by_id, key, samples->profiles.count);
     struct chrome_profile blank = {{samples->in, samples->out},
                                    known_or(event->time_ns, 0),
-                                   trace_owner(samples->trace, false, event->pid)};
+                                   .owner = trace_owner(samples->trace, false, event->pid)};
 
     return !index || (*index == samples->profiles.count && !ARRAY_PUSH(&samples->profiles, blank))
                ? NULL
                : &samples->profiles.items[*index];
+}
+
+static int add_delta(struct chrome_profile *profile, int64_t delta_ns, struct error *err)
+{
+    if (delta_ns >= -V8_LONGEST_DELTA_NS && delta_ns <= V8_LONGEST_DELTA_NS)
+        profile->elapsed_ns = CLAMP(profile->elapsed_ns + delta_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+    if (profile->v8.deltas_ns.count == 0 || profile->elapsed_ns < profile->earliest_ns)
+        profile->earliest_ns = MAX(profile->elapsed_ns, 0);
+    profile->latest_ns = MAX(profile->latest_ns, profile->elapsed_ns);
+    return v8_add_delta(&profile->v8, delta_ns, err);
 }
 
 static int add_chunk(struct chrome_samples *samples, const struct chrome_event *event,
@@ -94,7 +105,7 @@ static int add_chunk(struct chrome_samples *samples, const struct chrome_event *
     for (const char *id; (id = chrome_list_next(&ids));)
         rc = rc < 0 ? rc : v8_add_sample(&profile->v8, fixed_of(id, 0), err);
     for (const char *delta; (delta = chrome_list_next(&deltas));)
-        rc = rc < 0 ? rc : v8_add_delta(&profile->v8, fixed_of(delta, 3), err);
+        rc = rc < 0 ? rc : add_delta(profile, fixed_of(delta, 3), err);
     return rc;
 }
 
@@ -170,12 +181,18 @@ static bool make_stack(struct chrome_samples *samples, uint32_t place, id_array 
     return true;
 }
 
-static const char *program_of(const struct trace *trace, uint32_t owner)
+static int write_profile(struct trace *trace, struct chrome_profile *profile, struct error *err)
 {
-    return owner == NO_ID ? NULL : trace->owners.items[owner].name;
+    struct v8_span span = {profile->start_ns, UNKNOWN, trace_owner_name(trace, profile->owner)};
+
+    if (profile->v8.deltas_ns.count > 0 &&
+        !(ARRAY_PUSH(&trace->profile_times, known_sum(span.start_ns, profile->earliest_ns)) &&
+          ARRAY_PUSH(&trace->profile_times, known_sum(span.start_ns, profile->latest_ns))))
+        return error_no_memory(err);
+    return v8_write_samples(&profile->v8, span, err);
 }
 
-int chrome_write_samples(struct chrome_samples *samples, struct error *err)
+int chrome_finish_samples(struct chrome_samples *samples, struct error *err)
 {
     id_array path = {0};
     int rc = 0;
@@ -187,16 +204,10 @@ int chrome_write_samples(struct chrome_samples *samples, struct error *err)
         }
         if (pending->frame != NO_ID)
             pending->sample.stack = samples->frames.items[pending->frame].stack;
-        pending->sample.program = program_of(samples->trace, pending->owner);
-        writer_stack_sample(samples->out, &pending->sample);
     }
     ARRAY_FREE(&path);
-    ARRAY_EACH(profile, &samples->profiles) {
-        struct v8_span span = {profile->start_ns, UNKNOWN,
-                               program_of(samples->trace, profile->owner)};
-
-        rc = rc < 0 ? rc : v8_write_samples(&profile->v8, span, err);
-    }
+    ARRAY_EACH(profile, &samples->profiles)
+        rc = rc < 0 ? rc : write_profile(samples->trace, profile, err);
     if (samples->unread_count > 0)
         job_warn(samples->in->job,
                  "Left out %s of the CPU samples in %s: expected a stack in \"sf\" or \"stack\", "

@@ -26,7 +26,8 @@ int chrome_add_samples(struct chrome_samples *samples, const struct chrome_event
 int chrome_add_frame(struct chrome_samples *samples, struct trace_id id,
                      const struct chrome_event *frame, struct error *err);
 
-int chrome_write_samples(struct chrome_samples *samples, struct error *err);
+/* Before trace_write. */
+int chrome_finish_samples(struct chrome_samples *samples, struct error *err);
 void chrome_samples_release(struct chrome_samples *samples);
 
 #endif

@@ -270,7 +270,8 @@ static void read_backtrace(struct fxt_reader *fxt, uint64_t header)
         sample.stack = writer_stack(fxt->out, sample.stack, writer_frame(fxt->out, name, NULL));
     }
     sample.event = writer_event(fxt->out, "samples", NULL);
-    writer_stack_sample(fxt->out, &sample);
+    fxt->trace.failed |=
+        !ARRAY_PUSH(&fxt->trace.cpu_samples, (struct trace_cpu_sample){sample, NO_ID, NO_ID});
 }
 
 static void read_metadata(struct fxt_reader *fxt, uint64_t header)

@@ -55,6 +55,8 @@ static void each_time(struct checking *checking, time_visitor *visit)
     ARRAY_EACH(sample, &trace->cpu_samples)
         if (known(sample->sample.time_ns))
             visit(checking, sample->sample.time_ns);
+    ARRAY_EACH(time_ns, &trace->profile_times)
+        visit(checking, *time_ns);
     ARRAY_EACH(counter, &trace->counters) {
         struct readings_cursor cursor = readings_begin(&counter->readings);
 
@@ -287,6 +289,17 @@ static bool believe_time(struct checking *checking, int64_t time_ns)
     return is_believed;
 }
 
+static bool believe_sample(struct checking *checking, int64_t time_ns)
+{
+    struct trace *trace = checking->trace;
+
+    if (!believe_time(checking, time_ns))
+        return false;
+    trace->first_sample_ns = MIN(known_or(trace->first_sample_ns, time_ns), time_ns);
+    trace->last_sample_ns = MAX(trace->last_sample_ns, time_ns);
+    return true;
+}
+
 static void filter_readings(struct checking *checking, struct readings *readings)
 {
     struct readings_cursor cursor = readings_begin(readings);
@@ -313,9 +326,11 @@ static void filter_points(struct checking *checking)
             trace->gpu_samples.items[sample_count++] = *sample;
     trace->gpu_samples.count = sample_count;
     ARRAY_EACH(sample, &trace->cpu_samples)
-        if (!known(sample->sample.time_ns) || believe_time(checking, sample->sample.time_ns))
+        if (!known(sample->sample.time_ns) || believe_sample(checking, sample->sample.time_ns))
             trace->cpu_samples.items[stack_count++] = *sample;
     trace->cpu_samples.count = stack_count;
+    ARRAY_EACH(time_ns, &trace->profile_times)
+        believe_sample(checking, *time_ns);
     ARRAY_EACH(counter, &trace->counters)
         filter_readings(checking, &counter->readings);
 }

@@ -23,7 +23,9 @@ struct trace trace_new(const struct input *in)
                           .epoch_ns = UNKNOWN,
                           .start_ns = UNKNOWN,
                           .end_ns = UNKNOWN,
-                          .last_ns = UNKNOWN};
+                          .last_ns = UNKNOWN,
+                          .first_sample_ns = UNKNOWN,
+                          .last_sample_ns = UNKNOWN};
 }
 
 void trace_release(struct trace *trace)
@@ -40,6 +42,7 @@ void trace_release(struct trace *trace)
     ARRAY_FREE(&trace->counters);
     ARRAY_FREE(&trace->gpu_samples);
     ARRAY_FREE(&trace->cpu_samples);
+    ARRAY_FREE(&trace->profile_times);
     ARRAY_FREE(&trace->stated_tasks);
     ARRAY_FREE(&trace->marks);
     map_free(&trace->owner_by_id);

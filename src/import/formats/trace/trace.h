@@ -63,7 +63,7 @@ struct trace_gpu_sample {
     bool in_magma;
 };
 
-/* Until it is written, its `stack` may be unknown, and `frame` the reader's way to it. */
+/* Until trace_write, its `stack` may be unknown, and `frame` the reader's way to it. */
 struct trace_cpu_sample {
     struct stack_sample sample;
     uint32_t frame, owner;
@@ -86,7 +86,8 @@ struct trace {
     ARRAY(struct trace_async_half) async_halves;
     ARRAY(struct trace_counter) counters;
     ARRAY(struct trace_gpu_sample) gpu_samples;
-    ARRAY(struct trace_cpu_sample) cpu_samples; /* which the reader writes, after trace_write */
+    ARRAY(struct trace_cpu_sample) cpu_samples;
+    ARRAY(int64_t) profile_times; /* the first and last of samples that the reader wrote itself */
     ARRAY(struct trace_stated_task) stated_tasks;
     ARRAY(struct mark) marks;
     struct map owner_by_id, lane_by_id, counter_by_name, chain_by_id;
@@ -99,7 +100,8 @@ struct trace {
     int64_t impossible_count; /* of readings */
 
     /* Once writing has begun. */
-    int64_t last_ns;      /* of any event */
+    int64_t last_ns;                         /* of any event */
+    int64_t first_sample_ns, last_sample_ns; /* of the CPU, or UNKNOWN */
     uint32_t host, place; /* tracks; the owners are under the latter, which may be a rank's */
 };
 
@@ -130,6 +132,11 @@ uint32_t trace_lane(struct trace *trace, uint32_t owner, struct trace_id id);
 /* For ids that mean something only within a scope, such as the streams of one process. */
 uint32_t trace_lane_of(struct trace *trace, uint32_t owner, uint64_t scope, struct trace_id id);
 uint32_t trace_thread(struct trace *trace, struct trace_id pid, struct trace_id tid);
+
+static inline const char *trace_owner_name(const struct trace *trace, uint32_t owner)
+{
+    return owner == NO_ID ? NULL : trace->owners.items[owner].name;
+}
 
 void trace_name_process(struct trace *trace, struct trace_id pid, const char *name);
 void trace_name_thread(struct trace *trace, struct trace_id pid, struct trace_id tid,

@@ -186,6 +186,22 @@ static void write_stated_tasks(struct trace_writer *writer)
     map_free(&task_by_id);
 }
 
+/* The run reaches as far as they do, since views leave out what lies outside it. */
+static void write_cpu_samples(struct trace_writer *writer)
+{
+    struct trace *trace = writer->trace;
+    struct outcome *outcome = &writer->outcome;
+
+    ARRAY_EACH(pending, &trace->cpu_samples) {
+        pending->sample.program = trace_owner_name(trace, pending->owner);
+        writer_stack_sample(writer->out, &pending->sample);
+    }
+    if (known(outcome->start_ns) && known(trace->first_sample_ns)) {
+        outcome->start_ns = MIN(outcome->start_ns, trace->first_sample_ns);
+        outcome->end_ns = MAX(outcome->end_ns, trace->last_sample_ns);
+    }
+}
+
 static void write_outcome(struct trace_writer *writer)
 {
     struct outcome *outcome = &writer->outcome;
@@ -216,6 +232,7 @@ int trace_write(struct trace *trace, struct run_writer *out, struct error *err)
     trace_write_counters(trace, out);
     ARRAY_EACH(mark, &trace->marks)
         writer_mark(out, mark);
+    write_cpu_samples(&writer);
     write_outcome(&writer);
     ARRAY_FREE(&writer.enclosing);
     ARRAY_FREE(&writer.calls);
