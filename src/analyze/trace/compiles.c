@@ -28,6 +28,14 @@ static bool is_compile(const struct task *task)
            strcmp(task->name, "ExecuteCompiler") == 0;
 }
 
+bool run_has_compiles(const struct run *run)
+{
+    ARRAY_EACH(task, &run->tasks)
+        if (is_compile(task))
+            return true;
+    return false;
+}
+
 static bool is_system_header(const char *path)
 {
     static const char *const places[] = {"/usr/include/", "/include/c++/", "/lib/clang/",

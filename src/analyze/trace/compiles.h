@@ -1,5 +1,4 @@
-/* What clang's traces say of a whole build: the source files, headers and templates that cost most.
- */
+/* The source files, headers and templates that cost a build most, by clang's traces of it. */
 #ifndef RUNCHART_ANALYZE_TRACE_COMPILES_H
 #define RUNCHART_ANALYZE_TRACE_COMPILES_H
 
@@ -31,6 +30,8 @@ struct compiles {
     compiled_array costliest[COMPILED_KIND_COUNT]; /* up to TOP_COUNT, largest first */
     struct pool names;
 };
+
+bool run_has_compiles(const struct run *run);
 
 /* Zero or -ENOMEM; free it in either case. */
 int compiles_add_up(const struct run *run, struct compiles *out);

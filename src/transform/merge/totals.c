@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/trace/compiles.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -133,6 +134,9 @@ static void check_overlap(struct merger *merger)
     }
     int64_t apart_ns = known_sum(last_to_start->outcome.start_ns, -first_to_end->outcome.end_ns);
     if (apart_ns <= NS_PER_S || first_to_end->part == last_to_start->part)
+        return;
+    /* The compiles of one build do follow each other. */
+    if (run_has_compiles(first_to_end->part->run) && run_has_compiles(last_to_start->part->run))
         return;
     writer_warn(merger->out, "%s starts %s after %s ends. %s", last_to_start->part->name,
                 units_duration(apart_ns).text, first_to_end->part->name,
