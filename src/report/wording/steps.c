@@ -106,12 +106,12 @@ void word_top_kernels(struct buffer *text, struct buffer *advice, const struct s
     const struct gpu_window *whole = &finding->loop.loop->whole;
     const struct kernel_total *first = gpu_top_compute_kernel(gpu, NULL), *kernel = first;
 
-    buffer_puts(text, "The largest shares of the busy time of ");
+    buffer_puts(text, "The costliest kernels of ");
     say_gpu(text, summary, gpu);
     for (int named = 0; kernel && named < MOST_NAMED; named++) {
         const struct kernel_total *next = gpu_top_compute_kernel(gpu, kernel);
 
-        buffer_puts(text, named == 0 ? " go to " : next && named + 1 < MOST_NAMED ? ", " : " and ");
+        buffer_puts(text, named == 0 ? " are " : next && named + 1 < MOST_NAMED ? ", " : " and ");
         say_top_kernel(text, gpu, kernel);
         kernel = next;
     }

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-    KERNEL_WIDTH = 64
+    KERNEL_WIDTH = 40
 };
 
 void say_kernel_name(struct buffer *text, const char *name)
@@ -47,7 +47,7 @@ void say_top_kernel(struct buffer *text, const struct gpu_totals *gpu,
     buffer_printf(text, " (%.0f%%",
                   fmin(100 * (double)kernel->total_ns / (double)MAX(gpu->busy_ns, 1), 100));
     if (kernel->operator_name)
-        buffer_printf(text, ", launched %sby `%s`",
+        buffer_printf(text, ", %sfrom `%s`",
                       kernel->operator_ns < kernel->total_ns - kernel->total_ns / 10 ? "mainly "
                                                                                      : "",
                       kernel->operator_name);

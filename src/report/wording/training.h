@@ -10,7 +10,7 @@ void say_kernel_name(struct buffer *text, const char *name);
 /* The same without the arguments of its template either, and between backticks. */
 void say_kernel(struct buffer *text, const char *name);
 
-/* "`gemm` (41%, launched by `aten::mm`)" */
+/* "`gemm` (41%, from `aten::mm`)" */
 void say_top_kernel(struct buffer *text, const struct gpu_totals *gpu,
                     const struct kernel_total *kernel);
 

@@ -1,19 +1,14 @@
 /* A trace in a summary: the tables of its steps, its kernels, and what its compiles cost. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "report/text/summary/cells.h"
 #include "report/text/summary/parts.h"
 #include "report/wording/training.h"
 
 enum {
     OPERATOR_WIDTH = 32
 };
-
-static void length_cell(struct table *table, int64_t ns)
-{
-    table_cell(table, known(ns) ? units_duration(ns).text : "");
-}
 
 static void share_cell(struct table *table, int64_t part_ns, int64_t whole_ns)
 {
@@ -26,12 +21,12 @@ static void add_times(struct table *table, const struct training_loop *loop,
 {
     bool communicates = loop->whole.time.communication_ns > 0;
 
-    length_cell(table, gpu_window_ns(window));
-    length_cell(table, window->time.compute_ns);
-    length_cell(table, communicates ? window->time.communication_ns : UNKNOWN);
-    length_cell(table, communicates ? window->time.exposed_ns : UNKNOWN);
-    length_cell(table, window->time.copy_ns);
-    length_cell(table, window->time.idle_ns);
+    duration_cell(table, gpu_window_ns(window));
+    duration_cell(table, window->time.compute_ns);
+    duration_cell(table, communicates ? window->time.communication_ns : UNKNOWN);
+    duration_cell(table, communicates ? window->time.exposed_ns : UNKNOWN);
+    duration_cell(table, window->time.copy_ns);
+    duration_cell(table, window->time.idle_ns);
 }
 
 static void set_time_titles(struct table *table, const char *first)
@@ -98,7 +93,7 @@ void summary_fill_kernels(struct table *table, const struct summary *summary, si
 
         say_kernel_name(&table->cells, kernel->name);
         table_cell(table, "");
-        length_cell(table, kernel->total_ns);
+        duration_cell(table, kernel->total_ns);
         share_cell(table, kernel->total_ns, busiest->busy_ns);
         table_cell(table, units_count(kernel->count).text);
         text_append_fitted(&table->cells, kernel->operator_name ? kernel->operator_name : "",
@@ -120,7 +115,7 @@ static void fill_compiled(struct table *table, const struct compiles *compiles,
         const struct compiled *entry = &compiles->costliest[kind].items[i];
 
         table_cell(table, entry->name);
-        length_cell(table, entry->total_ns);
+        duration_cell(table, entry->total_ns);
         share_cell(table, entry->total_ns, compiles->total_ns);
         table_cell(table, kind == COMPILED_TEMPLATE ? units_count(entry->count).text : "");
         table_cell(table, is_build && !is_source ? units_count(entry->compile_count).text : "");
