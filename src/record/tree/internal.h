@@ -22,6 +22,11 @@ struct account {
     struct usage counted;   /* its present share of the tree's total */
 };
 
+struct process_state {
+    const struct process_state_type *type;
+    void *data;
+};
+
 /* A process with what only the tree knows of it. */
 struct node {
     struct process process;
@@ -34,7 +39,7 @@ struct node {
     bool may_exec_unseen; /* was seen only as a young fork, as every process is before its exec */
     int64_t earlier_peak_bytes; /* of its present program, from before the recording; or 0 */
     bool peak_is_final;
-    struct process_state *states;
+    ARRAY(struct process_state) states;
 };
 
 static inline struct node *node_of(const struct process *process)

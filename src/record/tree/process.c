@@ -1,11 +1,5 @@
 #include "record/tree/internal.h"
 
-struct process_state {
-    const struct process_state_type *type;
-    struct process_state *next;
-    max_align_t data[];
-};
-
 void process_follow(struct process *process, enum following following)
 {
     process->followed = following != FOLLOW_NOTHING;
@@ -47,51 +41,56 @@ bool process_peak_is_final(const struct process *process)
     return node_of(process)->peak_is_final;
 }
 
+static struct process_state *find_state(const struct process *process,
+                                        const struct process_state_type *type)
+{
+    ARRAY_EACH(state, &node_of(process)->states)
+        if (state->type == type)
+            return state;
+    return NULL;
+}
+
 void *process_state(const struct process *process, const struct process_state_type *type)
 {
-    for (struct process_state *state = node_of(process)->states; state; state = state->next)
-        if (state->type == type)
-            return state->data;
-    return NULL;
+    const struct process_state *state = find_state(process, type);
+
+    return state ? state->data : NULL;
 }
 
 void *process_ensure_state(struct process *process, const struct process_state_type *type)
 {
-    void *existing = process_state(process, type);
+    void *data = process_state(process, type);
 
-    if (existing)
-        return existing;
-    struct process_state *state = calloc(1, sizeof(*state) + type->size);
-    if (!state)
-        return NULL;
-    state->type = type;
-    state->next = node_of(process)->states;
-    node_of(process)->states = state;
-    return state->data;
+    if (data)
+        return data;
+    data = calloc(1, type->size);
+    if (data && ARRAY_PUSH(&node_of(process)->states, (struct process_state){type, data}))
+        return data;
+    free(data);
+    return NULL;
 }
 
-static void drop(struct process_state **link)
+static void drop(struct process *process, struct process_state *place)
 {
-    struct process_state *state = *link;
+    struct process_state state = *place;
 
-    *link = state->next;
-    if (state->type->release)
-        state->type->release(state->data);
-    free(state);
+    *place = node_of(process)->states.items[--node_of(process)->states.count];
+    if (state.type->release)
+        state.type->release(state.data);
+    free(state.data);
 }
 
 void process_drop_state(struct process *process, const struct process_state_type *type)
 {
-    struct process_state **link = &node_of(process)->states;
+    struct process_state *state = find_state(process, type);
 
-    while (*link && (*link)->type != type)
-        link = &(*link)->next;
-    if (*link)
-        drop(link);
+    if (state)
+        drop(process, state);
 }
 
 void process_drop_all_states(struct process *process)
 {
-    while (node_of(process)->states)
-        drop(&node_of(process)->states);
+    while (node_of(process)->states.count > 0)
+        drop(process, node_of(process)->states.items);
+    ARRAY_FREE(&node_of(process)->states);
 }

@@ -270,30 +270,61 @@ static void find_server(struct search *search, struct holder *out)
             (struct remembered_holder){key, clock_now_ns() + (out->pid ? 30 : 1) * NS_PER_S, *out};
 }
 
+static uint64_t key_for(const struct wanted_file *wanted, pid_t pid, bool for_its_children)
+{
+    return hash_bytes(wanted->link, strlen(wanted->link)) ^
+           hash_number(map_pair_key((uint32_t)pid, wanted->holding * 2 + for_its_children));
+}
+
+static bool recall(struct search *search, uint64_t key, struct holder *out)
+{
+    const struct remembered_holder *slot = slot_for(search->holders, key);
+
+    if (slot->key != key || clock_now_ns() >= slot->until_ns || !still_holds(search, &slot->holder))
+        return false;
+    *out = slot->holder;
+    return true;
+}
+
+static void search_anew(struct search *search, uint64_t key, struct holder *out)
+{
+    visit_relatives(search, out->also_asker);
+    if (search->count > 0)
+        choose(search, out);
+    else if (!out->also_asker && search->wanted->service)
+        find_server(search, out);
+    else if (!out->also_asker)
+        search_machine(search, out);
+    if (search->wanted->holding == HOLDS_LOCK && out->pid != 0)
+        prefer_lock_taker(search, out);
+
+    bool may_change = search->count > 1 || out->also_asker || out->pid == 0;
+    int64_t valid_ns = out->provisional ? YOUNG_NS / 2 : (may_change ? 1 : 10) * NS_PER_S;
+    *slot_for(search->holders, key) =
+        (struct remembered_holder){key, clock_now_ns() + valid_ns, *out};
+}
+
 struct holder holders_find(struct holders *holders, struct process *asker,
                            const struct wanted_file *wanted)
 {
-    uint64_t key = hash_bytes(wanted->link, strlen(wanted->link)) ^
-                   hash_number(map_pair_key((uint32_t)asker->pid, wanted->holding));
-    struct remembered_holder *slot = slot_for(holders, key);
+    uint64_t own_key = key_for(wanted, asker->pid, false);
     struct search search = {holders, wanted, asker};
     struct holder holder = {0};
+    bool is_lock = wanted->holding == HOLDS_LOCK;
 
-    if (slot->key == key && clock_now_ns() < slot->until_ns && still_holds(&search, &slot->holder))
-        return slot->holder;
-    holder.also_asker = wanted->holding != HOLDS_LOCK && held_by(&search, asker->pid) >= 0;
-    visit_relatives(&search, holder.also_asker);
-    if (search.count > 0)
-        choose(&search, &holder);
-    else if (!holder.also_asker && wanted->service)
-        find_server(&search, &holder);
-    else if (!holder.also_asker)
-        search_machine(&search, &holder);
-    if (wanted->holding == HOLDS_LOCK && holder.pid != 0)
-        prefer_lock_taker(&search, &holder);
-
-    bool may_change = search.count > 1 || holder.also_asker || holder.pid == 0;
-    int64_t valid_ns = holder.provisional ? YOUNG_NS / 2 : (may_change ? 1 : 10) * NS_PER_S;
-    *slot = (struct remembered_holder){key, clock_now_ns() + valid_ns, holder};
+    if (recall(&search, own_key, &holder))
+        return holder;
+    holder.also_asker = !is_lock && held_by(&search, asker->pid) >= 0;
+    if (is_lock || holder.also_asker || asker->first_child || !asker->parent) {
+        search_anew(&search, own_key, &holder);
+        return holder;
+    }
+    /* The workers of a pool all wait at one pipe, and need only one search among them. */
+    uint64_t shared_key = key_for(wanted, asker->parent->pid, true);
+    if (!recall(&search, shared_key, &holder))
+        search_anew(&search, shared_key, &holder);
+    int64_t until_ns = slot_for(holders, shared_key)->until_ns;
+    if (slot_for(holders, own_key) != slot_for(holders, shared_key))
+        *slot_for(holders, own_key) = (struct remembered_holder){own_key, until_ns, holder};
     return holder;
 }
