@@ -15,6 +15,7 @@ import sys
 import pytest
 from harness import RUNCHART, program, run
 from recording import facts, recorder, series, started, wait_until
+from tiers import in_namespace
 
 PYTHON = [sys.executable, "-S", "-c"]
 QUERY = """select t.name, o.name other, w.* from waits w join tasks t on t.id = w.task_id
@@ -111,6 +112,14 @@ subprocess.Popen(["sleep", "99"], stdin=first.stdout)
 first.stdout.close()
 first.wait()"""
     assert seen([*PYTHON, script], name="yes", other="sleep")["kind"] == "pipe_write"
+
+
+def test_every_worker_of_a_pool_names_the_holder_of_their_pipe():
+    def named():
+        return {w["task_id"] for w in waits() if w["other_task_id"] == 0}
+
+    with recorder("--", program("stress"), "sleepers", 60):
+        wait_until(lambda: len(named()) == 60)
 
 
 def test_a_lock_is_named_without_its_secret():
@@ -232,3 +241,19 @@ def test_env_says_why_some_waits_cannot_be_named(refused, reason):
     argv = [*refusing(refused), "env", "--python", "true"]
     assert reason in json.loads(subprocess.check_output([*argv, "--json"]))["waits"]["reason"]
     assert reason in subprocess.check_output(argv, text=True).split("waits")[-1]
+
+
+def test_where_yama_hides_the_calls_a_wait_has_its_kind_and_the_recording_says_why():
+    """A file stands in for the setting, which belongs to the whole machine."""
+    kernel, query = "/proc/sys/kernel", "select kind from waits"
+    in_namespace(f"""
+        mount -t tmpfs none {kernel}; mkdir {kernel}/yama; echo 3 >{kernel}/yama/ptrace_scope
+        {RUNCHART} env --json --python true >env.json
+        {RUNCHART} record -q -o run.runchart -- sleep 99 &
+        until {RUNCHART} sql --csv run.runchart "{query}" 2>&1 | grep -q timer; do sleep 0.1; done
+        kill $!; wait $! || :""")
+    reason = "kernel.yama.ptrace_scope is 3"
+    assert facts()["waits"] == reason
+    assert {w["timeout_s"] for w in waits()} == {None}
+    with open("env.json") as answer:
+        assert json.load(answer)["waits"] == {"available": False, "reason": reason}

@@ -21,6 +21,15 @@ static struct path path_of(pid_t pid, const char *file)
     return path;
 }
 
+bool procfs_shows_own_namespace(void)
+{
+    char self[32] = "";
+    int64_t pid;
+
+    return readlink("/proc/self", self, sizeof(self) - 1) > 0 && parse_int(self, &pid) &&
+           pid == getpid();
+}
+
 ssize_t procfs_read(int proc, pid_t pid, const char *file, char *text, size_t capacity)
 {
     return file_read_small(proc, path_of(pid, file).text, text, capacity);

@@ -53,6 +53,9 @@ struct proc_rollup {
     int64_t private_bytes;
 };
 
+/* After `unshare --pid`, /proc may still show another namespace's processes. */
+bool procfs_shows_own_namespace(void);
+
 ssize_t procfs_read(int proc, pid_t pid, const char *file, char *text, size_t capacity);
 
 bool procfs_parse_stat(const char *text, struct proc_stat *out);

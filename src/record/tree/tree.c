@@ -14,16 +14,12 @@ static void open_proc(struct tree *tree)
 {
 #ifndef RUNCHART_POSIX
     const char *root = tree->session->options->proc_root;
-    char self[32] = "";
-    int64_t pid = 0;
 
     tree->proc = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     tree->real_proc = strcmp(root, "/proc") == 0;
     if (!tree->real_proc)
         return;
-    /* After `unshare --pid`, /proc may still show another namespace's processes. */
-    if (readlinkat(tree->proc, "self", self, sizeof(self) - 1) < 0 || !parse_int(self, &pid) ||
-        pid != getpid())
+    if (!procfs_shows_own_namespace())
         file_close(&tree->proc);
     else
         tree->has_io = faccessat(tree->proc, "self/io", F_OK, 0) == 0;

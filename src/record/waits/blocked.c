@@ -16,13 +16,22 @@ enum {
     WAIT_FOR_PIDFD = 3,
 };
 
-const char *blocked_why_hidden(void)
+static int64_t yama_scope(void)
 {
     int64_t scope = 0;
 
+    file_read_int(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope);
+    return scope;
+}
+
+const char *blocked_why_hidden(void)
+{
+    int64_t scope = yama_scope();
+
+    if (!procfs_shows_own_namespace())
+        return "/proc does not show this namespace's processes";
     if (access("/proc/self/syscall", F_OK) < 0)
         return "this kernel or sandbox has no /proc/PID/syscall";
-    file_read_int(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope);
     if (scope >= 3)
         return "kernel.yama.ptrace_scope is 3";
     return scope == 2 && geteuid() != 0 ? "kernel.yama.ptrace_scope is 2" : NULL;
@@ -39,6 +48,8 @@ const char *blocked_why_limited(void)
         return "the kernel does not answer sock_diag, which hides the other end of a socket";
     if (access("/proc/self/schedstat", F_OK) < 0)
         return "this kernel has no /proc/PID/schedstat, which hides the wait for a core";
+    if (yama_scope() == 1 && geteuid() != 0)
+        return "kernel.yama.ptrace_scope is 1, which hides the calls under --pid and --system";
     return NULL;
 }
 

@@ -9,7 +9,10 @@
 #include "base/parse.h"
 #include "base/unknown.h"
 
-#define CALL(name, ...) {SYS_##name, #name, __VA_ARGS__}
+#define CALL(name, ...)                \
+    {                                  \
+        SYS_##name, #name, __VA_ARGS__ \
+    }
 
 static const struct call_layout layouts[] = {
     CALL(futex, CALL_FUTEX, .time_format = TIME_TIMESPEC, .time = 3),
@@ -78,8 +81,8 @@ static const struct call_layout layouts[] = {
     CALL(munmap, CALL_OTHER),
     CALL(mprotect, CALL_OTHER),
     CALL(madvise, CALL_OTHER),
-    CALL(exit_group, CALL_OTHER),
-#ifdef SYS_poll /* The calls that arm64 and later architectures do without. */
+    CALL(exit_group, CALL_RUNNING), /* which says nothing of how it waited before */
+#ifdef SYS_poll                     /* The calls that arm64 and later architectures do without. */
     CALL(poll, CALL_POLL, .time_format = TIME_MILLISECONDS, .time = 2),
     CALL(select, CALL_SELECT, .time_format = TIME_TIMEVAL, .time = 4),
     CALL(epoll_wait, CALL_EPOLL, .time_format = TIME_MILLISECONDS, .time = 3),

@@ -91,6 +91,8 @@ void kernel_state_explain(const struct question *question, struct blocked *out)
     snprintf(file, sizeof(file), "task/%d/wchan", call->tid);
     if (procfs_read(proc, call->pid, file, channel, sizeof(channel)) <= 0)
         channel[0] = '\0';
+    /* Since Linux 6.12 a thread may stay queued after it has gone to sleep, without a channel. */
+    out->ask_again |= strcmp(channel, "0") == 0;
     out->kind = state == 'T' ? WAIT_STOPPED : channel_kind(channel);
     if (out->kind == WAIT_UNKNOWN && state == 'D')
         out->kind = uninterruptible_kind(question);
