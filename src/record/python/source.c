@@ -22,6 +22,7 @@ struct python {
     struct session *session;
     struct python_sampler *sampler;
     bool is_running, has_failed;
+    int64_t offered_cpu_ns; /* of the tree, when it was last gone through */
 };
 
 /* A process has this once it has been offered to the sampler. */
@@ -98,6 +99,12 @@ static void python_process(void *state, enum process_event event, struct process
 
 static void offer_due(struct python *python)
 {
+    int64_t tree_cpu_ns = account_total(python->session->tree).cpu_ns;
+
+    /* A thousand sleepers need not be gone through at every tick. */
+    if (tree_cpu_ns > 0 && tree_cpu_ns == python->offered_cpu_ns)
+        return;
+    python->offered_cpu_ns = tree_cpu_ns;
     TREE_EACH(process, python->session->tree) {
         const struct offered *offered = process_state(process, &offered_state);
         int64_t cpu_ns = known_or(account_own_usage(process).cpu_ns, 0);
