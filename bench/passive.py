@@ -10,14 +10,12 @@ Without arguments it takes about six minutes. The configure row needs autoconf.
 from __future__ import annotations
 
 import argparse
-import math
 import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -35,7 +33,7 @@ from harness import (
     wall_s,
 )
 from recorders import BARE, PEERS, Recorder, core_share, holding, summary, tier
-from recording import own_sources, pingpong_work, stress, verdict, write_makefile
+from recording import build_work, pingpong_work, stress, verdict
 
 NOBODY = 65534
 HEADERS = """arpa/inet dirent dlfcn fcntl fenv float limits locale malloc netdb netinet/in poll
@@ -118,13 +116,7 @@ def compare(plan: Plan, title: str, work: Sequence[str], rounds: int, targets: s
 
 
 def build(plan: Plan) -> None:
-    """Compiles runchart's own portable sources, as many as fill ten seconds."""
-    cpus = os.cpu_count() or 1
-    work, sample = ["make", "-s", f"-j{cpus}"], own_sources()[::8]
-    write_makefile(plan.folder / "Makefile", sample)
-    count = math.ceil(len(sample) * 11 * cpus / measure(*work, cwd=plan.folder).cpu_s)
-    write_makefile(plan.folder / "Makefile", islice(cycle(own_sources()), count))
-    compare(plan, f"A parallel build of {count} files", work, 3, "1.03, 99% seen, 98% attributed")
+    compare(plan, *build_work(plan.folder), 3, "1.03, 99% seen, 98% attributed")
 
 
 def configure(plan: Plan) -> None:

@@ -104,15 +104,19 @@ def own_sources() -> list[Path]:
     return sorted(path for layer in layers for path in (ROOT / "src" / layer).rglob("*.c"))
 
 
-def build(plan: Plan) -> None:
-    """Compiles runchart's own portable sources, as many times over as fills ten seconds."""
-    sources = own_sources()
-    work = ["make", "-s", f"-j{os.cpu_count()}", "-C", str(plan.folder)]
+def build_work(folder: Path) -> tuple[str, list[str]]:
+    """A title and a command: runchart's own portable sources, as many as fill ten seconds."""
+    cpus = os.cpu_count() or 1
+    work, sample = ["make", "-s", f"-j{cpus}", "-C", str(folder)], own_sources()[::8]
     os.environ["CCACHE_DISABLE"] = "1"
-    write_makefile(plan.folder / "Makefile", sources)
-    count = math.ceil(len(sources) * 14 * (os.cpu_count() or 1) / measure(*work).cpu_s)
-    write_makefile(plan.folder / "Makefile", islice(cycle(sources), count))
-    slowdown(plan, f"A parallel build of {count} files", work, every_tier(1.05))
+    write_makefile(folder / "Makefile", sample)
+    count = math.ceil(len(sample) * 11 * cpus / measure(*work).cpu_s)
+    write_makefile(folder / "Makefile", islice(cycle(sample), count))
+    return f"A parallel build of {count} files", work
+
+
+def build(plan: Plan) -> None:
+    slowdown(plan, *build_work(plan.folder), every_tier(1.05))
 
 
 def storm(plan: Plan) -> None:
