@@ -168,7 +168,7 @@ interface Meta {
   about: string[];
   totals: { label: string; value: string; note: string }[];
   warnings: string[];
-  opening: { key: "failed" | "time" | "cause" | "try"; label: string; text: string }[];
+  opening: { key: "failed" | "time" | "hottest" | "cause" | "try"; label: string; text: string }[];
   findings: Finding[];
   /** The finding that the opening is about, and the task that failed the run; or -1. */
   leadingFinding: number;

@@ -153,6 +153,7 @@ test("quantities round into the next unit", () => {
     "n/a",
   ]);
   assert.deepEqual([1023, 1023.6, NaN].map(formatBytes), ["1023 B", "1.00 KiB", "n/a"]);
+  assert.deepEqual([68.25e9, 68.75e9, 1.125e9].map(formatDuration), ["68.2 s", "68.8 s", "1.12 s"]);
   assert.equal(formatTime(59.9996e9, 1e6), "1m 00.000s");
   assert.equal(formatTime(3660e9, 60e9), "1h 01m");
   assert.equal(formatTime(1.5e9 + 200, 100), "1.5000002 s");

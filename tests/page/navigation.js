@@ -158,6 +158,7 @@ pageTest("the keyboard alone will do in a narrow window", longBuild, async (page
   await selectionIsInSight(page);
   await page.keyboard.press("i");
   await focusIs("details");
+  await selectionIsInSight(page);
   await page.keyboard.press("i");
   await focusIs("task-rows");
 

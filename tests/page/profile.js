@@ -76,6 +76,7 @@ function folded() {
 pageTest("a profile without times has no timeline", folded, async (page) => {
   await shows(page, "#function-table tbody", /^a 75.0% 3 75.0% 3 b 25.0%/);
   await shows(page, "#title", /stacks.folded/);
+  await shows(page, ".line-hottest", /^Hottest a has 75%/);
   assert.equal(await page.isVisible("#timeline"), false);
 });
 

@@ -5,10 +5,18 @@ const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 const SUFFIXES = { percent: "%", W: " W", J: " J", celsius: " °C", MHz: " MHz" };
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
+/** Like C's printf, and unlike toFixed, it rounds an exact half to the even digit.
+ * @param {number} value @param {number} places */
+export function fixed(value, places) {
+  const isHalf = Math.abs((value * 2 ** (places + 1)) % 2) === 1;
+  const even = (2 * Math.round((value * 10 ** places) / 2)) / 10 ** places;
+  return (isHalf ? even : value).toFixed(places);
+}
+
 /** @param {number} value */
 function threeDigits(value) {
   const size = Math.abs(value);
-  return value.toFixed(size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
+  return fixed(value, size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
 }
 
 /** @param {number} value */
@@ -89,7 +97,7 @@ export function formatTime(ns, step) {
 
 /** @param {number} part @param {number} whole */
 export function formatShare(part, whole) {
-  return whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : "n/a";
+  return whole > 0 ? `${fixed((100 * part) / whole, 1)}%` : "n/a";
 }
 
 /** @param {number} value @param {Measure} measure */

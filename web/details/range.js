@@ -1,7 +1,7 @@
 // The details of a stretch of time: the selected range, phase, rank or cause, or else the whole run.
 
 import { button, el, pairList } from "../ui/dom.js";
-import { capital, formatCell, formatNumber, formatShare, plural } from "../data/format.js";
+import { capital, fixed, formatCell, formatNumber, formatShare, plural } from "../data/format.js";
 import { launches, topKernels } from "./kernels.js";
 import { amountList, link } from "./lists.js";
 import { causesOfSpan, tasksOnPath } from "./path.js";
@@ -81,7 +81,7 @@ export function rangeDetails(run, functions) {
   const cpu = values.get("CPU time")?.value ?? NaN;
   const pairs = state.range ? extentPairs(run, span, sums) : [];
   for (const [label, { value, unit, isEstimate }] of values) {
-    const cores = `${(value / (span[1] - span[0])).toFixed(2)} cores`;
+    const cores = `${fixed(value / (span[1] - span[0]), 2)} cores`;
     const note = label === "CPU time" ? cores : isEstimate && "estimated";
     pairs.push([label, formatCell(value, unit) + (note && value >= 0 ? ` (${note})` : "")]);
   }

@@ -71,18 +71,27 @@ export function pathTo(box) {
   return frames.filter((frame) => frame !== NARROW_FRAMES).reverse();
 }
 
-/** The colours of the modules with the most samples. Their functions differ in shade. @param {Profile} profile */
-export function moduleHues({ module, frame, samples }) {
+/** The colours of the modules that weigh most. Their functions differ in shade. @param {Run} run */
+export function moduleHues(run) {
+  const { module, frame, samples } = run.profile;
   const hues = [1, 0, 2, 3, 5, 4, 7, 6];
-  const isNamed = module.some((id) => id >= 0);
-  const counts = new Map(Array.from(module, (id) => [id, 0]));
+  const byFrame = new Float64Array(module.length);
   samples.stack.forEach((stack, i) => {
-    const id = module[frame[stack]];
-    counts.set(id, (counts.get(id) ?? 0) + samples.count[i]);
+    if (samples.event[i] === 0) byFrame[frame[stack]] += samples.weight[i];
   });
-  if (isNamed) counts.delete(-1);
-  const ranked = [...counts].sort((a, b) => b[1] - a[1]).slice(0, hues.length);
-  return new Map(ranked.map(([id], place) => [id, hues[place]]));
+  /** @type {Map<string, number>} */
+  const weights = new Map();
+  // Some profiles add the line at which the function begins.
+  const files = Array.from(module, (id) => run.texts.get(id).replace(/:\d+$/, ""));
+  files.forEach((file, id) => weights.set(file, (weights.get(file) ?? 0) + byFrame[id]));
+  const isAlone = weights.size === 1;
+  const ranked = [...weights]
+    .filter(([file]) => file || isAlone)
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, hues.length);
+  const byFile = new Map(ranked.map(([file], place) => [file, hues[place]]));
+  const hasOthers = byFile.size < weights.size;
+  return { byFile, hasOthers, byFrame: files.map((file) => byFile.get(file)) };
 }
 
 /**

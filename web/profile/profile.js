@@ -32,19 +32,12 @@ function showFlame(samples) {
     () => [samples.tree(), state.focus, state.look],
     () => layOutFlame(samples.tree(), state.focus, canvas.clientWidth * devicePixelRatio),
   );
-  const { profile, texts } = samples.run;
-  const hues = moduleHues(profile);
-  const hue = (/** @type {number} */ frame) => hues.get(profile.module[frame]) ?? BAR_COLOURS;
-  for (const [module, index] of hues)
-    if (module >= 0)
-      byId("flame-legend").append(
-        el("span", "key", swatch(`var(--bar-${index})`), clipped(texts.get(module))),
-      );
-  if (
-    profile.module.some((module) => module >= 0) &&
-    profile.module.some((module) => !hues.has(module))
-  )
-    byId("flame-legend").append(el("span", "key", swatch(`var(--bar-${BAR_COLOURS})`), "others"));
+  const hues = moduleHues(samples.run);
+  const hue = (/** @type {number} */ frame) => hues.byFrame[frame] ?? BAR_COLOURS;
+  const keys = [...hues.byFile].filter(([file]) => file);
+  if (hues.hasOthers) keys.push(["others", BAR_COLOURS]);
+  for (const [file, index] of keys)
+    byId("flame-legend").append(el("span", "key", swatch(`var(--bar-${index})`), clipped(file)));
   // The graph never gets shorter, so that what is below it stays put.
   let levels = 0;
   let revealed = -1;

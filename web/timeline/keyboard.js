@@ -2,8 +2,8 @@
 
 import { byId } from "../ui/dom.js";
 import { pointer } from "./pointer.js";
-import { clearSelection, hasSelection, zoomToSelection } from "../ui/selection.js";
-import { update } from "../ui/state.js";
+import { clearSelection, hasSelection, reveal, zoomToSelection } from "../ui/selection.js";
+import { state, update } from "../ui/state.js";
 import { hideTooltip } from "../ui/tooltip.js";
 import { panBy, zoomBy } from "../ui/view.js";
 
@@ -13,7 +13,10 @@ const PAN_STEP = 0.15;
 /** Moves the focus to the details, and from there back to the tasks. @param {Run} run */
 function toggleDetails(run) {
   const isThere = byId("details").contains(document.activeElement);
-  byId(isThere && run.tasks.count ? "task-rows" : "details").focus();
+  // A browser would centre either of them, and so scroll the selected task out of sight.
+  const preventScroll = state.task >= 0;
+  byId(isThere && run.tasks.count ? "task-rows" : "details").focus({ preventScroll });
+  if (preventScroll) reveal();
 }
 
 /** @param {Run} run @returns {[keys: string[], action: () => void][]} */

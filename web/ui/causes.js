@@ -43,5 +43,5 @@ export function causeBar(run) {
     part.addEventListener("click", () => goToCause(run, cause));
     return part;
   });
-  return el("div", "cause-bar", ...parts);
+  return parts.length > 1 ? el("div", "cause-bar", ...parts) : "";
 }

@@ -15,7 +15,7 @@ function withCode(text) {
   return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", "", part) : part));
 }
 
-/** @param {string} key @param {string} label @param {...Node} content */
+/** @param {string} key @param {string} label @param {...(string | Node)} content */
 function line(key, label, ...content) {
   return el("div", `line line-${key}`, el("b", "", label), el("div", "", ...content));
 }
