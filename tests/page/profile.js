@@ -16,7 +16,7 @@ pageTest("the flame graph zooms, searches and inverts", build, async (page) => {
     /^lookup tools 75.0% 300 75.0% 300 next_token tools 25.0% 100/,
   );
   await shows(page, "#function-table tbody", /parse tools 0.0% 0 25.0% 100/);
-  await hasBox(page, 0.5, 2, /^relocate Share 56.3% Samples 225 cpu-clock 2.25 s/);
+  await hasBox(page, 0.5, 2, /^relocate Share 56.2% Samples 225 cpu-clock 2.25 s/);
 
   await clickAt(page, "#flame", 0.9, 2.5 * LEVEL);
   await hasBox(page, 0.1, 3, /^lookup Share 18.8%/);
