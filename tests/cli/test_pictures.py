@@ -19,6 +19,12 @@ def texts(path):
     return [element.text for element in ElementTree.parse(path).iter(SVG + "text")]
 
 
+def row_names(path):
+    """The texts in the left margin, so not the names in the critical path's strip."""
+    elements = ElementTree.parse(path).iter(SVG + "text")
+    return [element.text for element in elements if float(element.get("x")) < 100]
+
+
 def fills(path):
     found = re.findall(r"rgb\(([\d.]+)%, ?([\d.]+)%, ?([\d.]+)%\)", Path(path).read_text())
     return {"#" + bytes(round(2.55 * float(part)) for part in rgb).hex() for rgb in found}
@@ -147,7 +153,7 @@ def test_split_shares_every_task_once_by_start():
     run("report", source, "-o", "out.svg", "-s", "3")
 
     parts = [
-        [line for line in texts(f"out.{number}.svg") if re.fullmatch(r"\w+\.o", line)]
+        [line for line in row_names(f"out.{number}.svg") if re.fullmatch(r"\w+\.o", line)]
         for number in (1, 2, 3)
     ]
     starts = {task["name"]: task["start_s"] for task in summary(source)["tasks"]}
@@ -284,6 +290,14 @@ def test_a_profile_gets_a_flame_graph_with_true_widths():
     assert frames["parse"][0] / frames["main"][0] == pytest.approx(0.75, abs=0.002)
     assert frames["emit"][0] / frames["main"][0] == pytest.approx(0.25, abs=0.002)
     assert frames["scan"][1] < frames["parse"][1] < frames["main"][1]
+
+
+def test_a_flame_graph_opens_with_the_summary_and_counts_no_python_samples():
+    Path("in.folded").write_text("main;parse;scan 75\nmain;emit 25\n")
+    assert any(line.startswith("“scan” has 75%") for line in draw("in.folded"))
+    lines = draw(page_fixture("python"), "--flame")
+    assert "fetch (etl.py:5)" in lines
+    assert any(line.startswith("12.0 s python-wall.") for line in lines)
 
 
 def test_a_run_with_a_timeline_gets_one_on_request():

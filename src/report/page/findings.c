@@ -6,7 +6,8 @@
 static void put_opening(struct page *page)
 {
     static const char *const keys[OPENING_LINES] = {[OPENING_FAILED] = "failed",
-                                                    [OPENING_TIME] = "time", [OPENING_HOTTEST] = "hottest",
+                                                    [OPENING_TIME] = "time",
+                                                    [OPENING_HOTTEST] = "hottest",
                                                     [OPENING_CAUSE] = "cause",
                                                     [OPENING_TRY] = "try"};
     const struct summary *summary = page->summary;

@@ -6,6 +6,7 @@
 #include "analyze/python/profile.h"
 #include "base/text.h"
 #include "report/picture/scene.h"
+#include "report/picture/sentences.h"
 #include "report/wording/profile.h"
 
 #define GRAPH_WIDTH 1000.0
@@ -16,6 +17,7 @@
 
 struct flame {
     const struct run *run;
+    const struct summary *summary;
     const char *title;
     struct call_tree tree;
     struct profile profile;
@@ -134,10 +136,11 @@ static double draw_hottest(struct flame *flame, double y)
 /* Returns the picture's height. */
 static double draw_parts(struct flame *flame)
 {
-    double y = draw_caption(
-        flame, header_draw_title(&flame->canvas, flame->run, flame->title, GRAPH_WIDTH));
+    struct heading heading = {flame->summary, &flame->canvas, &flame->text,
+                              GRAPH_WIDTH + 2 * MARGIN};
+    double y = header_draw_title(&flame->canvas, flame->run, flame->title, GRAPH_WIDTH);
 
-    y = draw_hottest(flame, y);
+    y = draw_hottest(flame, draw_caption(flame, sentences_draw(&heading, y)));
     canvas_fill(&flame->canvas, (struct box){MARGIN, y, GRAPH_WIDTH, 1}, COLOUR_RULE);
     y += 12 + LEVEL_HEIGHT * flame->levels;
     ARRAY_EACH(node, &flame->tree.nodes)
@@ -170,10 +173,10 @@ static int draw(struct flame *flame, const struct picture_options *options, FILE
     return rc;
 }
 
-static int draw_profile(const struct run *run, const struct picture_options *options, FILE *out,
-                        struct error *err)
+static int draw_profile(const struct summary *summary, const struct run *run,
+                        const struct picture_options *options, FILE *out, struct error *err)
 {
-    struct flame flame = {run, header_title(run, options),
+    struct flame flame = {run, summary, header_title(run, options),
                           .least_width = options->no_prune ? LEAST_WIDTH / 10 : LEAST_WIDTH};
     int rc = call_tree_build(run, profile_whole(run), true, &flame.tree);
 
@@ -192,13 +195,13 @@ static int draw_profile(const struct run *run, const struct picture_options *opt
     return rc;
 }
 
-int flame_draw(const struct run *run, const struct picture_options *options, FILE *out,
+int flame_draw(const struct summary *summary, const struct picture_options *options, FILE *out,
                struct error *err)
 {
     struct python_profile profile;
-    int rc = python_profile_build(run, &profile) < 0
+    int rc = python_profile_build(summary->run, &profile) < 0
                  ? error_no_memory(err)
-                 : draw_profile(&profile.run, options, out, err);
+                 : draw_profile(summary, &profile.run, options, out, err);
 
     python_profile_free(&profile);
     return rc;

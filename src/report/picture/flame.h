@@ -4,10 +4,11 @@
 
 #include <stdio.h>
 
+#include "analyze/summary/summary.h"
 #include "report/picture/picture.h"
 
 /* Fails with -EINVAL if there are no samples. */
-int flame_draw(const struct run *run, const struct picture_options *options, FILE *out,
+int flame_draw(const struct summary *summary, const struct picture_options *options, FILE *out,
                struct error *err);
 
 #endif

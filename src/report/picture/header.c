@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "report/layout/all_gpus.h"
 #include "report/picture/scene.h"
+#include "report/picture/sentences.h"
 
 const char *header_title(const struct run *run, const struct picture_options *options)
 {
@@ -184,7 +185,9 @@ double header_draw(struct scene *scene)
                                  buffer_text(&scene->text));
     }
     double y = header_draw_title(canvas, scene->subject->run, scene->subject->title, room);
-    y = sentences_draw(scene, draw_totals(scene, y));
+    y = sentences_draw(
+        &(struct heading){scene->subject->summary, canvas, &scene->text, scene->width, true},
+        draw_totals(scene, y));
     canvas_fill(canvas, (struct box){MARGIN, y, scene->width - 2 * MARGIN, 1}, COLOUR_RULE);
     return y + 6;
 }

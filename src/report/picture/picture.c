@@ -98,7 +98,7 @@ static int write_parts(const struct subject *subject, const char *path, size_t c
     }
     for (size_t i = 0; i < count && rc == 0; i++) {
         FILE *out = outputs[i].stream;
-        rc = flame ? flame_draw(subject->run, options, out, err)
+        rc = flame ? flame_draw(subject->summary, options, out, err)
                    : draw_part(subject, i, count, out, err);
         if (rc == 0 && (fflush(out) != 0 || ferror(out)))
             rc = error_system(err, "cannot write %s", outputs[i].path);
@@ -131,8 +131,14 @@ int picture_write(const struct run *run, const struct picture_options *options, 
 
     if (flame && options->split > 1)
         return error_set(err, -EINVAL, "a flame graph has no tasks to share: leave out --split");
-    if (flame)
-        return write_parts(&subject, path, 1, true, err);
+    if (flame) {
+        int rc = summary_build(run, &subject.summary, err);
+
+        if (rc == 0)
+            rc = write_parts(&subject, path, 1, true, err);
+        summary_free(subject.summary);
+        return rc;
+    }
     if (options->split > MOST_PARTS)
         return error_set(err, -EINVAL, "--split makes at most %d pictures", MOST_PARTS);
     if (options->split > 1 && strcmp(path, "-") == 0)

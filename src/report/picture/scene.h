@@ -105,7 +105,6 @@ const char *header_title(const struct run *run, const struct picture_options *op
 double header_draw_title(struct canvas *canvas, const struct run *run, const char *title,
                          double width);
 double header_draw(struct scene *scene);
-double sentences_draw(struct scene *scene, double y);
 
 double axis_draw(struct scene *scene, double y);
 void axis_draw_grid(struct scene *scene, double top, double bottom);

@@ -27,7 +27,9 @@ static bool counts_samples(const struct run *run)
 {
     const char *event = run->events.items[0].name;
 
-    return strcmp(event, "calls") != 0 && !text_ends_with(event, "_objects") &&
+    /* Python's samples are stretches of time. */
+    return strcmp(event, PYTHON_WALL_EVENT) != 0 && strcmp(event, PYTHON_CPU_EVENT) != 0 &&
+           strcmp(event, "calls") != 0 && !text_ends_with(event, "_objects") &&
            !text_ends_with(event, "_space");
 }
 
