@@ -51,8 +51,9 @@ def test_without_a_gpu_it_is_silent():
 
 
 def test_a_broken_driver_is_named_and_the_command_still_runs():
-    done = run("record", "-q", "-o", "run.runchart", "--", "sleep", "0.3", env=nvml("init E18"))
-    assert "differ in version" in done.stderr
+    with recording(nvml("init E18")) as recorder:
+        wait_until(lambda: is_readable() and "differ" in str(summary("run.runchart")["warnings"]))
+    assert "differ in version" in recorder.messages
 
 
 @pytest.mark.parametrize("generation", ["current", "old"])

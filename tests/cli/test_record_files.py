@@ -129,11 +129,14 @@ def test_a_file_size_limit_gives_one_warning_and_the_command_goes_on():
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2500, 2500))
 
-    script = f"sleep 0.3; {WORKLOAD} storm 400; sleep 0.8; echo done; exit 4"
-    flags = ["-o", "run.runchart", "-q", *capture("ptrace")]
-    done = run(*flags, "--", "sh", "-c", script, status=4, preexec_fn=limit)
-    assert done.stdout == "done\n"
-    (warning,) = done.stderr.splitlines()
+    script = f"read go; {WORKLOAD} storm 400; read go; echo done; exit 4"
+    with recorder(*capture("ptrace"), "--", "sh", "-c", script, preexec_fn=limit) as process:
+        wait_until(so_far)
+        os.write(process.stdin.fileno(), b"\n")
+        wait_until(lambda: os.path.getsize("run.runchart") == 2500)
+        output, messages = process.communicate(timeout=60)
+    assert (process.returncode, output) == (4, b"done\n")
+    (warning,) = messages.decode().splitlines()
     assert "run.runchart" in warning and "File too large" in warning
     assert summary("run.runchart")["complete"] is False
 
