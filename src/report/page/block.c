@@ -2,17 +2,8 @@
 
 #include <float.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "base/text.h"
-
-enum {
-    GZIP_WINDOW_BITS = 15 + 16,
-    GZIP_LEVEL = 5,
-    GZIP_MEMORY_LEVEL = 8,
-    BASE64_GROUPS = 4096,
-};
 
 /* The lowest bit is the sign, and "minus zero" is unknown. */
 void column_add(struct column *column, int64_t value)
@@ -31,7 +22,19 @@ void column_add(struct column *column, int64_t value)
 
 void block_put_buffer(struct buffer *block, struct buffer *part)
 {
-    buffer_append(block, part->data, part->size);
+    /* A large part is not copied, which would hold it twice. */
+    if (part->size > block->size && buffer_reserve(part, block->size)) {
+        struct buffer head = *block;
+
+        memmove(part->data + head.size, part->data, part->size);
+        if (head.size > 0)
+            memcpy(part->data, head.data, head.size);
+        part->size += head.size;
+        *block = *part;
+        *part = head;
+    } else {
+        buffer_append(block, part->data, part->size);
+    }
     block->failed |= part->failed;
     buffer_free(part);
 }
@@ -78,8 +81,8 @@ static struct joined_step join_steps(const point_array *points, size_t first, in
             break;
         area += value * (double)(until_ns - items[step.after].time_ns);
         length += (double)(until_ns - items[step.after].time_ns);
-        step.low = fmin(step.low, value);
-        step.high = fmax(step.high, value);
+        step.low = value < step.low ? value : step.low;
+        step.high = value > step.high ? value : step.high;
     }
     if (step.low < step.high && length > 0)
         step.mean = area / length;
@@ -151,56 +154,4 @@ void block_put_texts(struct buffer *block, struct text_table *table)
     map_free(&table->by_hash);
     block_put_columns(block, &sizes, 1);
     block_put_buffer(block, &table->texts);
-}
-
-/* Only the last part of a text may have a size that three does not divide. */
-static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char text[4 * BASE64_GROUPS];
-    size_t used = 0;
-
-    for (size_t at = 0; at < size; at += 3) {
-        size_t have = MIN(size - at, 3);
-        uint32_t group = 0;
-
-        for (size_t i = 0; i < have; i++)
-            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            text[used++] = (char)(i <= have ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-    fwrite(text, 1, used, out);
-}
-
-static int write_packed(FILE *out, const struct buffer *block)
-{
-    z_stream stream = {.next_in = (const unsigned char *)block->data};
-    unsigned char packed[3 * BASE64_GROUPS];
-    size_t left = block->size;
-    int status = deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-                              Z_DEFAULT_STRATEGY);
-
-    while (status == Z_OK) {
-        stream.next_out = packed;
-        stream.avail_out = sizeof(packed);
-        while (status == Z_OK && stream.avail_out > 0) {
-            if (stream.avail_in == 0) {
-                stream.avail_in = (unsigned)MIN(left, UINT32_MAX);
-                left -= stream.avail_in;
-            }
-            status = deflate(&stream, left > 0 ? Z_NO_FLUSH : Z_FINISH);
-        }
-        write_base64(out, packed, sizeof(packed) - stream.avail_out);
-    }
-    deflateEnd(&stream);
-    return status == Z_STREAM_END ? 0 : -ENOMEM;
-}
-
-int block_write(FILE *out, const char *name, struct buffer *block)
-{
-    fprintf(out, "<script type=\"application/gzip\" id=\"data-%s\">", name);
-    int rc = block->failed ? -ENOMEM : write_packed(out, block);
-    fputs("</script>\n", out);
-    buffer_free(block);
-    return rc;
 }

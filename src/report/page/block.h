@@ -1,8 +1,7 @@
-/* The encodings of the page's data, which web/data/decode.js reads. Failures set a buffer's `failed`. */
+/* The encodings of the page's data, which web/data/decode.js reads. Failures set a buffer's
+ * `failed`. */
 #ifndef RUNCHART_REPORT_PAGE_BLOCK_H
 #define RUNCHART_REPORT_PAGE_BLOCK_H
-
-#include <stdio.h>
 
 #include "analyze/series/curve.h"
 
@@ -49,8 +48,5 @@ uint32_t text_table_add(struct text_table *table, const char *text);
 
 /* Appends the table, and frees it. */
 void block_put_texts(struct buffer *block, struct text_table *table);
-
-/* Writes an element with the block in gzip and base64, and frees the block. Zero or -ENOMEM. */
-int block_write(FILE *out, const char *name, struct buffer *block);
 
 #endif

@@ -16,7 +16,7 @@ extern const unsigned char page_template[];
 
 void page_put_block(struct page *page, const char *name, struct buffer *block)
 {
-    page->failed |= block_write(page->out, name, block) != 0;
+    packer_add(&page->packer, name, block);
 }
 
 void page_text(struct page *page, const char *key, const char *text)
@@ -114,6 +114,7 @@ static void put_data(struct page *page)
     block_put_texts(&texts, &page->texts);
     page_put_block(page, "texts", &texts);
     map_free(&page->ranks);
+    page->failed |= packer_write(&page->packer, page->out) < 0;
 }
 
 static void fill_template(struct page *page, const char *input_name)
@@ -144,17 +145,24 @@ int page_write(const struct run *run, const char *input_name, const char *path, 
     struct output output = {0};
     int rc = output_open(&output, path, 0666, err);
 
-    if (rc == 0)
-        rc = summary_build(run, &summary, err);
-    if (rc == 0) {
-        struct page page = {run, summary, output.stream, .many_hosts = run_has_many_hosts(run)};
+    if (rc < 0)
+        return rc;
+    struct page page = {run, .out = output.stream, .many_hosts = run_has_many_hosts(run)};
 
+    packer_open(&page.packer);
+    page_start_commands(&page);
+    page_start_task_series(&page);
+    rc = summary_build(run, &summary, err);
+    if (rc == 0) {
+        page.summary = summary;
         page.failed = python_profile_build(run, &page.profile) < 0;
         if (!page.failed)
             fill_template(&page, input_name);
         python_profile_free(&page.profile);
         rc = page.failed ? error_no_memory(err) : output_commit(&output, err);
     }
+    packer_close(&page.packer);
+    buffer_free(&page.commands.packed);
     output_discard(&output);
     summary_free(summary);
     return rc;

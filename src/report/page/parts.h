@@ -8,11 +8,14 @@
 #include "base/json_writer.h"
 #include "report/layout/panels.h"
 #include "report/page/block.h"
+#include "report/page/packer.h"
 
 struct page {
     const struct run *run;
     const struct summary *summary;
     FILE *out;
+    struct packer packer;
+    struct column commands;  /* by task; the packer's until it has filled the block "commands" */
     struct json_writer meta; /* inside the object that becomes the block "meta" */
     struct python_profile profile;
     struct text_table texts;
@@ -36,13 +39,17 @@ void page_put_task_series(struct page *page);
 void page_put_launches(struct page *page);
 void page_put_profile(struct page *page);
 
+/* Each starts a block that needs only the run, so that it is made while the summary is. */
+void page_start_task_series(struct page *page);
+void page_start_commands(struct page *page);
+
 /* Each adds to the list of tables that page_put_tables writes. */
 void page_put_path_table(struct page *page);
 void page_put_trace_tables(struct page *page);
 void page_put_python_tables(struct page *page);
 void page_put_scaling_table(struct page *page);
 
-/* Writes a block, and frees it. */
+/* Takes a block over. */
 void page_put_block(struct page *page, const char *name, struct buffer *block);
 
 /* Adds printable text to `meta`. NULL is an empty text. */

@@ -63,33 +63,58 @@ static double share_kept(const struct run *run)
  * Appends each line's number, counted from 1, and its steps. One reading only repeats a total, and
  * where room is short, so nearly does a handful.
  */
-static void put_track(struct page *page, uint32_t track, double kept, struct curve *curve,
+static void put_track(const struct run *run, uint32_t track, double kept, struct curve *curve,
                       struct buffer *body)
 {
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        const struct run_series *series = run_series(page->run, track, lines[i].metric);
+        const struct run_series *series = run_series(run, track, lines[i].metric);
 
         size_t fewest = kept < 1 && lines[i].metric != METRIC_CPU_TIME ? 2 * FEWEST_STEPS : 2;
 
         if (!series || series->readings.count < fewest)
             continue;
-        page->failed |= curve_from_series(page->run, series, curve) != 0;
+        /* A state is a letter, which has no mean. */
+        size_t most_points = lines[i].metric == METRIC_STATE ? SIZE_MAX : OUTLINE_POINTS;
+        body->failed |= curve_outline(run, series, most_points, curve) != 0;
         if (!prepare(lines[i].metric, curve))
             continue;
-        size_t most = (size_t)ceil(kept * (double)curve->points.count);
+        size_t most = (size_t)ceil(kept * (double)MAX(curve->points.count, series->readings.count));
         varint_put(body, i + 1);
         block_put_steps(body, &curve->points,
                         (struct step_limits){MAX(most, FEWEST_STEPS), GRAIN_NS});
     }
 }
 
+static void fill_block(void *context, struct buffer *block)
+{
+    const struct run *run = ((const struct page *)context)->run;
+    struct column offsets = {.as_differences = true};
+    struct buffer body = {0};
+    struct curve curve = {0};
+    double kept = share_kept(run);
+
+    for (uint32_t task = 0; task < run->tasks.count; task++) {
+        uint32_t track = run_task_track(run, task);
+        size_t offset = body.size;
+
+        if (track != NO_ID)
+            put_track(run, track, kept, &curve, &body);
+        column_add(&offsets, body.size > offset ? (int64_t)offset : UNKNOWN);
+        if (body.size > offset)
+            varint_put(&body, 0);
+    }
+    curve_free(&curve);
+    block_put_columns(block, &offsets, 1);
+    block_put_buffer(block, &body);
+}
+
+void page_start_task_series(struct page *page)
+{
+    packer_start(&page->packer, "task-series", fill_block, page);
+}
+
 void page_put_task_series(struct page *page)
 {
-    struct column offsets = {.as_differences = true};
-    struct buffer body = {0}, block = {0};
-    struct curve curve = {0};
-    double kept = share_kept(page->run);
-
     json_begin_array(&page->meta, "taskLines");
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         json_begin_object(&page->meta, NULL);
@@ -99,19 +124,4 @@ void page_put_task_series(struct page *page)
         json_end_object(&page->meta);
     }
     json_end_array(&page->meta);
-
-    for (uint32_t task = 0; task < page->run->tasks.count; task++) {
-        uint32_t track = run_task_track(page->run, task);
-        size_t offset = body.size;
-
-        if (track != NO_ID)
-            put_track(page, track, kept, &curve, &body);
-        column_add(&offsets, body.size > offset ? (int64_t)offset : UNKNOWN);
-        if (body.size > offset)
-            varint_put(&body, 0);
-    }
-    block_put_columns(&block, &offsets, 1);
-    block_put_buffer(&block, &body);
-    page_put_block(page, "task-series", &block);
-    curve_free(&curve);
 }

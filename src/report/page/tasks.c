@@ -4,6 +4,11 @@
 #include "base/text.h"
 #include "report/page/parts.h"
 
+enum {
+    /* Looking further back for a repeat takes more time and memory than it saves. */
+    REMEMBERED_COMMANDS = 1 << 15
+};
+
 /* In the order that web/data/run.js reads them. */
 enum task_column {
     COLUMN_BY_START,
@@ -165,33 +170,49 @@ static void add_figures(struct page *page, struct column *columns, uint32_t id, 
     column_add_id(&columns[COLUMN_PROGRAM], text_table_add(&page->texts, program));
 }
 
-static void add_labels_and_commands(struct page *page, struct column *columns)
+static void add_labels(struct page *page, struct column *column)
 {
-    struct text_table commands = {0};
-    struct buffer text = {0}, block = {0};
+    struct buffer text = {0};
 
     for (uint32_t id = 0; id < page->run->tasks.count; id++) {
-        const struct task *task = &page->run->tasks.items[id];
-
         buffer_clear(&text);
         labels_append(page->summary->labels, &text, id);
-        column_add_id(&columns[COLUMN_LABEL], text_table_add(&page->texts, buffer_text(&text)));
-        buffer_clear(&text);
-        if (task->argv)
-            text_append_command(&text, task->argv, task->argv_size);
-        column_add_id(&columns[COLUMN_COMMAND],
-                      text_table_add(&commands, text.size ? buffer_text(&text) : NULL));
+        column_add_id(column, text_table_add(&page->texts, buffer_text(&text)));
     }
     page->failed |= text.failed;
     buffer_free(&text);
-    block_put_texts(&block, &commands);
-    page_put_block(page, "commands", &block);
+}
+
+static void fill_commands(void *context, struct buffer *block)
+{
+    struct page *page = context;
+    struct text_table commands = {0};
+    struct buffer text = {0};
+
+    page->commands.as_differences = true;
+    ARRAY_EACH(task, &page->run->tasks) {
+        buffer_clear(&text);
+        if (task->argv)
+            text_append_command(&text, task->argv, task->argv_size);
+        column_add_id(&page->commands,
+                      text_table_add(&commands, text.size ? buffer_text(&text) : NULL));
+        if (commands.by_hash.count >= REMEMBERED_COMMANDS)
+            map_clear(&commands.by_hash);
+    }
+    block_put_texts(block, &commands);
+    block->failed |= text.failed;
+    buffer_free(&text);
+}
+
+void page_start_commands(struct page *page)
+{
+    packer_start(&page->packer, "commands", fill_commands, page);
 }
 
 void page_put_tasks(struct page *page)
 {
     static const enum task_column rising[] = {COLUMN_BY_START, COLUMN_START, COLUMN_PID,
-                                              COLUMN_PARENT,   COLUMN_LABEL, COLUMN_COMMAND};
+                                              COLUMN_PARENT, COLUMN_LABEL};
     struct column columns[COLUMN_COUNT] = {{0}};
     struct buffer block = {0};
     struct map kinds = {0};
@@ -213,7 +234,10 @@ void page_put_tasks(struct page *page)
     page->failed |= !harmless;
     free(harmless);
     map_free(&kinds);
-    add_labels_and_commands(page, columns);
+    add_labels(page, &columns[COLUMN_LABEL]);
+    packer_wait(&page->packer, "commands");
+    columns[COLUMN_COMMAND] = page->commands;
+    page->commands = (struct column){0};
     block_put_columns(&block, columns, COLUMN_COUNT);
     page_put_block(page, "tasks", &block);
 }
