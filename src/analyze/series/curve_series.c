@@ -1,4 +1,6 @@
 /* Reads a series as a curve. */
+#include <string.h>
+
 #include "analyze/series/curve.h"
 
 enum {
@@ -49,97 +51,119 @@ static inline bool walk_next(struct walk *walk, struct point *point)
     return true;
 }
 
-/* Walks a series as steps: a gauge's readings, or a counter's rates. */
-struct steps {
-    struct walk walk;
-    struct point from; /* where a counter's next step begins */
-    double per_ns;
-    bool has_begun, has_ended;
-};
-
-static struct steps steps_begin(const struct run *run, const struct run_series *series)
+/* The same for many points at once, up to PACKED_POINTS. Returns 0 at the end. */
+static size_t walk_next_block(struct walk *walk, struct point *points)
 {
-    struct steps steps = {walk_begin(run, series, INT64_MIN),
-                          .per_ns = series->about.unit == UNIT_NANOSECONDS ? 1 : 1e9};
+    size_t count = known(walk->start_ns) ? 0 : readings_next_block(&walk->cursor, points);
 
-    steps.has_ended = steps.walk.is_counter && !walk_next(&steps.walk, &steps.from);
-    return steps;
+    if (count == 0)
+        return walk_next(walk, points);
+    walk->last = points[count - 1];
+    return count;
 }
 
-static inline bool steps_next(struct steps *steps, struct point *step)
+/*
+ * Replaces a counter's readings by the rates that lead up to them from *start, which it moves on.
+ * Returns how many there are.
+ */
+static size_t to_rates(struct point *start, double per_ns, struct point *points, size_t count)
 {
-    struct point to;
+    struct point from = *start;
+    size_t kept = 0;
 
-    if (!steps->walk.is_counter)
-        return walk_next(&steps->walk, step);
-    while (walk_next(&steps->walk, &to)) {
-        struct point from = steps->from;
+    for (size_t i = 0; i < count; i++) {
+        struct point to = points[i];
         double rise = to.value - from.value;
+
+        if (to.time_ns != from.time_ns) {
+            double rate = rise * per_ns / time_between_ns(from.time_ns, to.time_ns);
+            points[kept++] = (struct point){from.time_ns, rise >= 0 ? rate : NAN};
+        }
         /* A rise that took no time joins the next step. */
-        if (to.time_ns == from.time_ns && rise >= 0)
-            continue;
-        steps->from = to;
-        if (to.time_ns == from.time_ns)
-            continue;
-        double rate = rise * steps->per_ns / time_between_ns(from.time_ns, to.time_ns);
-        *step = (struct point){from.time_ns, rise >= 0 ? rate : NAN};
-        steps->has_begun = true;
-        return true;
+        if (to.time_ns != from.time_ns || !(rise >= 0))
+            from = to;
     }
-    bool is_due = steps->has_begun && !steps->has_ended;
-    *step = (struct point){steps->from.time_ns, NAN};
-    steps->has_ended = true;
-    return is_due;
+    *start = from;
+    return kept;
 }
 
 /*
  * Keeps the highest, lowest and unknown steps of a block, and replaces each row of others by its
- * mean. The last point only ends the block, and is kept. Returns the new count.
+ * mean. The point after the block ends it. `out` may be the block or lie before it. Returns how
+ * many points it got.
  */
-static size_t condense(struct point *block, size_t count)
+static size_t condense(const struct point *block, size_t count, struct point *out)
 {
     size_t highest = 0, lowest = 0, kept = 0;
+    double high = -INFINITY, low = INFINITY;
 
-    for (size_t i = 1; i + 1 < count; i++) {
-        highest =
-            block[i].value > block[highest].value || isnan(block[highest].value) ? i : highest;
-        lowest = block[i].value < block[lowest].value || isnan(block[lowest].value) ? i : lowest;
+    for (size_t i = 0; i < count; i++) {
+        double value = block[i].value;
+
+        highest = value > high ? i : highest;
+        high = value > high ? value : high;
+        lowest = value < low ? i : lowest;
+        low = value < low ? value : low;
     }
     for (size_t i = 0; i < count;) {
         struct point first = block[i];
-        size_t end = i;
+        size_t stop = MIN(highest >= i ? highest : count, lowest >= i ? lowest : count), end = i;
         double area = 0;
-        for (; end + 1 < count && end != highest && end != lowest && !isnan(block[end].value);
-             end++)
+
+        for (; end < stop && !isnan(block[end].value); end++)
             area += block[end].value * time_between_ns(block[end].time_ns, block[end + 1].time_ns);
         if (block[end].time_ns > first.time_ns)
             first.value = area / time_between_ns(first.time_ns, block[end].time_ns);
-        block[kept++] = first;
+        out[kept++] = first;
         i = MAX(end, i + 1);
     }
     return kept;
+}
+
+/* Condenses the whole blocks after the first `done` points. Returns how many are done then. */
+static size_t condense_blocks(point_array *points, size_t done, size_t block_size)
+{
+    size_t next = done;
+
+    for (; points->count - next > block_size; next += block_size)
+        done += condense(&points->items[next], block_size, &points->items[done]);
+    if (next > done)
+        memmove(&points->items[done], &points->items[next],
+                (points->count - next) * sizeof(struct point));
+    points->count -= next - done;
+    return done;
 }
 
 /* Condenses each `block_size` steps, unless that is 0. */
 static int unpack(const struct run *run, const struct run_series *series, size_t block_size,
                   point_array *points)
 {
-    struct point step;
-    size_t block_start = 0;
+    struct point from, block[PACKED_POINTS];
+    size_t done = 0;
 
     points->count = 0;
     if (!series || series->readings.count == 0)
         return 0;
     if (block_size == 0 && !ARRAY_RESERVE(points, series->readings.count + 2))
         return -ENOMEM;
-    for (struct steps steps = steps_begin(run, series); steps_next(&steps, &step);) {
-        if (!ARRAY_PUSH(points, step))
+
+    struct walk walk = walk_begin(run, series, INT64_MIN);
+    double per_ns = series->about.unit == UNIT_NANOSECONDS ? 1 : 1e9;
+
+    if (walk.is_counter && !walk_next(&walk, &from))
+        return 0;
+    for (size_t count; (count = walk_next_block(&walk, block)) > 0;) {
+        if (walk.is_counter)
+            count = to_rates(&from, per_ns, block, count);
+        if (!ARRAY_RESERVE(points, points->count + count + 1))
             return -ENOMEM;
-        if (block_size > 0 && points->count - block_start > block_size) {
-            points->count = block_start + condense(&points->items[block_start], block_size + 1);
-            block_start = points->count - 1;
-        }
+        memcpy(&points->items[points->count], block, count * sizeof(*block));
+        points->count += count;
+        if (block_size > 0)
+            done = condense_blocks(points, done, block_size);
     }
+    if (walk.is_counter && points->count > 0)
+        points->items[points->count++] = (struct point){from.time_ns, NAN};
     return 0;
 }
 
