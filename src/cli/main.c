@@ -1,4 +1,7 @@
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "cli/commands/list.h"
 
@@ -33,6 +36,10 @@ static int help(const char *name)
 
 int main(int argc, char **argv)
 {
+#ifdef __GLIBC__
+    /* Otherwise glibc raises it as large arrays are freed, and then keeps their memory. */
+    mallopt(M_MMAP_THRESHOLD, 512 * 1024);
+#endif
     if (argc < 2) {
         help_print_overview(stderr, all_commands);
         return STATUS_BAD_INPUT;

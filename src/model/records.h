@@ -89,16 +89,18 @@ enum series_flag {
     SERIES_UNTIMED = 1 << 1,   /* the source has no times: they only give the readings' order */
 };
 
-/* Readings of one metric on one track. */
+/* Readings of one metric on one track. A run can have millions, so the fields are narrow. */
 struct series {
     uint32_t track;
-    enum metric metric;
+    enum metric metric : 8;
     uint8_t flags; /* enum series_flag */
     /* Given for METRIC_CUSTOM. For the others the writer fills them in from the table. */
-    enum unit unit;
-    enum metric_kind kind;
+    enum unit unit : 8;
+    enum metric_kind kind : 8;
     const char *name;
 };
+
+_Static_assert(METRIC_COUNT <= UINT8_MAX, "a series has eight bits for its metric");
 
 struct point {
     int64_t time_ns;

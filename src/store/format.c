@@ -158,9 +158,10 @@ static void code_series(struct coder *coder, struct series *series)
     code_text(coder, &series->name);
     /* A metric from a later version still reads, as a custom series of its name. */
     if (!coder->out) {
+        enum metric found;
+
         series->unit = unit_find(unit);
-        if (!metric_find(metric, &series->metric))
-            series->metric = METRIC_CUSTOM;
+        series->metric = metric_find(metric, &found) ? found : METRIC_CUSTOM;
     }
 }
 

@@ -23,11 +23,12 @@ struct inbox {
 
 static void take_reading(struct inbox *inbox, const struct message *message, int64_t time_ns)
 {
-    struct series series = {.track = inbox->session->tree_track, .name = message->name};
     struct run_writer *out = inbox->session->out;
+    enum metric metric = METRIC_CUSTOM;
 
-    if (message->kind == MESSAGE_METRIC && !metric_find(message->name, &series.metric))
+    if (message->kind == MESSAGE_METRIC && !metric_find(message->name, &metric))
         return;
+    struct series series = {inbox->session->tree_track, metric, .name = message->name};
     uint64_t key = series.metric != METRIC_CUSTOM
                        ? series.metric
                        : hash_bytes(message->name, strlen(message->name));

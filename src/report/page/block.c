@@ -5,6 +5,10 @@
 
 #include "base/text.h"
 
+enum {
+    REMEMBERED_TEXTS = 1 << 15 /* looking further back costs more than it saves */
+};
+
 /* The lowest bit is the sign, and "minus zero" is unknown. */
 void column_add(struct column *column, int64_t value)
 {
@@ -140,6 +144,13 @@ uint32_t text_table_add(struct text_table *table, const char *text)
     }
     texts->failed = !id || !ARRAY_PUSH(&table->starts, start);
     return texts->failed ? NO_ID : (uint32_t)table->starts.count - 1;
+}
+
+uint32_t text_table_add_rare(struct text_table *table, const char *text)
+{
+    if (table->by_hash.count >= REMEMBERED_TEXTS)
+        map_clear(&table->by_hash);
+    return text_table_add(table, text);
 }
 
 void block_put_texts(struct buffer *block, struct text_table *table)

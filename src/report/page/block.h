@@ -46,6 +46,9 @@ struct text_table {
 /* NO_ID for NULL. */
 uint32_t text_table_add(struct text_table *table, const char *text);
 
+/* The same for texts that mostly differ. A repeat of a much earlier text may get a new number. */
+uint32_t text_table_add_rare(struct text_table *table, const char *text);
+
 /* Appends the table, and frees it. */
 void block_put_texts(struct buffer *block, struct text_table *table);
 

@@ -4,11 +4,6 @@
 #include "base/text.h"
 #include "report/page/parts.h"
 
-enum {
-    /* Looking further back for a repeat takes more time and memory than it saves. */
-    REMEMBERED_COMMANDS = 1 << 15
-};
-
 /* In the order that web/data/run.js reads them. */
 enum task_column {
     COLUMN_BY_START,
@@ -177,7 +172,7 @@ static void add_labels(struct page *page, struct column *column)
     for (uint32_t id = 0; id < page->run->tasks.count; id++) {
         buffer_clear(&text);
         labels_append(page->summary->labels, &text, id);
-        column_add_id(column, text_table_add(&page->texts, buffer_text(&text)));
+        column_add_id(column, text_table_add_rare(&page->texts, buffer_text(&text)));
     }
     page->failed |= text.failed;
     buffer_free(&text);
@@ -195,9 +190,7 @@ static void fill_commands(void *context, struct buffer *block)
         if (task->argv)
             text_append_command(&text, task->argv, task->argv_size);
         column_add_id(&page->commands,
-                      text_table_add(&commands, text.size ? buffer_text(&text) : NULL));
-        if (commands.by_hash.count >= REMEMBERED_COMMANDS)
-            map_clear(&commands.by_hash);
+                      text_table_add_rare(&commands, text.size ? buffer_text(&text) : NULL));
     }
     block_put_texts(block, &commands);
     block->failed |= text.failed;
