@@ -23,13 +23,13 @@ static void *send_burst(void *count)
 }
 
 /* Forks while other threads are inside the library. */
-static void send_from_threads_and_children(long count)
+static void send_from_threads_and_children(long count, int forks)
 {
     pthread_t threads[THREADS];
 
     for (int i = 0; i < THREADS; i++)
         pthread_create(&threads[i], NULL, send_burst, &count);
-    for (int i = 0; i < FORKS; i++) {
+    for (int i = 0; i < forks; i++) {
         if (fork() == 0) {
             runchart_mark("child");
             exit(runchart_stop() == -ESRCH ? 0 : 1);
@@ -108,7 +108,9 @@ static void take_step(const char *step, const char *value)
     else if (strcmp(step, "burst") == 0)
         time_burst(atol(value));
     else if (strcmp(step, "threads") == 0)
-        send_from_threads_and_children(atol(value));
+        send_from_threads_and_children(atol(value), FORKS);
+    else if (strcmp(step, "only-threads") == 0)
+        send_from_threads_and_children(atol(value), 0);
     else if (strcmp(step, "thread") == 0)
         run_thread(value);
     else if (strcmp(step, "spin") == 0)

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import gpu_stand_ins
 import pytest
 from harness import BUILD, MIB, program, record, run, summary
+from pythons import script
 from recording import TIERS, WORKLOAD, capture, read_line, recorder, so_far, wait_until
 
 pytestmark = pytest.mark.skipif(
@@ -15,25 +18,46 @@ pytestmark = pytest.mark.skipif(
     reason="needs the build of the preset `threads`",
 )
 
+# The sanitizer ends the recorder's GPU helper, so that helper is tested through gpu-log instead.
+CANNOT_FOLLOW = re.compile(r".*starting new threads after multi-threaded fork is not supported.*\n")
+
 
 @pytest.fixture(autouse=True)
 def no_races(tmp_path, monkeypatch):
     """Reports go to files, because a helper process has no stderr and nobody sees its status."""
     monkeypatch.setenv("TSAN_OPTIONS", f"log_path={tmp_path}/race report_thread_leaks=0")
     yield
-    assert "".join(path.read_text() for path in tmp_path.glob("race.*")) == ""
+    reports = [path.read_text() for path in tmp_path.glob("race.*")]
+    assert "".join(report for report in reports if not CANNOT_FOLLOW.fullmatch(report)) == ""
 
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_the_writer_and_the_memory_reader(tier):
     holder = f"{WORKLOAD} hold 32 600000"
-    script = f"{holder} & a=$!; {holder} & b=$!; read go; kill $a $b"
-    with recorder(*capture(tier), "-i", "10ms", "--", "sh", "-c", script) as child:
+    both = f"{holder} & a=$!; {holder} & b=$!; read go; kill $a $b"
+    with recorder(*capture(tier), "-i", "10ms", "--", "sh", "-c", both) as child:
         assert [read_line(child.stdout), read_line(child.stdout)] == ["ready", "ready"]
         wait_until(lambda: ((so_far() or {}).get("peak_memory_bytes") or 0) >= 64 * MIB)
         child.stdin.close()
         assert child.wait(60) == 0
     assert summary("run.runchart")["complete"]
+
+
+def test_the_python_sampler():
+    source = """
+        import sys, threading, time
+        def work():
+            while True:
+                sum(range(50000))
+                time.sleep(0.005)
+        threading.Thread(target=work, daemon=True).start()
+        sys.stdin.read()
+        """
+    with recorder("-i", "10ms", "--", sys.executable, script(source)) as child:
+        wait_until(lambda: (so_far() or {}).get("python"))
+        child.stdin.close()
+        assert child.wait(60) == 0
+    assert summary("run.runchart")["python"]["top_lines"]
 
 
 def test_the_profiler():
@@ -44,13 +68,16 @@ def test_the_profiler():
 
 
 def test_the_workers_that_read_gpus():
-    with gpu_stand_ins.recording(gpu_stand_ins.nvml("utilization 50")):
-        gpu_stand_ins.wait_for_calls(8)
-    assert summary("run.runchart")["gpus"][0]["max_utilization_pct"] == 50
+    env = gpu_stand_ins.nvml("count 3", "utilization 50")
+    with gpu_stand_ins.started("gpu-log", "log.csv", "0.02", env=env) as logger:
+        gpu_stand_ins.wait_for_calls(8, gpu=2)
+        logger.terminate()
+        assert logger.wait(60) == 0
+    assert [gpu["max_utilization_pct"] for gpu in summary("log.csv")["gpus"]] == [50] * 3
 
 
 def test_the_library():
-    steps = ["start=run.runchart", "threads=1000", "stop"]
+    steps = ["start=run.runchart", "only-threads=1000", "stop"]
     subprocess.run([program("library_user"), *steps], check=True, timeout=120)
     assert gpu_stand_ins.rows("SELECT count(*) FROM readings WHERE metric = 'burst'") == [(4000,)]
 
