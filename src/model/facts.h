@@ -9,6 +9,7 @@
 #define FACT_WHOLE_SYSTEM "whole_system" /* "1": the tree is every process of the machine */
 #define FACT_VERSION "runchart_version"
 #define FACT_DIRECTORY "directory"
+#define FACT_COMMIT "git_commit" /* of the checkout in which the command was started */
 #define FACT_INTERVAL_NS "interval_ns"
 #define FACT_WHOLE_DURATION_NS "whole_duration_ns" /* of a cropped run, before the crop */
 #define FACT_WAITS "waits" /* "1": waits were recorded; anything else says why they were not */
@@ -32,6 +33,7 @@
 /* About a tree. */
 #define FACT_CPU_LIMIT "cpu_limit" /* cores that it may use: the least of affinity and quota */
 #define FACT_CPU_QUOTA "cpu_quota" /* in cores; absent without a quota */
+#define FACT_TIME_LIMIT_NS "time_limit_ns" /* what was left of a Slurm job's time at the start */
 #define FACT_MEMORY_LIMIT_BYTES "memory_limit_bytes" /* the cgroup's; absent without one */
 
 /* About a GPU, whose track has the model's name and the GPU's index. */

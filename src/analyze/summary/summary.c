@@ -294,7 +294,9 @@ static int fill(struct summary *summary)
     struct work works[] = {{fill_explanation, &explanation}, {fill_lists, &lists}};
 
     workers_run_all(works, COUNT_OF(works));
-    return explanation.failed || lists.failed ? -ENOMEM : list_warnings(summary);
+    if (explanation.failed || lists.failed || sizing_compute(summary, &summary->sizing) < 0)
+        return -ENOMEM;
+    return list_warnings(summary);
 }
 
 int summary_build(const struct run *run, struct summary **out, struct error *err)

@@ -7,6 +7,7 @@
 #include "analyze/figures/phase_groups.h"
 #include "analyze/findings/findings.h"
 #include "analyze/path/parts.h"
+#include "analyze/summary/sizing.h"
 #include "analyze/tasks/label.h"
 
 /* One recording of a merged run. Integers may be UNKNOWN. */
@@ -51,6 +52,7 @@ struct summary {
     struct path path;
     path_part_array waited_for;
     scaling_array scaling;
+    struct sizing sizing;
     int64_t work_ns; /* the CPU time, or in a build log without one the steps' time; or UNKNOWN */
     struct python_figures python;
     uint32_t failure; /* the task that failed the run, or NO_ID */

@@ -102,3 +102,30 @@ const struct run_table scaling_table = {
     true,
     scaling_rows,
     {{"cores", CELL_INTEGER}, {"min_s", CELL_SECONDS}, {"max_s", CELL_SECONDS}}};
+
+static int sizing_rows(const struct run_table_source *source, struct sink *sink)
+{
+    const struct sizing *sizing = &source->summary->sizing;
+    bool is_lower_bound = false;
+
+    if (!sizing_is_known(sizing))
+        return 0;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        is_lower_bound |= sizing->of[resource].shortfall != SHORTFALL_NONE;
+    return SINK_PUT(sink, cell_integer(sizing->of[RESOURCE_CPUS].amount),
+                    cell_integer(sizing->of[RESOURCE_MEMORY].amount),
+                    cell_seconds(sizing->of[RESOURCE_TIME].amount),
+                    cell_integer(sizing->of[RESOURCE_GPU_MEMORY].amount),
+                    cell_flag(is_lower_bound));
+}
+
+const struct run_table sizing_table = {
+    "sizing",
+    true,
+    sizing_rows,
+    {{"cpus", CELL_INTEGER},
+     {"memory_bytes", CELL_INTEGER},
+     {"time_s", CELL_SECONDS},
+     {"gpu_memory_bytes", CELL_INTEGER},
+     {"lower_bound", CELL_INTEGER}},
+};

@@ -214,6 +214,7 @@ const struct run_table *const run_tables[] = {
     &wall_by_cause_table,
     &waited_for_table,
     &scaling_table,
+    &sizing_table,
     &gpus_table,
     &functions_table,
     &readings_table,

@@ -34,7 +34,7 @@ extern const struct run_table *const run_tables[];
 
 extern const struct run_table tasks_table, tracks_table, series_table, readings_table, marks_table;
 extern const struct run_table critical_path_table, wall_by_cause_table, waited_for_table;
-extern const struct run_table scaling_table, steps_table, compile_costs_table;
+extern const struct run_table scaling_table, sizing_table, steps_table, compile_costs_table;
 extern const struct run_table gaps_table, facts_table, waits_table, edges_table;
 extern const struct run_table python_lines_table, python_stacks_table, python_samples_table;
 

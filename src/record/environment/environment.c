@@ -1,11 +1,15 @@
 #include "record/environment/environment.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/parse.h"
+#include "record/environment/commit.h"
 
 /* docs/environment.md lists them too. */
 /* clang-format off */
@@ -98,8 +102,23 @@ static void write_make_jobs(struct session *session)
                     2 + (int)strspn(jobs + 2, "0123456789"), jobs);
 }
 
+static void write_time_limit(struct session *session)
+{
+    const char *end = getenv("SLURM_JOB_END_TIME");
+    int64_t end_s, now_s = clock_read_ns(CLOCK_REALTIME) / NS_PER_S;
+
+    if (end && parse_int(end, &end_s) && end_s > now_s && end_s - now_s < TIME_LIMIT_NS / NS_PER_S)
+        writer_fact(session->out, session->tree_track, FACT_TIME_LIMIT_NS, "%" PRId64,
+                    (end_s - now_s) * NS_PER_S);
+}
+
 static void write_settings(struct session *session)
 {
+    struct commit commit;
+
+    if (commit_of_working_folder(&commit))
+        writer_fact(session->out, NO_ID, FACT_COMMIT, "%s", commit.id);
+    write_time_limit(session);
     write_make_jobs(session);
     for (const char *const *name = environment_settings; *name; name++) {
         const char *value = getenv(*name);

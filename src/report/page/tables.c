@@ -1,6 +1,7 @@
 /* The small tables of the page: one row for each phase, rank or GPU. */
 #include "base/units.h"
 #include "report/page/table.h"
+#include "report/wording/sizing.h"
 
 static void put_gpus(struct page *page)
 {
@@ -175,6 +176,30 @@ static void put_like_phases(struct page *page)
     buffer_free(&slowest);
 }
 
+static void put_sizing_row(struct page *page, const char *name,
+                           void (*say)(struct buffer *text, const struct sizing *sizing))
+{
+    struct buffer text = {0};
+
+    say(&text, &page->summary->sizing);
+    if (text.size > 0)
+        page_table_put_row(page, &(struct table_row){name, NO_ID, .texts = {buffer_text(&text)}});
+    page->failed |= text.failed;
+    buffer_free(&text);
+}
+
+static void put_sizing(struct page *page)
+{
+    static const struct table_column columns[] = {{"Request", .is_text = true}};
+
+    page_table_begin(page, "sizing", "Sizing", "what to ask for next time", columns,
+                     COUNT_OF(columns));
+    put_sizing_row(page, "In words", say_sizing);
+    put_sizing_row(page, "Slurm", say_slurm_options);
+    put_sizing_row(page, "Kubernetes", say_kubernetes_fields);
+    page_end_list(page);
+}
+
 void page_put_tables(struct page *page)
 {
     json_begin_array(&page->meta, "tables");
@@ -187,5 +212,6 @@ void page_put_tables(struct page *page)
     put_gpus(page);
     put_gpu_processes(page);
     page_put_scaling_table(page);
+    put_sizing(page);
     json_end_array(&page->meta);
 }

@@ -121,6 +121,7 @@ static void write_run(struct json_writer *json, const struct summary *summary)
         json_string(json, NULL, *sentence);
     json_end_array(json);
     json_string(json, "capture", run_fact(run, NO_ID, FACT_CAPTURE));
+    json_string(json, "commit", run_fact(run, NO_ID, FACT_COMMIT));
     write_status(json, run->outcome.exit_code, run->outcome.signal);
     if (!run_is_cropped(run)) {
         json_null(json, "window");

@@ -1,4 +1,5 @@
 /* The keys of `summary --json` that say why a run took its time. */
+#include "report/text/sizing.h"
 #include "report/text/summary/parts.h"
 #include "report/wording/finding.h"
 #include "report/wording/opening.h"
@@ -141,6 +142,7 @@ int summary_write_causes(struct json_writer *json, const struct summary *summary
     write_wall_by_cause(json, &summary->path);
     write_waited_for(&writing);
     write_scaling(json, &summary->scaling);
+    writing.text.failed |= sizing_write_json(json, &summary->sizing) < 0;
     if (with_path)
         write_path(&writing);
     bool failed = writing.text.failed;

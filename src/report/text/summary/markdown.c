@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/text/markdown.h"
+#include "report/text/sizing.h"
 #include "report/text/summary/parts.h"
 #include "report/wording/finding.h"
 #include "report/wording/opening.h"
@@ -108,6 +109,7 @@ int summary_print_markdown(FILE *out, const struct summary *summary, struct erro
 
     append_head(&text, &scratch, summary);
     append_body(&text, &scratch, summary);
+    sizing_append_markdown(&text, &summary->sizing);
     append_notes(&text, &scratch, summary);
     bool failed = text.failed || scratch.failed;
     if (!failed)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/text/sizing.h"
 #include "report/text/summary/parts.h"
 #include "report/wording/finding.h"
 #include "report/wording/opening.h"
@@ -264,6 +265,7 @@ int summary_print_text(FILE *out, const struct summary *summary, const struct su
     failed |= summary_append_strips(&page.out, summary, page.width, page.colour) < 0;
     append_findings(&page);
     append_tables(&page);
+    sizing_append_text(&page.out, &summary->sizing, page.width, page.colour);
     append_small_print(&page, style->path != NULL);
     append_next_steps(&page, style->path);
     failed |= page.out.failed || page.scratch.failed;
