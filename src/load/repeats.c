@@ -32,11 +32,27 @@ static bool is_one_input(const char *folder, const struct imported *entries)
            holds_file(folder, "proc_*.log*");
 }
 
+/* So that "run9" comes before "run10". */
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    const char *left = (*a)->d_name, *right = (*b)->d_name;
+
+    for (; *left && *right; left++, right++) {
+        size_t left_digits = strspn(left, "0123456789"), right_digits = strspn(right, "0123456789");
+
+        if (left_digits && right_digits && left_digits != right_digits)
+            return COMPARE(left_digits, right_digits);
+        if (*left != *right)
+            break;
+    }
+    return strcmp(left, right);
+}
+
 /* Fills `names` with the paths of the folder's visible entries: none for anything but a folder. */
 static int list_entries(const char *folder, struct imported *entries, struct error *err)
 {
     struct dirent **found = NULL;
-    int count = strcmp(folder, "-") == 0 ? 0 : scandir(folder, &found, NULL, alphasort), rc = 0;
+    int count = strcmp(folder, "-") == 0 ? 0 : scandir(folder, &found, NULL, by_name), rc = 0;
     bool has_slash = *folder && folder[strlen(folder) - 1] == '/';
 
     for (int i = 0; i < count; i++) {
@@ -188,7 +204,7 @@ static int add_sources(struct imported *sources, const char *name, struct import
     return rc;
 }
 
-static bool is_pipe(const char *path)
+bool load_is_pipe(const char *path)
 {
     struct stat about;
 
@@ -206,7 +222,7 @@ static int load_one(const char *path, const struct import_settings *settings, st
     if (rc < 0)
         return rc;
     if (sources.choice_count > 1 && sources.runs.count == sources.choice_count &&
-        settings->every_run && is_pipe(path))
+        settings->every_run && load_is_pipe(path))
         rc = error_set(err, -EINVAL,
                        "a pipe with %zu runs cannot be read as repeats; name the archive itself, "
                        "or pick one with --run N",
@@ -243,16 +259,27 @@ static int load_entries(const char *folder, const struct imported *entries,
     return rc;
 }
 
+int load_list_repeats(const char *path, struct imported *entries, struct error *err)
+{
+    int rc = list_entries(path, entries, err);
+
+    if (rc == 0 && is_one_input(path, entries)) {
+        imported_free(entries);
+        *entries = (struct imported){0};
+    }
+    return rc;
+}
+
 int load_repeats(const char *path, const struct load_options *options, struct imported *out,
                  struct error *err)
 {
     struct import_settings settings = options->import;
     struct imported entries = {0};
-    int rc = settings.run ? 0 : list_entries(path, &entries, err);
+    int rc = settings.run ? 0 : load_list_repeats(path, &entries, err);
 
     *out = (struct imported){0};
     settings.every_run = !settings.run;
-    if (rc == 0 && (entries.names.count == 0 || is_one_input(path, &entries)))
+    if (rc == 0 && entries.names.count == 0)
         rc = load_one(path, &settings, out, err);
     else if (rc == 0)
         rc = load_entries(path, &entries, &settings, out, err);

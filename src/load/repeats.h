@@ -11,4 +11,11 @@
 int load_repeats(const char *path, const struct load_options *options, struct imported *out,
                  struct error *err);
 
+/* Fills `names` with what a folder holds; with nothing for any other path, or for one run's folder.
+ */
+int load_list_repeats(const char *path, struct imported *entries, struct error *err);
+
+/* Whether the path can be read only once. */
+bool load_is_pipe(const char *path);
+
 #endif

@@ -114,6 +114,8 @@ struct comparison *comparison_new(void)
 
     if (!comparison)
         return NULL;
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        comparison->side_names[side] = side_name(side);
     comparison->costs = costs_new();
     comparison->conditions = conditions_new();
     if (comparison->costs && comparison->conditions)
@@ -211,16 +213,12 @@ static void pass_on_warnings(struct comparison *comparison, enum side side, cons
         comparison_warn(comparison, "%s: %s", side_name(side), run->warnings.items[i]);
 }
 
-int comparison_add(struct comparison *comparison, enum side side, const char *name,
-                   const struct run *run, struct error *err)
+int comparison_add_summary(struct comparison *comparison, enum side side, const char *name,
+                           const struct summary *summary, struct error *err)
 {
     struct amounts amounts = amounts_unknown();
-    struct summary *summary;
-    int rc = summary_build(run, &summary, err);
-
-    if (rc < 0)
-        return rc;
     const struct totals *totals = &summary->totals;
+
     amounts.of[MEASURE_WALL] = known_to_double(totals->duration_ns);
     amounts.of[MEASURE_CPU] = known_to_double(totals->cpu_ns);
     amounts.of[MEASURE_MEMORY] = known_to_double(totals->peak_memory_bytes);
@@ -235,12 +233,24 @@ int comparison_add(struct comparison *comparison, enum side side, const char *na
     costs_add_python_lines(comparison, summary);
     conditions_collect(comparison, side, summary);
     pass_on_warnings(comparison, side, name, summary);
-    summary_free(summary);
 
     comparison->run_counts[side]++;
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         comparison->failed |= !ARRAY_PUSH(&comparison->values[measure][side], amounts.of[measure]);
     return comparison->failed ? error_no_memory(err) : 0;
+}
+
+int comparison_add(struct comparison *comparison, enum side side, const char *name,
+                   const struct run *run, struct error *err)
+{
+    struct summary *summary;
+    int rc = summary_build(run, &summary, err);
+
+    if (rc < 0)
+        return rc;
+    rc = comparison_add_summary(comparison, side, name, summary, err);
+    summary_free(summary);
+    return rc;
 }
 
 int comparison_finish(struct comparison *comparison, size_t top, struct error *err)
@@ -276,6 +286,7 @@ void comparison_free(struct comparison *comparison)
             ARRAY_FREE(&comparison->causes[measure][kind]);
     }
     ARRAY_FREE(&comparison->warnings);
+    ARRAY_FREE(&comparison->other_settings);
     wall_side_free(&comparison->walls[SIDE_BASE]);
     wall_side_free(&comparison->walls[SIDE_NEW]);
     wall_change_free(&comparison->wall);

@@ -106,10 +106,12 @@ struct comparison {
     ARRAY(double) values[MEASURE_COUNT][SIDE_COUNT]; /* one a run; NaN where it lacks the measure */
     ARRAY(const char *) warnings;
     struct wall_side walls[SIDE_COUNT];
+    const char *side_names[SIDE_COUNT]; /* for the sentences on causes; the caller may set them */
 
     /* Set by comparison_finish. */
     struct change totals[MEASURE_COUNT];
     struct wall_change wall;
+    ARRAY(const char *) other_settings; /* the warnings on what differs, apart from host names */
     contributor_array causes[MEASURE_COUNT][CONTRIBUTOR_KIND_COUNT]; /* largest change first */
 
     struct pool texts;
@@ -124,6 +126,8 @@ struct comparison *comparison_new(void);
 /* Takes what it needs from the run, which may then be freed. `name` is for warnings. */
 int comparison_add(struct comparison *comparison, enum side side, const char *name,
                    const struct run *run, struct error *err);
+int comparison_add_summary(struct comparison *comparison, enum side side, const char *name,
+                           const struct summary *summary, struct error *err);
 void comparison_warn(struct comparison *comparison, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Needs a run on each side. Keeps the `top` largest causes of each kind, or with 0 all of them. */

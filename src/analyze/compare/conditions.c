@@ -11,6 +11,7 @@
 #define MACHINES "machines"
 #define SETTINGS "settings"
 #define OUTCOMES "outcomes"
+#define HOST "the host"
 
 enum {
     MAX_VALUES = 4 /* kept of one condition on one side */
@@ -150,7 +151,7 @@ void conditions_collect(struct comparison *comparison, enum side side,
     comparison->conditions->recordings[side] += run_fact(run, NO_ID, FACT_VERSION) != NULL;
     ARRAY_EACH(host, &summary->hosts)
         if (**host)
-            note(comparison, side, (struct condition_fact){NULL, MACHINES, "the host"}, *host);
+            note(comparison, side, (struct condition_fact){NULL, MACHINES, HOST}, *host);
     ARRAY_EACH(gpu, &summary->gpus)
         if (gpu->name)
             note(comparison, side, (struct condition_fact){NULL, MACHINES, "the GPU"}, gpu->name);
@@ -183,11 +184,16 @@ static void warn_of_condition(struct comparison *comparison, struct condition *c
             add_value(seen, condition->absent);
         for (size_t i = 0; i < seen->value_count; i++)
             buffer_printf(&text, "%s%s", i ? " or " : "", seen->values[i]);
-        buffer_printf(&text, " in %s%s", side_name(side), side == SIDE_BASE ? " and " : "");
+        buffer_printf(&text, " in %s%s", comparison->side_names[side],
+                      side == SIDE_BASE ? " and " : "");
     }
+    size_t count = comparison->warnings.count;
     if (differ(&condition->sides[SIDE_BASE], &condition->sides[SIDE_NEW]))
         comparison_warn(comparison, "The %s differ: %s is %s.", condition->group, condition->title,
                         buffer_text(&text));
+    if (comparison->warnings.count > count && strcmp(condition->title, HOST) != 0)
+        comparison->failed |=
+            !ARRAY_PUSH(&comparison->other_settings, comparison->warnings.items[count]);
     buffer_free(&text);
 }
 

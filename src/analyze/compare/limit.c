@@ -93,6 +93,38 @@ int limit_parse(const char *text, struct limit *out, struct error *err)
     return rc < 0 ? error_prefix(err, rc, "--fail-if '%s'", text) : 0;
 }
 
+int limits_parse(const char *const *texts, size_t count, limit_array *out, struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct limit limit;
+        int rc = limit_parse(texts[i], &limit, err);
+
+        if (rc < 0)
+            return rc;
+        if (!ARRAY_PUSH(out, limit))
+            return error_no_memory(err);
+    }
+    return 0;
+}
+
+/* Mirrored, a floor is a ceiling. */
+static double mirror(const struct limit *limit, double amount)
+{
+    return limit->is_ceiling ? amount : -amount;
+}
+
+static double allowed_amount(const struct limit *limit, const struct change *change)
+{
+    double base = change->sides[SIDE_BASE].centre;
+
+    return mirror(limit, limit->is_percent ? base * limit->amount / 100 : limit->amount);
+}
+
+bool limit_is_exceeded(const struct limit *limit, const struct change *change)
+{
+    return mirror(limit, change_amount(change)) > allowed_amount(limit, change);
+}
+
 int limit_judge(struct limit *limit, const struct comparison *comparison, struct error *err)
 {
     const struct change *change = &comparison->totals[limit->measure];
@@ -105,16 +137,12 @@ int limit_judge(struct limit *limit, const struct comparison *comparison, struct
                          limit->text, measure_info(limit->measure)->name,
                          comparison->run_counts[side] > 1 ? "a run of " : "", side_name(side));
     }
-    /* Mirrored, a floor is a ceiling. */
-    double sign = limit->is_ceiling ? 1 : -1;
-    double allowed = sign * (limit->is_percent ? base.centre * limit->amount / 100 : limit->amount);
-
     /* A limit that demands an improvement is missed by no change at all, so noise counts from it.
      */
-    double margin = fmin(allowed, 0);
+    double margin = fmin(allowed_amount(limit, change), 0);
     limit->p_value = limit->is_ceiling ? estimate_p_value(base, new, margin)
                                        : estimate_p_value(new, base, margin);
-    if (sign * change_amount(change) <= allowed)
+    if (!limit_is_exceeded(limit, change))
         limit->verdict = VERDICT_PASSED;
     else
         limit->verdict =

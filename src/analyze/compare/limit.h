@@ -27,6 +27,12 @@ typedef ARRAY(struct limit) limit_array;
 /* Reads "cpu>10%", "wall>5s", "gpu-util<-10%". */
 int limit_parse(const char *text, struct limit *out, struct error *err);
 
+/* Appends a limit for each text. */
+int limits_parse(const char *const *texts, size_t count, limit_array *out, struct error *err);
+
+/* Whether the change goes past the limit, whatever the noise. */
+bool limit_is_exceeded(const struct limit *limit, const struct change *change);
+
 /* Fails if a side lacks the measure, which must never pass for no change. */
 int limit_judge(struct limit *limit, const struct comparison *comparison, struct error *err);
 

@@ -19,15 +19,10 @@ extern const struct command compare_command;
 
 static int parse_limits(const struct settings *settings, limit_array *limits)
 {
-    ARRAY_EACH(text, &settings->limits) {
-        struct limit limit;
-        struct error err;
+    struct error err;
 
-        if (limit_parse(*text, &limit, &err) < 0)
-            return cli_usage_error(&compare_command, "%s", err.message);
-        if (!ARRAY_PUSH(limits, limit))
-            return cli_fail("out of memory");
-    }
+    if (limits_parse(settings->limits.items, settings->limits.count, limits, &err) < 0)
+        return cli_usage_error(&compare_command, "%s", err.message);
     return STATUS_OK;
 }
 

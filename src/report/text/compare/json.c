@@ -1,21 +1,16 @@
 #include "base/json_writer.h"
 #include "report/text/compare/compare.h"
+#include "report/wording/measure.h"
 #include "report/wording/wall_change.h"
-
-/* Times are in seconds, as in all of the program's JSON. */
-static double scaled(enum measure measure, double value)
-{
-    return measure_info(measure)->unit == UNIT_NANOSECONDS ? value / 1e9 : value;
-}
 
 static void write_change(struct json_writer *json, enum measure measure,
                          const struct change *change)
 {
     double percent = change_percent(change), p_value = change_p_value(change);
 
-    json_double(json, "base", scaled(measure, change->sides[SIDE_BASE].centre));
-    json_double(json, "new", scaled(measure, change->sides[SIDE_NEW].centre));
-    json_double(json, "change", scaled(measure, change_amount(change)));
+    json_double(json, "base", measure_for_json(measure, change->sides[SIDE_BASE].centre));
+    json_double(json, "new", measure_for_json(measure, change->sides[SIDE_NEW].centre));
+    json_double(json, "change", measure_for_json(measure, change_amount(change)));
     json_double(json, "change_pct", isfinite(percent) ? percent : NAN);
     json_double(json, "p_value", p_value);
     if (isnan(p_value))
@@ -56,7 +51,7 @@ static void write_measure(struct json_writer *json, const struct comparison *com
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         json_begin_array(json, side == SIDE_BASE ? "base_values" : "new_values");
         ARRAY_EACH(value, &comparison->values[measure][side])
-            json_double(json, NULL, scaled(measure, *value));
+            json_double(json, NULL, measure_for_json(measure, *value));
         json_end_array(json);
     }
     write_causes(json, comparison, measure);

@@ -1,11 +1,7 @@
 /* A comparison for people: the verdict, the totals, then the causes of each change. */
-#include <string.h>
-
-#include "base/text.h"
-#include "base/units.h"
 #include "report/text/compare/compare.h"
-#include "report/text/markdown.h"
-#include "report/text/table.h"
+#include "report/text/document.h"
+#include "report/wording/measure.h"
 #include "report/wording/wall_change.h"
 
 /* A cause smaller than this share of the largest of its measure is left out. */
@@ -18,57 +14,8 @@ enum {
 struct printer {
     const struct compare_view *view;
     const struct comparison *comparison;
-    struct buffer out;
-    struct buffer line; /* raw text on its way to `out` */
+    struct document document;
 };
-
-static struct quantity format_value(enum measure measure, double value)
-{
-    struct quantity result = units_number(value);
-    enum unit unit = measure_info(measure)->unit;
-
-    if (isnan(value))
-        return result;
-    if (unit == UNIT_NANOSECONDS)
-        return units_duration(known_or(known_from_double(value), INT64_MAX));
-    if (unit == UNIT_BYTES)
-        return units_bytes(value);
-    if (unit == UNIT_PERCENT)
-        snprintf(result.text, sizeof(result.text), "%.1f%%", value);
-    if (unit == UNIT_JOULES)
-        snprintf(result.text, sizeof(result.text), "%.24s %s",
-                 units_number(fabs(value) < 1e4 ? value : value / 1e3).text,
-                 fabs(value) < 1e4 ? "J" : "kJ");
-    return result;
-}
-
-static struct quantity format_amount(enum measure measure, const struct change *change)
-{
-    double amount = change_amount(change);
-    struct quantity result = {"0"};
-
-    if (isnan(amount))
-        return (struct quantity){"n/a"};
-    if (amount != 0 && measure_info(measure)->unit == UNIT_PERCENT)
-        snprintf(result.text, sizeof(result.text), "%+.1f points", amount);
-    else if (amount != 0)
-        snprintf(result.text, sizeof(result.text), "%c%.30s", amount > 0 ? '+' : '-',
-                 format_value(measure, fabs(amount)).text);
-    return result;
-}
-
-/* Empty where there is no change, or no base to measure it by. */
-static struct quantity format_percent(const struct change *change)
-{
-    double percent = change_percent(change);
-    struct quantity result = {""};
-
-    if (percent >= 1000 && isfinite(percent))
-        snprintf(result.text, sizeof(result.text), "×%.28s", units_number(1 + percent / 100).text);
-    else if (percent != 0 && isfinite(percent))
-        snprintf(result.text, sizeof(result.text), "%+.1f%%", percent);
-    return result;
-}
 
 static struct quantity format_p_value(double p_value)
 {
@@ -79,83 +26,41 @@ static struct quantity format_p_value(double p_value)
     return result;
 }
 
-/* Prints the pending line as a paragraph, or with a label as an item of a list. */
-static void print_line(struct printer *printer, const char *label, const char *style)
-{
-    const struct compare_view *view = printer->view;
-    struct buffer *out = &printer->out;
-
-    if (view->markdown) {
-        if (label)
-            buffer_printf(out, "- **%s** ", label);
-        text_append_markdown(out, buffer_text(&printer->line));
-        buffer_putc(out, '\n');
-    } else {
-        style_append(out, view->colour && label, style);
-        buffer_printf(out, "%s%s", label ? label : "", label ? " " : "");
-        style_append(out, view->colour && label, STYLE_RESET);
-        paragraph_append(out, buffer_text(&printer->line), label ? strlen(label) + 1 : 0,
-                         view->width);
-    }
-    out->failed |= printer->line.failed;
-    buffer_clear(&printer->line);
-}
-
-static void print_table(struct printer *printer, struct table *table)
-{
-    if (table->cell_count > 0)
-        buffer_putc(&printer->out, '\n');
-    if (printer->view->markdown)
-        table_append_markdown(&printer->out, table);
-    else
-        table_append_text(&printer->out, table, printer->view->width, printer->view->colour);
-    table_free(table);
-}
-
 static void print_heading(struct printer *printer)
 {
     const struct compare_view *view = printer->view;
     size_t failed = limits_count_failed(view->limits);
 
     if (view->markdown && view->limits->count == 0)
-        buffer_puts(&printer->out, "### runchart comparison\n\n");
+        buffer_puts(&printer->document.out, "### runchart comparison\n\n");
     else if (view->markdown)
-        buffer_printf(&printer->out, "### runchart comparison: %s\n\n",
+        buffer_printf(&printer->document.out, "### runchart comparison: %s\n\n",
                       failed ? "failed" : "passed");
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         size_t runs = printer->comparison->run_counts[side];
 
-        buffer_printf(&printer->line, "%s (%zu run%s)", view->paths[side], runs,
+        buffer_printf(&printer->document.line, "%s (%zu run%s)", view->paths[side], runs,
                       runs > 1 ? "s" : "");
-        print_line(printer, side == SIDE_BASE || view->markdown ? side_name(side) : "NEW ",
-                   STYLE_BOLD);
+        document_print_line(&printer->document,
+                            side == SIDE_BASE || view->markdown ? side_name(side) : "NEW ",
+                            STYLE_BOLD);
     }
 }
 
 static void print_wall_change(struct printer *printer)
 {
-    struct buffer sentence = {0};
-
-    say_wall_change(&sentence, printer->comparison);
-    if (sentence.size > 0) {
-        buffer_putc(&printer->out, '\n');
-        if (printer->view->markdown) {
-            markdown_append_sentence(&printer->out, &printer->line, buffer_text(&sentence));
-            buffer_putc(&printer->out, '\n');
-            buffer_clear(&printer->line);
-        } else {
-            paragraph_append(&printer->out, buffer_text(&sentence), 0, printer->view->width);
-        }
-    }
-    printer->out.failed |= sentence.failed;
-    buffer_free(&sentence);
+    say_wall_change(&printer->document.line, printer->comparison);
+    if (printer->document.line.size == 0)
+        return;
+    buffer_putc(&printer->document.out, '\n');
+    document_print_sentences(&printer->document, NULL, "");
 }
 
 static void add_change_cells(struct table *table, enum measure measure, const struct change *change)
 {
-    table_cell(table, format_value(measure, change->sides[SIDE_BASE].centre).text);
-    table_cell(table, format_value(measure, change->sides[SIDE_NEW].centre).text);
-    table_cell(table, format_amount(measure, change).text);
+    table_cell(table, measure_text(measure, change->sides[SIDE_BASE].centre).text);
+    table_cell(table, measure_text(measure, change->sides[SIDE_NEW].centre).text);
+    table_cell(table, change_amount_text(measure, change).text);
 }
 
 static bool has_repeats(const struct comparison *comparison)
@@ -175,30 +80,30 @@ static void print_totals(struct printer *printer)
             continue;
         table_cell(&table, measure_info(measure)->title);
         add_change_cells(&table, measure, change);
-        table_cell(&table, format_percent(change).text);
+        table_cell(&table, change_percent_text(change).text);
         if (isnan(p_value) || change_amount(change) == 0)
             table_cell(&table, "");
         else
             table_cell(&table, p_value < NOISE_SIGNIFICANCE ? "beyond" : "within");
     }
-    print_table(printer, &table);
+    document_print_table(&printer->document, &table);
     if (has_repeats(printer->comparison))
         return;
-    buffer_putc(&printer->out, '\n');
-    buffer_puts(&printer->line,
+    buffer_putc(&printer->document.out, '\n');
+    buffer_puts(&printer->document.line,
                 "With one run a side, noise is unknown. Give folders of repeats to measure it.");
-    print_line(printer, NULL, "");
+    document_print_line(&printer->document, NULL, "");
 }
 
 static void print_limit(struct printer *printer, const struct limit *limit)
 {
     const struct change *change = &printer->comparison->totals[limit->measure];
-    struct quantity percent = format_percent(change);
-    struct buffer *line = &printer->line;
+    struct quantity percent = change_percent_text(change);
+    struct buffer *line = &printer->document.line;
     bool failed = limit->verdict == VERDICT_FAILED;
 
     buffer_printf(line, "%s: the change is %s", limit->text,
-                  format_amount(limit->measure, change).text);
+                  change_amount_text(limit->measure, change).text);
     if (*percent.text)
         buffer_printf(line, " (%s)", percent.text);
     if (limit->verdict == VERDICT_WITHIN_NOISE)
@@ -209,22 +114,22 @@ static void print_limit(struct printer *printer, const struct limit *limit)
     else if (failed)
         buffer_printf(line, ", beyond the noise (%s)", format_p_value(limit->p_value).text);
     buffer_putc(line, '.');
-    print_line(printer, failed ? "FAILED" : "passed",
-               failed                             ? STYLE_BOLD STYLE_RED
-               : limit->verdict == VERDICT_PASSED ? STYLE_GREEN
-                                                  : STYLE_YELLOW);
+    document_print_line(&printer->document, failed ? "FAILED" : "passed",
+                        failed                             ? STYLE_BOLD STYLE_RED
+                        : limit->verdict == VERDICT_PASSED ? STYLE_GREEN
+                                                           : STYLE_YELLOW);
 }
 
 static void print_notes(struct printer *printer)
 {
     if (printer->comparison->warnings.count > 0)
-        buffer_putc(&printer->out, '\n');
+        buffer_putc(&printer->document.out, '\n');
     ARRAY_EACH(warning, &printer->comparison->warnings) {
-        buffer_puts(&printer->line, *warning);
-        print_line(printer, "warning:", STYLE_YELLOW);
+        buffer_puts(&printer->document.line, *warning);
+        document_print_line(&printer->document, "warning:", STYLE_YELLOW);
     }
     if (printer->view->limits->count > 0)
-        buffer_putc(&printer->out, '\n');
+        buffer_putc(&printer->document.out, '\n');
     ARRAY_EACH(limit, printer->view->limits)
         print_limit(printer, limit);
 }
@@ -250,7 +155,7 @@ static void add_cause(struct table *table, enum measure measure, const struct co
     if (cause->status == CONTRIBUTOR_APPEARED || cause->status == CONTRIBUTOR_WENT)
         table_cell(table, contributor_status_name(cause->status));
     else
-        table_cell(table, format_percent(&cause->change).text);
+        table_cell(table, change_percent_text(&cause->change).text);
 }
 
 static bool is_worth_a_row(const struct printer *printer, enum measure measure,
@@ -287,7 +192,7 @@ static void print_causes(struct printer *printer, enum measure measure, bool bri
         ARRAY_EACH(cause, &printer->comparison->causes[measure][kind])
             if (is_worth_a_row(printer, measure, cause) && !(briefly && ++rows > BRIEF_ROWS))
                 add_cause(&table, measure, cause);
-        print_table(printer, &table);
+        document_print_table(&printer->document, &table);
     }
 }
 
@@ -333,7 +238,8 @@ static unsigned measures_to_explain(const struct printer *printer)
 
 int compare_print(FILE *out, const struct compare_view *view, struct error *err)
 {
-    struct printer printer = {view, view->comparison};
+    struct printer printer = {
+        view, view->comparison, {{view->markdown, view->width, view->colour}}};
     unsigned explained = view->explained ? view->explained : measures_to_explain(&printer);
     unsigned in_full =
         view->explained || view->every_cause ? explained : measures_past_limits(view->limits);
@@ -351,11 +257,5 @@ int compare_print(FILE *out, const struct compare_view *view, struct error *err)
             print_causes(&printer, measure, !(in_full >> measure & 1));
     if (!view->markdown)
         print_notes(&printer);
-
-    bool failed = printer.out.failed;
-    if (!failed)
-        fputs(buffer_text(&printer.out), out);
-    buffer_free(&printer.out);
-    buffer_free(&printer.line);
-    return failed ? error_no_memory(err) : 0;
+    return document_finish(&printer.document, out, err);
 }
