@@ -14,7 +14,7 @@ build_packages=(
 
 test_packages=(
     libcmocka-dev python3-pytest python3-pytest-xdist python3-pandas python3-dev 'g++=g++' objcopy=binutils
-    python3-ipykernel python3-jupyter-client python3-pyte
+    python3-ipykernel python3-jupyter-client python3-yaml python3-pyte
     time gdb=gdb strace=strace ninja=ninja-build protoc=protobuf-compiler pdftotext=poppler-utils
     zstd=zstd xz=xz-utils bzip2=bzip2 zip=zip procps git=git
     mpirun=openmpi-bin libopenmpi-dev zsh=zsh fish=fish bash-completion mandoc=mandoc
