@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "report/text/table.h"
+#include "report/text/document.h"
 #include "report/wording/sizing.h"
 
-#define LABEL "Sizing   "
+enum {
+    LABEL_WIDTH = 8
+};
 
 static const struct {
     const char *name, *key;
@@ -16,30 +18,30 @@ static const struct {
     {"Kubernetes", "kubernetes", say_kubernetes_fields},
 };
 
-void sizing_append_text(struct buffer *out, const struct sizing *sizing, size_t width, bool colour)
+static void append_line(struct buffer *out, const char *label,
+                        void (*say)(struct buffer *text, const struct sizing *sizing),
+                        const struct sizing *sizing, struct document_style style)
 {
     struct buffer line = {0};
 
-    if (!sizing_is_known(sizing))
-        return;
-    buffer_putc(out, '\n');
-    style_append(out, colour, STYLE_DIM);
-    buffer_puts(out, LABEL);
-    style_append(out, colour, STYLE_RESET);
-    say_sizing(&line, sizing);
-    paragraph_append(out, buffer_text(&line), strlen(LABEL), width);
-    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
-        buffer_clear(&line);
-        buffer_printf(&line, "%s: ", schedulers[i].name);
-        size_t size = line.size;
-        schedulers[i].say(&line, sizing);
-        if (line.size == size)
-            continue;
-        buffer_printf(out, "%*s", (int)strlen(LABEL), "");
-        paragraph_append(out, buffer_text(&line), strlen(LABEL), width);
+    say(&line, sizing);
+    if (line.size > 0) {
+        style_append(out, style.colour, STYLE_DIM);
+        buffer_printf(out, "%-*s ", LABEL_WIDTH, label);
+        style_append(out, style.colour, STYLE_RESET);
+        paragraph_append(out, buffer_text(&line), MAX(strlen(label), LABEL_WIDTH) + 1, style.width);
     }
     out->failed |= line.failed;
     buffer_free(&line);
+}
+
+void sizing_append_text(struct buffer *out, const struct sizing *sizing, size_t width, bool colour)
+{
+    struct document_style style = {false, width, colour};
+
+    append_line(out, "Sizing", say_sizing, sizing, style);
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++)
+        append_line(out, schedulers[i].name, schedulers[i].say, sizing, style);
 }
 
 /* None of these texts holds anything of the user's. */

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/json_writer.h"
 
-/* Each begins with an empty line, and appends nothing if no amount is known. */
+/* Each appends nothing if no amount is known. */
 void sizing_append_text(struct buffer *out, const struct sizing *sizing, size_t width, bool colour);
 void sizing_append_markdown(struct buffer *out, const struct sizing *sizing);
 

@@ -37,7 +37,6 @@ static const char *separator(unsigned all, enum resource next)
 
 static void say_amounts(struct buffer *text, const struct sizing *sizing)
 {
-    static const char *const suffixes[RESOURCE_COUNT] = {"", " of memory", "", " on a GPU"};
     unsigned all = 0;
 
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
@@ -48,12 +47,12 @@ static void say_amounts(struct buffer *text, const struct sizing *sizing)
             buffer_printf(text, "%s%s%s%s", separator(all, resource),
                           sizing->of[resource].shortfall ? "at least " : "",
                           request_text(resource, (double)sizing->of[resource].amount).text,
-                          suffixes[resource]);
+                          resource == RESOURCE_GPU_MEMORY ? " of GPU memory" : "");
     if (sizing->rank_count > 1)
         buffer_printf(text, " for each of %s ranks", units_count(sizing->rank_count).text);
     else if (sizing->run_count > 1)
         buffer_printf(text, " for the largest of %s runs", units_count(sizing->run_count).text);
-    buffer_printf(text, " (an estimate, with a margin of %d%%).", SIZING_MARGIN_PCT);
+    buffer_printf(text, " (estimated, with a margin of %d%%).", SIZING_MARGIN_PCT);
 }
 
 static void say_shortfall(struct buffer *text, const struct sizing *sizing)
@@ -142,7 +141,7 @@ void say_kubernetes_fields(struct buffer *text, const struct sizing *sizing)
 
     if (!known(cpus) || !known(sizing->of[RESOURCE_TIME].amount))
         return;
-    buffer_printf(text, "resources: {requests: {cpu: %" PRId64, cpus);
+    buffer_printf(text, "requests: {cpu: %" PRId64, cpus);
     if (known(bytes)) {
         buffer_puts(text, ", memory: ");
         say_size(text, bytes);
@@ -151,6 +150,6 @@ void say_kubernetes_fields(struct buffer *text, const struct sizing *sizing)
     if (sizing->gpu_count > 0 && sizing->gpus_are_nvidia)
         buffer_printf(text, "}, limits: {nvidia.com/gpu: %" PRId64,
                       in_units(sizing->gpu_count, sizing->rank_count));
-    buffer_printf(text, "}}, activeDeadlineSeconds: %" PRId64,
+    buffer_printf(text, "}, activeDeadlineSeconds: %" PRId64,
                   in_units(sizing->of[RESOURCE_TIME].amount, NS_PER_S));
 }

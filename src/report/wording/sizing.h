@@ -12,7 +12,7 @@ void say_sizing(struct buffer *text, const struct sizing *sizing);
 /* "--cpus-per-task=2 --mem=310M --time=0:01:00" */
 void say_slurm_options(struct buffer *text, const struct sizing *sizing);
 
-/* "resources: {requests: {cpu: 2, memory: 310Mi}}, activeDeadlineSeconds: 14" */
+/* "requests: {cpu: 2, memory: 310Mi}, activeDeadlineSeconds: 14" */
 void say_kubernetes_fields(struct buffer *text, const struct sizing *sizing);
 
 /* "310 MiB" */

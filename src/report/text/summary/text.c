@@ -204,8 +204,10 @@ static void append_small_print(struct page *page, bool more_follows)
 
     buffer_clear(&page->scratch);
     summary_say_method(&page->scratch, summary);
-    if (page->scratch.size > 0 || summary->warnings.count > 0 || more_follows)
+    if (page->scratch.size > 0 || summary->warnings.count > 0 || more_follows ||
+        sizing_is_known(&summary->sizing))
         buffer_putc(out, '\n');
+    sizing_append_text(out, &summary->sizing, page->width, page->colour);
     if (page->scratch.size > 0) {
         style_append(out, page->colour, STYLE_DIM);
         paragraph_append(out, buffer_text(&page->scratch), 0, page->width);
@@ -265,7 +267,6 @@ int summary_print_text(FILE *out, const struct summary *summary, const struct su
     failed |= summary_append_strips(&page.out, summary, page.width, page.colour) < 0;
     append_findings(&page);
     append_tables(&page);
-    sizing_append_text(&page.out, &summary->sizing, page.width, page.colour);
     append_small_print(&page, style->path != NULL);
     append_next_steps(&page, style->path);
     failed |= page.out.failed || page.scratch.failed;

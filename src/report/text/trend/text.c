@@ -172,6 +172,7 @@ int trend_print(FILE *out, const struct trend *trend, const limit_array *limits,
     if (style.markdown) {
         sizing_append_markdown(&document.out, &trend->sizing);
     } else {
+        buffer_puts(&document.out, sizing_is_known(&trend->sizing) ? "\n" : "");
         sizing_append_text(&document.out, &trend->sizing, style.width, style.colour);
         print_notes(&document, trend, limits);
     }
