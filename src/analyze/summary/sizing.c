@@ -113,8 +113,9 @@ static double slowdown(const struct load *load, double cores)
 
 static int64_t choose_cpus(const struct usage *usage, const struct load *load)
 {
-    /* On a busy machine, a run gets fewer cores than it could use. */
-    double wanted = usage->cpu_ns / fmax(usage->wall_ns - usage->cpu_wait_ns, NS_PER_S / 10);
+    /* On a busy machine, a run gets fewer cores than it could use. Its wait is known only roughly.
+     */
+    double wanted = usage->cpu_ns / fmax(usage->wall_ns - 0.95 * usage->cpu_wait_ns, NS_PER_S / 10);
     double most = fmin(ceil(usage->own_cores), MOST_CPUS);
     int64_t cpus = 1;
 
@@ -234,7 +235,8 @@ static int size_gpu_memory(const struct summary *summary, const struct usage *us
     bool is_recording = run_fact(run, NO_ID, FACT_CAPTURE) != NULL;
     double card_bytes = NAN;
     struct curve own = {0};
-    int rc = curve_from_series(run, run_series(run, usage->tree, METRIC_GPU_MEMORY), &own);
+    int rc =
+        curve_outline(run, run_series(run, usage->tree, METRIC_GPU_MEMORY), OUTLINE_POINTS, &own);
 
     ARRAY_EACH(gpu, &summary->gpus) {
         if (gpu->is_instance || (is_recording && !gpu->is_in_use))

@@ -35,12 +35,12 @@ static bool add_levels(struct trend *trend, const struct figure_series *series,
 {
     const size_t *indices = series->indices;
 
-    for (size_t i = 0; i < series->count; i++)
-        trend->runs.items[indices[i]].outliers |= (unsigned)series->is_outlier[i]
-                                                  << series->measure;
     ARRAY_EACH(level, found) {
         struct level_span span = {indices[level->first], indices[level->last], level->mean};
 
+        for (size_t i = level->first; i <= level->last; i++)
+            if (series->is_outlier[i] && step_matters(level->mean, series->values[i], series))
+                trend->runs.items[indices[i]].outliers |= 1u << series->measure;
         if (!ARRAY_PUSH(&trend->levels[series->measure], span))
             return false;
         if (level > found->items &&

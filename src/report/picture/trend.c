@@ -26,7 +26,7 @@ struct drawing {
 struct chart {
     enum measure measure;
     struct box box;
-    double low, high;
+    double high; /* the top of its scale, which begins at zero */
 };
 
 static double slot_width(const struct trend *trend)
@@ -42,12 +42,12 @@ static double x_of(const struct trend *trend, size_t index)
 
 static double y_of(const struct chart *chart, double value)
 {
-    double share = fmin(fmax((value - chart->low) / (chart->high - chart->low), 0), 1);
+    double share = fmin(fmax(value / chart->high, 0), 1);
 
     return chart->box.y + chart->box.height * (1 - share);
 }
 
-/* From zero. Outliers and failed runs may stand on the upper edge, so that they flatten nothing. */
+/* Outliers and failed runs may stand on the upper edge, so that they flatten nothing. */
 static struct chart chart_of(const struct drawing *drawing, enum measure measure)
 {
     double typical = 0, largest = 0;
@@ -59,16 +59,30 @@ static struct chart chart_of(const struct drawing *drawing, enum measure measure
     }
     return (struct chart){measure,
                           {PLOT_LEFT, drawing->y, WIDTH - MARGIN - PLOT_LEFT, PLOT_HEIGHT},
-                          0,
                           1.1 * (typical > 0 ? fmin(largest, 1.5 * typical) : largest)};
+}
+
+/* A round amount, of which two to five fit. */
+static double grid_step(const struct chart *chart)
+{
+    enum unit unit = measure_info(chart->measure)->unit;
+    double rough = chart->high / 2, base = 1;
+
+    if (unit == UNIT_BYTES)
+        base = pow(KIB, floor(log2(fmax(rough, 1)) / 10));
+    else if (unit == UNIT_NANOSECONDS && rough >= 60e9)
+        base = rough >= 3600e9 ? 3600e9 : 60e9;
+    double power = base * pow(10, floor(log10(fmax(rough / base, 1))));
+    return power * (rough >= 5 * power ? 5 : rough >= 2 * power ? 2 : 1);
 }
 
 static void draw_grid(struct drawing *drawing, const struct chart *chart)
 {
     struct pen pen = {10.5, COLOUR_MUTED, .align = ALIGN_RIGHT};
+    double step = grid_step(chart);
 
-    for (int line = 0; line <= 2; line++) {
-        double value = chart->low + (chart->high - chart->low) * line / 2, y = y_of(chart, value);
+    for (int line = 0; line <= 5 && line * step <= chart->high; line++) {
+        double value = line * step, y = y_of(chart, value);
 
         canvas_fill(&drawing->canvas, (struct box){PLOT_LEFT, y, chart->box.width, 1},
                     line == 0 ? COLOUR_RULE : COLOUR_GRID);
