@@ -31,7 +31,7 @@ TRAINING = """
             return image, index % 10
 
     def train():
-        layers = [torch.nn.Conv2d(3, 16, 3), torch.nn.Flatten(), torch.nn.Linear(14400, 10)]
+        layers = [torch.nn.Conv2d(3, {width}, 3), torch.nn.Flatten(), torch.nn.LazyLinear(10)]
         model = torch.nn.Sequential(*layers)
         optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
         loader = DataLoader(Images(), batch_size=32, {loader})
@@ -49,7 +49,8 @@ TRAINING = """
 
 def training(stage: Stage, **changes: object) -> list[str]:
     settings: dict[str, object] = {"images": 512, "epochs": 2, "loader": "num_workers=2"}
-    settings |= {"augment": "pass", "after_epoch": "pass", **changes}
+    settings |= {"augment": "pass", "after_epoch": "pass", "width": 16}
+    settings |= changes
     return [TORCH_PYTHON, stage.write("train.py", TRAINING.format(**settings))]
 
 
@@ -167,7 +168,7 @@ def threads_that_compute(stage: Stage) -> list[str]:
     return [PYTHON, stage.write("count.py", script)]
 
 
-@slow("copied-pages", "memory-peak", names="scan\\.py")
+@slow("copied-pages", names=r"scan\.py:6` in `scan`")
 def workers_that_touch_their_parents_objects(stage: Stage) -> list[str]:
     script = """
         import multiprocessing, time
@@ -198,3 +199,40 @@ def threads_that_release_the_gil(stage: Stage) -> list[str]:
             list(pool.map(digest, range({8 * CORES})))
     """
     return [PYTHON, stage.write("digests.py", script)]
+
+
+@with_torch(names="")
+def training_that_keeps_its_cores_busy(stage: Stage) -> list[str]:
+    return training(stage, images=2048, width=192, loader="num_workers=1, persistent_workers=True")
+
+
+@healthy
+def pandas_on_whole_columns(stage: Stage) -> list[str]:
+    script = """
+        import numpy, pandas
+
+        random = numpy.random.default_rng(1)
+        sales = pandas.DataFrame({"shop": random.integers(0, 1000, 3_000_000)})
+        sales["price"] = random.random(len(sales))
+        print(sales.sort_values("price").groupby("shop").price.describe())
+    """
+    return [PYTHON, stage.write("report.py", script)]
+
+
+@healthy
+def pool_with_even_work(stage: Stage) -> list[str]:
+    script = """
+        import multiprocessing
+
+        def count(limit):
+            return sum(number % 7 for number in range(limit))
+
+        with multiprocessing.get_context("fork").Pool() as pool:
+            print(sum(pool.map(count, [1_000_000] * 40 * multiprocessing.cpu_count(), 1)))
+    """
+    return [PYTHON, stage.write("count.py", script)]
+
+
+@healthy
+def brief_python_command(stage: Stage) -> list[str]:
+    return [PYTHON, "-m", "json.tool", stage.write("settings.json", '{"debug": true}')]

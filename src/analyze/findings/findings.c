@@ -34,6 +34,7 @@ static int (*const rules[])(const struct evidence *evidence, finding_array *out)
     find_loops,
     find_serial_compressors,
     find_slowest_stage,
+    excuse_imports,
     find_serial_and_idle,
     find_long_step,
     find_gpu_idle,

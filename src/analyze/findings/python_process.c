@@ -54,6 +54,20 @@ int find_slow_imports(const struct evidence *evidence, finding_array *out)
                : rc;
 }
 
+/* Imports take one core, so those that are no fault must not be found as a serial stretch. */
+int excuse_imports(const struct evidence *evidence, finding_array *out UNUSED)
+{
+    struct python_filter filter = {
+        .activities = ACTIVITY_IMPORT, .states = PYTHON_RUNNING, .only_main_thread = true};
+    struct python_time time = {0};
+    bool ok = !has_python(evidence) || python_time_add(evidence, &filter, true, &time);
+
+    if (intervals_unite(&time.spans) > 0)
+        python_time_explain(evidence, &time);
+    ARRAY_FREE(&time.spans);
+    return ok ? 0 : -ENOMEM;
+}
+
 int find_checkpoints(const struct evidence *evidence, finding_array *out)
 {
     struct python_filter filter = {.activities = ACTIVITY_CHECKPOINT, .only_main_thread = true};
