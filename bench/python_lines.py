@@ -1,11 +1,12 @@
 """What sampling Python's lines costs, beside py-spy and Austin, and how far torn reads mislead.
 
-Usage: python_lines.py cost [ROUNDS] | workers [COUNT] | tearing [PYTHON...]
+Usage: python_lines.py cost [ROUNDS [WORK]] | workers [COUNT] | tearing [PYTHON...]
 A peer that is not on PATH is left out. Each samples 100 times a second.
 """
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import shutil
@@ -20,8 +21,8 @@ from pathlib import Path
 from harness import RUNCHART, machine, paired, print_table, program, scratch, spread
 
 WORKLOADS = str(Path(__file__).with_name("python_workloads.py"))
-TRIAL_S = 1.0
-SETTLE_S = 0.25
+TRIAL_S = 1.5
+START_S = 0.5
 RECORD = [RUNCHART, "record", "-q", "-o", "run.runchart"]
 PY_SPY = ["py-spy", "record", "--rate", "100", "--format", "raw", "--output", "spy.txt"]
 SAMPLERS = {
@@ -35,64 +36,64 @@ SAMPLERS = {
 
 @dataclass(frozen=True)
 class Trial:
-    work_s: float
+    slowdown: float  # of the sampled process, over its twin
     core_share: float  # of the sampler, once it has started
 
 
-def threads_cpu_s(pid: int, name: str | None = None) -> float:
+def process_cpu_s(pid: int) -> float:
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
+
+
+def sampler_cpu_s(pid: int) -> float:
     return sum(
         int((task / "schedstat").read_text().split()[0]) / 1e9
         for task in Path(f"/proc/{pid}/task").iterdir()
-        if name is None or (task / "comm").read_text().strip() == name
+        if (task / "comm").read_text().strip() == "python lines"
     )
 
 
-def core_share(pid: int, seconds: float, name: str | None = None) -> float:
-    before, started = threads_cpu_s(pid, name), time.perf_counter()
+def core_share(cpu_s: Callable[[], float], seconds: float) -> float:
+    before, started = cpu_s(), time.perf_counter()
     time.sleep(seconds)
-    return (threads_cpu_s(pid, name) - before) / (time.perf_counter() - started)
+    return (cpu_s() - before) / (time.perf_counter() - started)
 
 
-def trial(folder: Path, workload: str, rounds: int, sampler: list[str]) -> Trial:
-    argv = [sys.executable, WORKLOADS, workload, str(rounds)]
+def trial(folder: Path, workload: str, sampler: list[str]) -> Trial:
+    argv = [sys.executable, WORKLOADS, workload, str(TRIAL_S)]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
         assert target.stdin and target.stdout
-        target.stdout.readline()
-        tool = None
-        if sampler:
-            quiet = subprocess.DEVNULL
-            attach = [*sampler, str(target.pid)]
-            tool = subprocess.Popen(attach, cwd=folder, stdout=quiet, stderr=quiet)
-        time.sleep(SETTLE_S)
+        attach = [*sampler, target.stdout.readline().decode().strip()]
+        quiet = subprocess.DEVNULL
+        tool = subprocess.Popen(attach, cwd=folder, stdout=quiet, stderr=quiet) if sampler else None
+        time.sleep(START_S if tool else 0)
         target.stdin.write(b"\n")
         target.stdin.flush()
-        share = core_share(tool.pid, TRIAL_S * 0.6) if tool else 0
-        work_s = float(target.stdout.read())
+        share = core_share(partial(process_cpu_s, tool.pid), TRIAL_S * 0.9) if tool else 0
+        slowdown = float(target.stdout.read())
     if tool:
         tool.wait()
-    return Trial(work_s, share)
+    return Trial(slowdown, share)
 
 
-def cost(rounds: int) -> None:
-    samplers: dict[str, list[str]] = {"bare": []}
+def cost(rounds: int, workload: str) -> None:
+    samplers: dict[str, list[str]] = {"none": []}
     samplers |= {name: argv for name, argv in SAMPLERS.items() if shutil.which(argv[0])}
-    for workload in ("loops", "library"):
-        with scratch() as folder:
-            size = round(200 * TRIAL_S / trial(folder, workload, 200, []).work_s)
-            cases: dict[str, Callable[[], Trial]] = {
-                name: partial(trial, folder, workload, size, argv)
-                for name, argv in samplers.items()
-            }
-            results = paired(cases, rounds, warm_up=False)
-        rows = [
-            [
-                name,
-                f"{spread(t.work_s / b.work_s for t, b in zip(trials, results['bare'])):.3f}",
-                f"{spread(100 * t.core_share for t in trials):.2f}",
-            ]
-            for name, trials in list(results.items())[1:]
+    with scratch() as folder:
+        cases: dict[str, Callable[[], Trial]] = {
+            name: partial(trial, folder, workload, argv) for name, argv in samplers.items()
+        }
+        results = paired(cases, rounds, warm_up=False)
+    rows = [
+        [
+            name,
+            f"{spread(each.slowdown for each in trials):.3f}",
+            f"{spread(100 * each.core_share for each in trials):.2f}",
         ]
-        print_table(["Sampler", "Time over bare", "Its CPU, % of a core"], rows, workload)
+        for name, trials in results.items()
+    ]
+    print_table(["Sampler", "Time over its twin's", "Its CPU, % of a core"], rows, workload)
 
 
 def workers(count: int) -> None:
@@ -101,7 +102,7 @@ def workers(count: int) -> None:
     with scratch() as folder:
         with subprocess.Popen([*RECORD, "--", sys.executable, "-c", script], cwd=folder) as tool:
             time.sleep(3)
-            share = core_share(tool.pid, 4, "python lines")
+            share = core_share(partial(sampler_cpu_s, tool.pid), 4)
         summary = [RUNCHART, "summary", "--json", "run.runchart"]
         rate_hz = json.loads(subprocess.check_output(summary, cwd=folder))["python"]["rate_hz"]
     header = ["Processes", "The sampler's CPU, % of a core", "Samples a second"]
@@ -127,7 +128,7 @@ def main() -> None:
     what, *rest = sys.argv[1:] or ["cost"]
     print(f"{machine()}, {len(os.sched_getaffinity(0))} usable\n")
     if what == "cost":
-        cost(int(rest[0]) if rest else 5)
+        cost(int(rest[0]) if rest else 7, rest[1] if rest[1:] else "library")
     elif what == "workers":
         workers(int(rest[0]) if rest else 64)
     elif what == "tearing":

@@ -1,7 +1,8 @@
-"""Programs for python_lines.py to sample: python_workloads.py NAME [ROUNDS].
+"""Programs for python_lines.py to sample: python_workloads.py NAME [SECONDS].
 
-Each writes a line once it is at work, and without ROUNDS goes on for ever. Otherwise it waits for a
-line of input, and then prints the seconds that the rounds took.
+Without SECONDS, it writes a line once it is at work, and goes on for ever. Otherwise it forks a
+twin and prints its pid. After a line of input, both work on one core for that long, so that they
+meet the same noise. It then prints the twin's time for a round over its own.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import ast
 import copy
 import difflib
-import itertools
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -55,16 +56,44 @@ def calls(depth: int = 30) -> None:
         twig(number)
 
 
+def seconds_a_round(work: Callable[[], None], seconds: float) -> float:
+    """Time in which it was stopped counts, and time in the queue for the core does not."""
+
+    def own_s() -> float:
+        return time.perf_counter() - int(Path("/proc/self/schedstat").read_text().split()[1]) / 1e9
+
+    began, end, rounds = own_s(), time.perf_counter() + seconds, 0
+    while time.perf_counter() < end:
+        work()
+        rounds += 1
+    return (own_s() - began) / rounds
+
+
+def race_a_twin(work: Callable[[], None], seconds: float) -> None:
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    start, result = os.pipe(), os.pipe()
+    twin = os.fork()
+    if twin == 0:
+        os.read(start[0], 1)
+        os.write(result[1], b"%.9f" % seconds_a_round(work, seconds))
+        os._exit(0)
+    print(twin, flush=True)
+    input()
+    os.write(start[1], b"x")
+    own_s = seconds_a_round(work, seconds)
+    print(float(os.read(result[0], 99)) / own_s)
+    os.wait()
+
+
 def main() -> None:
     workloads: dict[str, Callable[[], None]] = {"loops": loops, "library": library, "calls": calls}
     work = workloads[sys.argv[1]]
-    print(flush=True)
     if len(sys.argv) > 2:
-        input()
-    started = time.perf_counter()
-    for _ in range(int(sys.argv[2])) if len(sys.argv) > 2 else itertools.count():
+        race_a_twin(work, float(sys.argv[2]))
+        return
+    print(flush=True)
+    while True:
         work()
-    print(time.perf_counter() - started)
 
 
 if __name__ == "__main__":
