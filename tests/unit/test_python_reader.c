@@ -160,7 +160,7 @@ static void the_rate_falls_to_keep_the_budget(void **state UNUSED)
 
     assert_near(core_share(50000, 1, &rate_hz), 0.005, 1e-4);
     assert_near(rate_hz, 100, 0.01);
-    assert_near(core_share(400000, 1, &rate_hz), 0.01, 0.001);
+    assert_near(core_share(400000, 1, &rate_hz), 0.008, 0.001);
     assert_near(core_share(8000000, 200, &rate_hz), 0.04, 0.002);
     assert_near(rate_hz, 5, 0.5);
 }

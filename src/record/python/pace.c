@@ -11,7 +11,7 @@
 #define LONGEST_WANTED_PERIOD_NS NS_PER_S
 
 #define MOST_CORE_SHARE 0.04
-#define FIRST_CORE_SHARE 0.01
+#define FIRST_CORE_SHARE 0.008
 #define FURTHER_CORE_SHARE 0.005 /* for each further process at work */
 
 /* What finding an interpreter and first reading its code may cost, before the rate falls. */

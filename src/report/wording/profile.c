@@ -119,6 +119,9 @@ void say_hottest(struct buffer *text, const struct summary *summary)
 
         if (!(percent >= (i == 0 ? 0 : LEAST_NAMED_PCT)))
             break;
+        /* Python's lines say what the interpreter's loop was running. */
+        if (summary->python.meanings && text_starts_with(hot->function->name, "_PyEval_"))
+            continue;
         say_frame(text, run, hot->function->frame);
         buffer_printf(text, " has %.*f%% (", percent < 1 ? 1 : 0, percent);
         if (profile_has_unit(run, "nanoseconds") || is_in_bytes(run))
