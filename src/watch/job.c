@@ -62,7 +62,8 @@ static int open_log(struct job *job, const char *output, struct error *err)
     if (path->failed)
         return error_no_memory(err);
     if ((job->log = mkstemp(path->data)) < 0) {
-        int rc = error_system(err, "cannot write %s", path->data);
+        int rc =
+            error_system(err, "cannot write %s", job->runs_command && output ? output : path->data);
         buffer_clear(path);
         return rc;
     }
@@ -120,7 +121,11 @@ static int start_recorder(struct job *job, const struct job_plan *plan, const ch
 int job_start(struct job *job, const struct job_plan *plan, struct error *err)
 {
     struct buffer temporary = {0};
+    struct stat about;
 
+    if (plan->output && stat(plan->output, &about) == 0 && !S_ISREG(about.st_mode))
+        return error_set(err, -EINVAL, "%s is not a plain file, which top could read back",
+                         plan->output);
     job->runs_command = plan->command != NULL;
     job->is_temporary = !plan->command && !plan->output;
     int rc = open_log(job, plan->output, err);

@@ -2,11 +2,12 @@
 
 #include <sys/stat.h>
 
+#include "analyze/figures/timeline.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "record/destination.h"
 
-/* A recorder writes more than once a second, and sends that to a file server every two. */
+/* A recorder writes each sample within a second, and sends that to a file server within two. */
 #define SILENCE_NS (5 * NS_PER_S)
 
 bool watcher_can_follow(const char *path)
@@ -26,10 +27,11 @@ static enum progress_state state_of(const struct watcher *watcher)
     if (store_follower_has_ended(watcher->follower))
         return RUN_ENDED;
     int64_t now_ns = clock_now_ns();
+    int64_t silence_ns = SILENCE_NS + run_interval_ns(watcher->watched.history.run);
 
     if (destination_is_being_recorded(watcher->watched.name))
-        return now_ns - watcher->read_ns < SILENCE_NS ? RUN_LIVE : RUN_SILENT;
-    return watcher->grew_ns != 0 && now_ns - watcher->grew_ns < SILENCE_NS ? RUN_LIVE
+        return now_ns - watcher->read_ns < silence_ns ? RUN_LIVE : RUN_SILENT;
+    return watcher->grew_ns != 0 && now_ns - watcher->grew_ns < silence_ns ? RUN_LIVE
                                                                            : RUN_INCOMPLETE;
 }
 

@@ -177,6 +177,8 @@ def test_gpu_use_is_shown_by_process():
         (["empty"], "empty"),
         (["--pid", "4194311"], "4194311"),
         (["--pid", "many"], "many"),
+        (["-o", ".", "--", "true"], ". is not a plain file"),
+        (["-o", "missing/run", "--", "true"], "cannot write missing/run:"),
         ([DATA / "profiles" / "stacks.folded"], "has no times"),
     ],
 )
@@ -186,7 +188,7 @@ def test_what_cannot_be_watched_is_refused(args, cause):
 
 
 def test_80_by_24_is_enough(view, stuck):
-    view.wait_for("Phase migrate", "Waiting", "CPU", "Memory")
+    view.wait_for("Phase migrate", "Waiting", "CPU", "Memory", "holder.py:7")
     assert len(listed_pids(view)) == 5
     assert view.lines[-1].startswith("q quit")
     assert view.screen.title == "" and b"\x1b]" not in view.bytes

@@ -20,7 +20,7 @@ static enum ink say_state(struct buffer *out, const struct view *view)
     enum progress_state state = view->watched->state;
 
     if (state == RUN_LIVE || state == RUN_SILENT) {
-        buffer_printf(out, state == RUN_LIVE ? "live, %s" : "no new data since %s", length.text);
+        buffer_printf(out, state == RUN_LIVE ? "live, %s" : "no new data after %s", length.text);
         return state == RUN_LIVE ? INK_GOOD : INK_BAD;
     }
     if (outcome->flags & OUTCOME_INCOMPLETE) {

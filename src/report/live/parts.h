@@ -8,6 +8,9 @@ void draw_heading(const struct view *view, struct screen *screen);
 void draw_charts(const struct view *view, struct screen *screen);
 void draw_phases(const struct view *view, struct screen *screen);
 
+/* The lines that the table takes if nothing is out of sight. */
+size_t table_wanted_lines(const struct view *view);
+
 /* Ends before that line, with one that is blank or counts the rows out of sight. Scrolls the view
  * so that the selected task is in sight. */
 void draw_table(struct view *view, struct screen *screen, size_t end_line);

@@ -74,6 +74,15 @@ static size_t entry_lines(const struct entry *entry)
     return entry->row->python && !entry->is_folded ? 2 : 1;
 }
 
+size_t table_wanted_lines(const struct view *view)
+{
+    size_t lines = 2; /* the titles, and the last */
+
+    ARRAY_EACH(entry, &view->listing.entries)
+        lines += entry_lines(entry);
+    return lines;
+}
+
 static size_t indent_of(const struct entry *entry, size_t name_width)
 {
     return MIN(entry->depth, name_width / 3);

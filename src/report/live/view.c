@@ -61,8 +61,7 @@ const struct entry *view_selection(const struct view *view)
 static void draw_tasks(struct view *view, struct screen *screen, size_t end_line)
 {
     size_t room = end_line - MIN(end_line, screen->line);
-    size_t wanted_lines = view->listing.entries.count + 2,
-           table_lines = MIN(wanted_lines, room / 2);
+    size_t wanted_lines = table_wanted_lines(view), table_lines = MIN(wanted_lines, room / 2);
     struct screen notes = {screen->width,
                            room - MIN(room, MAX(table_lines, FEWEST_TABLE_LINES) + 1)};
     bool is_endless = screen->height == SCREEN_ENDLESS;
@@ -72,7 +71,7 @@ static void draw_tasks(struct view *view, struct screen *screen, size_t end_line
     if (view->page == PAGE_DETAILS)
         draw_details(view, &notes);
     else
-        draw_notes(view, &notes, MAX(room - MIN(room, wanted_lines + 1), room / 3));
+        draw_notes(view, &notes, MAX(room - MIN(room, wanted_lines), room / 3));
     notes.line = MIN(notes.line, notes.height);
     draw_table(view, screen, end_line - notes.line);
     if (!is_endless)

@@ -11,6 +11,10 @@
 /* A process that has no wait and uses more is running, whatever its last sample found. */
 #define RUNNING_CORES 0.5
 
+enum {
+    OUTSIDER_WIDTH = 48
+};
+
 /* A wait reads as its head, then its object if it has one, and then its other party. */
 static const struct {
     const char *brief, *head, *before_object, *before_party;
@@ -71,6 +75,7 @@ void say_wait_briefly(struct buffer *out, const struct thread_wait *wait, const 
     /* In a narrow column, an address says more than its server, and a holder more than its file. */
     bool shows_object = wait->on && !(has_party && words[wait->kind].has_path);
 
+    has_party &= other || !shows_object;
     buffer_puts(out, words[wait->kind].brief);
     if (shows_object)
         buffer_printf(out, "%s%s", words[wait->kind].before_object,
@@ -142,6 +147,13 @@ void say_process(struct buffer *out, const struct task *task)
         buffer_printf(out, " (%" PRId64 ")", task->pid);
 }
 
+static void append_outsider(struct buffer *out, const struct thread_wait *wait)
+{
+    buffer_putc(out, '`');
+    text_append_fitted(out, wait->outsider, OUTSIDER_WIDTH);
+    buffer_printf(out, "` (%d, outside the run)", wait->outsider_pid);
+}
+
 static void append_party(struct buffer *out, const struct thread_wait *wait,
                          const struct task *other)
 {
@@ -151,7 +163,7 @@ static void append_party(struct buffer *out, const struct thread_wait *wait,
     if (other)
         say_process(out, other);
     else if (wait->outsider)
-        buffer_printf(out, "`%s` (%d, outside the run)", wait->outsider, wait->outsider_pid);
+        append_outsider(out, wait);
     else
         buffer_printf(out, "pid %d, outside the run", wait->outsider_pid);
 }
