@@ -318,7 +318,7 @@ void readings_free(struct readings *readings)
         free(readings->blocks->signposts.items);
         free(readings->blocks);
     }
-    *readings = (struct readings){0};
+    memset(readings, 0, sizeof(*readings));
 }
 
 void readings_space_free(struct readings_space *space)

@@ -200,6 +200,8 @@ const struct thread_wait *history_wait_at(const struct history *history, uint32_
     const struct thread_wait *longest = NULL;
     int64_t longest_ns = 0, all_ns = 0;
 
+    if (!list.items)
+        return NULL;
     for (size_t i = count_begun(history->run, list, to_ns, wait_start_ns); i-- > 0;) {
         const struct thread_wait *wait = &history->run->waits.items[list.items[i]];
         int64_t length_ns = wait->end_ns - MAX(wait->start_ns, from_ns);
@@ -225,7 +227,7 @@ static const struct python_sample *sample_at(const struct history *history, uint
     id_array list = list_of(history, task, which);
     size_t begun = count_begun(history->run, list, time_ns, sample_start_ns);
 
-    if (begun == 0)
+    if (!list.items || begun == 0)
         return NULL;
     const struct python_sample *sample = &history->run->python_samples.items[list.items[begun - 1]];
     bool may_last = begun == list.count && !(sample->flags & PYTHON_SAMPLE_RUNNING);

@@ -65,13 +65,14 @@ static bool take_phases(struct moment *moment)
         const struct mark *mark = &moment->history->run->marks.items[marks.items[i]];
         const uint64_t *index =
             map_find(&by_sequence, phase_sequence_key(mark, mark->outer_sequence));
-        struct current_phase *outer =
-            mark->is_nested && index ? &moment->phases.items[*index] : NULL;
+        struct current_phase *outer = mark->is_nested && index && *index < moment->phases.count
+                                          ? &moment->phases.items[*index]
+                                          : NULL;
 
         if (outer)
             outer->has_inner = true;
-        moment->phases.items[moment->phases.count++] = (struct current_phase){mark, outer};
-        ok = map_put(&by_sequence, phase_sequence_key(mark, mark->sequence), i);
+        ok = ARRAY_PUSH(&moment->phases, ((struct current_phase){mark, outer})) &&
+             map_put(&by_sequence, phase_sequence_key(mark, mark->sequence), i);
     }
     map_free(&by_sequence);
     ARRAY_FREE(&marks);

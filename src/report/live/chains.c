@@ -43,8 +43,9 @@ static struct chain chain_from(const struct moment *moment, const struct row *ro
 
 static void say(struct buffer *out, const struct moment *moment, const struct chain *chain)
 {
-    say_process(out, chain->rows[0]->task);
     for (size_t i = 0; i < chain->count; i++) {
+        if (i == 0)
+            say_process(out, chain->rows[i]->task);
         buffer_puts(out, i == 0 ? " " : ", which ");
         say_row_waits(out, moment, chain->rows[i], i == 0);
     }
