@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -164,6 +165,34 @@ def test_forks_that_copy_their_parents_pages(reading, copies):
     assert ("copied-pages" in topics(result)) == copies
     if copies:
         assert "gc.freeze" in finding(result, "copied-pages")["advice"]
+
+
+@pytest.mark.parametrize("has_threads", [True, False])
+def test_a_librarys_threads_are_told_from_as_many_workers(has_threads):
+    Path("busy.c").write_text(
+        "#include <omp.h>\nvoid spin(int threads) { double end = omp_get_wtime() + 1.5;\n"
+        "#pragma omp parallel num_threads(threads)\nwhile (omp_get_wtime() < end) {} }"
+    )
+    build = ["cc", "-fopenmp", "-shared", "-fPIC", "busy.c", "-o", "busy.so"]
+    if subprocess.run(build, check=False).returncode != 0:
+        pytest.skip("the compiler has no OpenMP")
+    workers, threads = (1, 6) if has_threads else (6, 1)
+    core = min(os.sched_getaffinity(0))
+    result = record_script(
+        f"""
+        import ctypes, os
+        for _ in range({workers}):
+            if os.fork() == 0:
+                ctypes.CDLL("./busy.so").spin({threads})  # spin
+                os._exit(0)
+        for _ in range({workers}):
+            os.wait()
+        """,
+        preexec_fn=lambda: os.sched_setaffinity(0, [core]),
+    )
+    assert ("native-threads" in topics(result)) == has_threads
+    if has_threads:
+        assert place("spin") in finding(result, "native-threads")["text"]
 
 
 def test_checkpoints():

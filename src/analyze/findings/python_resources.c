@@ -30,33 +30,45 @@ static double rise_of(const struct run *run, uint32_t task, enum metric metric, 
     return counter_rise(run, run_series(run, run_task_track(run, task), metric), from_ns, to_ns);
 }
 
-/* Returns the mean number of its ready threads that were not Python's, over the whole run. */
-static double add_ready_threads(const struct run *run, uint32_t task, struct ready_threads *ready)
+/* Adds the mean number of the process's Python threads that were ready, in each cell. */
+static void add_sampled_threads(const struct run *run, uint32_t task, double threads[CELLS])
 {
-    static const enum metric metrics[] = {METRIC_CPU_TIME, METRIC_CPU_WAIT};
-    double means[CELLS], cell_ns = (double)run_duration_ns(run) / CELLS, native = 0;
+    double cell_ns = (double)run_duration_ns(run) / CELLS;
     size_t count, cell = 0;
     const struct python_sample *samples = python_task_samples(run, &task, &count);
 
-    for (size_t m = 0; m < COUNT_OF(metrics); m++) {
-        series_cell_means(run, run_task_track(run, task), metrics[m], means, CELLS);
-        /* A mean is over the part of the cell in which the process lived. */
-        for (size_t i = 0; i < CELLS; i++) {
-            double threads =
-                fmax(means[i], 0) / cell_ns *
-                (double)task_overlap_ns(&run->tasks.items[task], cell_start_ns(run, i, CELLS),
-                                        cell_start_ns(run, i + 1, CELLS));
-            ready->all[i] += threads;
-            native += threads;
-        }
-    }
     for (const struct python_sample *sample = samples; sample < samples + count; sample++) {
         while (cell + 1 < CELLS && cell_start_ns(run, cell + 1, CELLS) <= sample->start_ns)
             cell++;
-        if (sample->flags & PYTHON_SAMPLE_RUNNING) {
-            ready->python[cell] += (double)(sample->end_ns - sample->start_ns) / cell_ns;
-            native -= (double)(sample->end_ns - sample->start_ns) / cell_ns;
-        }
+        if (sample->flags & PYTHON_SAMPLE_RUNNING)
+            threads[cell] += (double)(sample->end_ns - sample->start_ns) / cell_ns;
+    }
+}
+
+/* Returns the mean number of its ready threads that were not Python's, over the whole run. */
+static double add_ready_threads(const struct run *run, uint32_t task, struct ready_threads *ready)
+{
+    double running[CELLS], queued[CELLS], existing[CELLS], sampled[CELLS] = {0}, native = 0;
+    double cell_ns = (double)run_duration_ns(run) / CELLS;
+    uint32_t track = run_task_track(run, task);
+
+    series_cell_means(run, track, METRIC_CPU_TIME, running, CELLS);
+    series_cell_means(run, track, METRIC_CPU_WAIT, queued, CELLS);
+    series_cell_means(run, track, METRIC_THREADS, existing, CELLS);
+    add_sampled_threads(run, task, sampled);
+    for (size_t i = 0; i < CELLS; i++) {
+        /* A mean is over the part of the cell in which the process lived. */
+        double lived =
+            (double)task_overlap_ns(&run->tasks.items[task], cell_start_ns(run, i, CELLS),
+                                    cell_start_ns(run, i + 1, CELLS)) /
+            cell_ns;
+        double all = lived * fmin(fmax(running[i], 0) + fmax(queued[i], 0), fmax(existing[i], 1));
+        /* Samples miss much on a crowded machine, so one ready thread always counts as Python's. */
+        double python = fmax(sampled[i], fmin(all, lived));
+
+        ready->all[i] += all;
+        ready->python[i] += python;
+        native += all - python;
     }
     return native / CELLS;
 }
