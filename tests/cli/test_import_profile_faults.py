@@ -104,13 +104,13 @@ def test_an_unescaped_name_costs_only_that_name(name, text):
     result = changed(name, '"main"', f'"main{text}"')
     assert seconds(result)["hot"] == seconds(summary(PROFILES / name))["hot"]
     assert result["profile"]["top_self"][0]["callers"][0]["name"].startswith("main")
-    assert "did not escape 1" in result["warnings"][0]
+    assert "Cut short or left out 1" in result["warnings"][0]
 
 
 def test_cargo_with_an_unescaped_name():
     page = (DATA / "builds" / "cargo-timing.html").read_text()
     result = summary("-", input=page.replace('"version": "0.1.0"', '"version": "0.1.0 "x""', 1))
-    assert (result["task_count"], "did not escape" in result["warnings"][0]) == (5, True)
+    assert (result["task_count"], "Cut short" in result["warnings"][0]) == (5, True)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -125,8 +125,26 @@ def test_unescaped_names_anywhere_in_a_long_file_shift_no_other(seed):
     assert stacks("in") == {("last",): 5}
 
 
-def test_other_damage_is_refused_with_its_place():
-    text = (PROFILES / "v8.cpuprofile").read_text().replace('"hitCount": 2', '"hitCount": two')
+@pytest.mark.parametrize(
+    ("name", "old", "new", "warnings"),
+    [
+        ("v8.cpuprofile", '"nodes": [', '"nodes": [,', 0),
+        ("v8.cpuprofile", "[7, 8,", "[7,, 8,", 0),
+        ("v8.cpuprofile", '"hitCount": 2', '"hitCount": undefined', 1),
+        ("speedscope.json", '"line": 1}', '"line": 1,5}', 1),
+        ("speedscope.json", '"startValue": 0,', '"startValue": -nan(ind),', 1),
+        ("speedscope.json", '{"profiles"', '{"name": "a 5" disk", "profiles"', 1),
+        ("firefox.json", '"product"', '"arguments": "sh -c "echo 5"", "product"', 1),
+    ],
+)
+def test_bad_json_costs_only_its_value(name, old, new, warnings):
+    result = changed(name, old, new)
+    assert seconds(result) == seconds(summary(PROFILES / name))
+    assert len(result["warnings"]) == warnings
+
+
+def test_damaged_structure_is_refused_with_its_place():
+    text = (PROFILES / "v8.cpuprofile").read_text().replace('"hitCount": 2}', '"hitCount": 2]')
     assert "offset 2" in run("summary", "-", input=text, status=2).stderr
 
 

@@ -99,7 +99,7 @@ static int on_token(struct json_reader *json, enum json_token token, struct json
 int json_read_fields(struct input *in, const struct json_fields *fields, struct error *err)
 {
     struct field_reader reader = {
-        .json = {.on_token = on_token, .mends_strings = true}, .fields = fields, .err = err};
+        .json = {.on_token = on_token, .mends_values = true}, .fields = fields, .err = err};
     struct container file = {.inner = place_of(fields, ""), .is_list = true};
     int rc =
         ARRAY_PUSH(&reader.open, file) ? json_read(in, &reader.json, err) : error_no_memory(err);

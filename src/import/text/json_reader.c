@@ -8,11 +8,11 @@
 #include <yajl/yajl_parse.h>
 
 #include "base/units.h"
-#include "import/text/json_strings.h"
+#include "import/text/json_damage.h"
 
 enum {
     LONGEST_WORD = sizeof("-Infinity"),
-    LONGEST_MENDED_STRING = 16 * 1024,
+    LONGEST_MENDED_VALUE = 16 * 1024,
 };
 
 struct parser {
@@ -27,7 +27,7 @@ struct parser {
     int64_t value_count; /* of whole outermost values */
     int64_t mended_at;   /* the offset of the latest repair */
     int64_t string_end; /* the offset of the latest string's closing quote, if strings are mended */
-    int64_t mended_string_count;
+    int64_t mended_count;
     bool after_string;
     int status;
 };
@@ -72,7 +72,7 @@ static int on_string(void *context, const unsigned char *text, size_t size)
 {
     struct parser *parser = context;
 
-    if (parser->reader->mends_strings)
+    if (parser->reader->mends_values)
         parser->string_end =
             parser->in->offset + (int64_t)yajl_get_bytes_consumed(parser->yajl) - 1;
     return emit(parser, JSON_STRING, text, size);
@@ -241,35 +241,49 @@ static ssize_t mend(struct parser *parser, const char *bytes, size_t size)
     return parser->status < 0 ? parser->status : (ssize_t)(word_end ? word_end : at - 1);
 }
 
-/* As `mend`, for an error that is described already and may come from an unescaped string. */
-static ssize_t mend_string(struct parser *parser, size_t at)
+/* Past the closing quote of the unescaped string that caused the error; NULL if none did. */
+static const char *mend_string(struct parser *parser, const char *bytes, const char *at,
+                               const char *limit)
 {
-    const char *bytes;
-    ssize_t size = input_peek(parser->in, at + LONGEST_MENDED_STRING, &bytes, parser->err);
-
-    if (size < 0)
-        return size;
-    const char *limit = bytes + MIN((size_t)size, at + LONGEST_MENDED_STRING), *end = NULL;
-    const char *closed = bytes + MAX(parser->string_end - parser->in->offset, 0);
     bool in_array = parser->open.data[parser->open.size - 1] == '[';
 
     /* yajl has either taken a quote inside for the end, or stopped before it gave the string. */
-    if (parser->after_string && parser->string_end >= parser->in->offset)
-        end = json_string_end(closed, limit, in_array);
-    if (!end || end == closed) {
-        const char *start = json_string_start(bytes, bytes + at);
+    if (parser->after_string && parser->string_end >= parser->in->offset) {
+        const char *closed = bytes + (parser->string_end - parser->in->offset);
+        const char *end = json_string_end(closed, limit, in_array);
 
-        end = start && (in_array || parser->after_key)
-                  ? json_string_end(bytes + at, limit, in_array)
-                  : NULL;
-        if (!end)
-            return -EINVAL;
-        if (!emit(parser, JSON_STRING, start, (size_t)(end - start)))
-            return parser->status;
+        if (end && end > closed)
+            return end + 1;
     }
+    const char *start = in_array || parser->after_key ? json_string_start(bytes, at) : NULL;
+    const char *end = start ? json_string_end(at, limit, in_array) : NULL;
+
+    if (end)
+        emit(parser, JSON_STRING, start, (size_t)(end - start));
+    return end ? end + 1 : NULL;
+}
+
+/* As `mend`, for an error that is described already. */
+static ssize_t mend_value(struct parser *parser, size_t at)
+{
+    const char *bytes;
+    ssize_t size = input_peek(parser->in, at + LONGEST_MENDED_VALUE, &bytes, parser->err);
+
+    if (size < 0)
+        return size;
+    const char *limit = bytes + MIN((size_t)size, at + LONGEST_MENDED_VALUE);
+    const char *end = mend_string(parser, bytes, bytes + at, limit);
+    bool in_array = parser->open.data[parser->open.size - 1] == '[';
+
+    if (!end && in_array && at > 0 && bytes[at - 1] == ',')
+        return restart(parser) < 0 ? -ENOMEM : (ssize_t)at;
+    if (!end && !in_array && (end = json_member_end(bytes + at, limit)) && parser->after_key)
+        emit(parser, JSON_LITERAL, "null", 4);
+    if (!end || parser->status < 0)
+        return end ? parser->status : -EINVAL;
     parser->after_string = false;
-    parser->mended_string_count++;
-    return restart_after_value(parser) < 0 ? -ENOMEM : end + 1 - bytes;
+    parser->mended_count++;
+    return restart_after_value(parser) < 0 ? -ENOMEM : end - bytes;
 }
 
 /* Keeps a word that may be NaN in one piece. */
@@ -300,9 +314,9 @@ static ssize_t handle_stop(struct parser *parser, const char *bytes, size_t size
         return hand_over(parser);
     size_t at = MIN(yajl_get_bytes_consumed(parser->yajl), size);
     ssize_t taken = mend(parser, bytes, size);
-    bool may_be_string = taken == -EINVAL && parser->status == 0 && parser->open.size > 0;
+    bool is_bad_syntax = taken == -EINVAL && parser->status == 0 && parser->open.size > 0;
 
-    return may_be_string && parser->reader->mends_strings ? mend_string(parser, at) : taken;
+    return is_bad_syntax && parser->reader->mends_values ? mend_value(parser, at) : taken;
 }
 
 /* After yajl has stopped in the bytes: whether only something that is no JSON follows. */
@@ -348,14 +362,14 @@ static int skip_remarks(struct input *in, struct error *err)
 /* Points at the next bytes for yajl. A string can be mended only if it lies in one piece. */
 static ssize_t next_piece(struct parser *parser, size_t token_bytes, const char **bytes)
 {
-    size_t least = parser->reader->mends_strings ? 2 * LONGEST_MENDED_STRING : LONGEST_WORD;
+    size_t least = parser->reader->mends_values ? 2 * LONGEST_MENDED_VALUE : LONGEST_WORD;
     /* yajl reads an unfinished token again with each piece, so pieces grow with the token. */
     ssize_t size = input_peek(parser->in, MAX(token_bytes, least), bytes, parser->err);
 
     if (size <= 0)
         return size;
-    if (parser->reader->mends_strings && (size_t)size >= least)
-        size = json_last_break(*bytes + size - LONGEST_MENDED_STRING, *bytes + size) - *bytes;
+    if (parser->reader->mends_values && (size_t)size >= least)
+        size = json_last_break(*bytes + size - LONGEST_MENDED_VALUE, *bytes + size) - *bytes;
     return (ssize_t)without_split_word(*bytes, (size_t)size);
 }
 
@@ -404,10 +418,9 @@ int json_read(struct input *in, struct json_reader *reader, struct error *err)
         rc = parse(&parser);
     if (rc == 0 && parser.open.size > 0)
         input_mark_cut(in);
-    if (parser.mended_string_count > 0)
-        job_warn(in->job,
-                 "The writer of %s did not escape %s of its texts, which may be cut short.",
-                 in->name, units_count(parser.mended_string_count).text);
+    if (parser.mended_count > 0)
+        job_warn(in->job, "Cut short or left out %s of the values in %s, which are no valid JSON.",
+                 units_count(parser.mended_count).text, in->name);
     release(&parser);
     return rc;
 }

@@ -28,10 +28,11 @@ struct json_reader {
                     size_t depth);
 
     /*
-     * For formats whose items refer to each other by position, so that none can be dropped: a
-     * string that was not escaped is taken as it stands, up to its first quote, with a warning.
+     * For formats whose items refer to each other by position, so that none can be dropped. With a
+     * warning, an unescaped string is taken up to its first quote, and an unreadable member as
+     * null.
      */
-    bool mends_strings;
+    bool mends_values;
 
     /* The handler sets this on JSON_KEY to get no tokens of the value, or of a container just
      * begun. */

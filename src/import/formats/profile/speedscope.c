@@ -65,7 +65,9 @@ struct reader {
 
 static bool recognizes(const void *head, size_t size UNUSED)
 {
-    if (json_head_has_key(head, "$schema") && strstr(head, "speedscope"))
+    /* An unescaped quote in the profile's name would hide the keys after it. */
+    if ((json_head_has_key(head, "$schema") && strstr(head, "speedscope")) ||
+        (json_head_has_key(head, "name") && strstr(head, "speedscope.app/file-format-schema")))
         return true;
     return (json_head_has_key(head, "profiles") &&
             (strstr(head, "\"sampled\"") || strstr(head, "\"evented\"") ||

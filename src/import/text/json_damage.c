@@ -1,4 +1,4 @@
-#include "import/text/json_strings.h"
+#include "import/text/json_damage.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -49,6 +49,17 @@ const char *json_string_end(const char *at, const char *end, bool in_array)
 
         if (next < end && is_key(next, end))
             break;
+    }
+    return NULL;
+}
+
+const char *json_member_end(const char *at, const char *end)
+{
+    for (; at < end && *at != '"' && *at != '{' && *at != '[' && *at != ']'; at++) {
+        const char *next = *at == ',' ? after_spaces(at + 1, end) : end;
+
+        if (*at == '}' || (next < end && is_key(next, end)))
+            return at;
     }
     return NULL;
 }

@@ -1,6 +1,6 @@
-/* Finds the two ends of a JSON string whose writer did not escape it. */
-#ifndef RUNCHART_IMPORT_TEXT_JSON_STRINGS_H
-#define RUNCHART_IMPORT_TEXT_JSON_STRINGS_H
+/* Finds the ends of a JSON value that its writer spoiled, as by not escaping a string. */
+#ifndef RUNCHART_IMPORT_TEXT_JSON_DAMAGE_H
+#define RUNCHART_IMPORT_TEXT_JSON_DAMAGE_H
 
 #include <stdbool.h>
 
@@ -12,6 +12,9 @@ const char *json_string_start(const char *start, const char *at);
  * object or the end comes first.
  */
 const char *json_string_end(const char *at, const char *end, bool in_array);
+
+/* The comma or brace that ends an object's member. NULL if a string or a container comes first. */
+const char *json_member_end(const char *at, const char *end);
 
 /* The last comma that a string or an object follows, or else `end`: a cut there splits no string.
  */
