@@ -42,11 +42,11 @@ int imported_add(struct imported *list, struct run *run, const char *name, struc
 
 static int note_file(struct imported *list, struct file_id file, struct error *err)
 {
-    const struct file_id *last =
-        list->files.count ? &list->files.items[list->files.count - 1] : NULL;
+    size_t count = list->files.count;
 
     /* The members of an archive come one after another. */
-    if (last && last->device == file.device && last->inode == file.inode)
+    if (count > 0 && list->files.items[count - 1].device == file.device &&
+        list->files.items[count - 1].inode == file.inode)
         return 0;
     return ARRAY_PUSH(&list->files, file) ? 0 : error_no_memory(err);
 }

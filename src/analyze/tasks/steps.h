@@ -40,6 +40,6 @@ static inline uint32_t steps_like(const struct steps *steps, uint32_t task)
 bool steps_configures(const struct steps *steps, uint32_t task);
 
 /* What like steps are called: "cc1plus", "python train.py", "do_compile" or "*.o". */
-void steps_append_like_name(const struct steps *steps, struct buffer *out, uint32_t task);
+void steps_append_like_name(const struct steps *steps, struct buffer *out, uint32_t id);
 
 #endif

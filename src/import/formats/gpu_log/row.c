@@ -91,8 +91,10 @@ static bool read_seconds(struct row_reader *reader, const struct column *column,
         decimals -= 3;
     size_t size = strlen(number->digits);
 
-    if (number->value < 0 || number_parse_fixed(number->digits, size, decimals, ns))
-        return number->value >= 0;
+    if (number->value < 0)
+        return false;
+    if (number_parse_fixed(number->digits, size, decimals, ns))
+        return true;
     /* From 2043 on, only microseconds are within that function's range. */
     if (!number_parse_fixed(number->digits, size, decimals - 3, ns) ||
         *ns > DATE_LIMIT_NS / NS_PER_US)

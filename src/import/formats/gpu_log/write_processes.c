@@ -171,7 +171,7 @@ int gpu_log_write_processes(const struct gpu_log *log, const struct gpu_output *
     struct writing writing = {log, outputs, out};
     /* Every poll gives a reading of every GPU. */
     int rc = job_count(log->lines.in->job, (int64_t)(log->rows.count * log->gpus.count), err);
-    bool fine = rc == 0;
+    bool fine = rc == 0 && log->gpus.count > 0;
 
     for (size_t gpu = 0; fine && gpu < log->gpus.count; gpu++)
         fine = ARRAY_PUSH(&writing.users, new_user(outputs[gpu].track));
