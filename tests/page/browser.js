@@ -75,7 +75,7 @@ export function launch() {
   assert.ok(executablePath, "the browser is not on PATH");
   return isFirefox()
     ? firefox.launch({ executablePath, channel: "moz-firefox" })
-    : chromium.launch({ executablePath });
+    : chromium.launch({ executablePath, args: ["--disable-gpu"] });
 }
 
 /** From now on, lists every console message, error, dialog and request for anything but a page.

@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { Calls } from "../../web/profile/calls.js";
 import { formatBytes, formatDuration, formatTime } from "../../web/data/format.js";
-import { packLanes, rowOf, unfoldTree } from "../../web/data/rows.js";
+import { packLanes, unfoldTree } from "../../web/data/rows.js";
 import { TaskFlag } from "../../web/data/run.js";
 import { summarize, toColumns } from "../../web/data/steps.js";
 import { firstInOrder } from "../../web/tables/table.js";
@@ -50,9 +50,9 @@ property("lanes hold every task once, without overlap, and spans below their par
     for (let i = rows.first[row] + 1; i < rows.first[row + 1]; i++)
       assert.ok(rows.end[i - 1] <= rows.start[i]);
   run.tasks.parent.forEach((parent, id) => {
-    assert.equal(rows.group[rowOf(rows, id)], run.tasks.group[id]);
+    assert.equal(rows.group[rows.rowOf[id]], run.tasks.group[id]);
     if (flag && run.tasks.group[parent] === run.tasks.group[id])
-      assert.ok(rowOf(rows, parent) < rowOf(rows, id));
+      assert.ok(rows.rowOf[parent] < rows.rowOf[id]);
   });
 });
 
