@@ -104,10 +104,12 @@ void machine_print_text(FILE *out, const struct machine *machine)
         print_line(out, "None", "%s", gpu_monitor_absence(machine->gpus));
     print_python(out, &machine->python);
     for (const char *const *name = environment_settings; *name; name++) {
-        if (getenv(*name)) {
+        const char *value = getenv(*name);
+
+        if (value) {
             fputs(heading, out);
             heading = "";
-            print_line(out, *name, "%s", *getenv(*name) ? getenv(*name) : "(empty)");
+            print_line(out, *name, "%s", *value ? value : "(empty)");
         }
     }
     fprintf(out, "\nCapture, by runchart %s\n", RUNCHART_VERSION);

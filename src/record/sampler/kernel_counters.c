@@ -17,9 +17,8 @@ enum {
     COUNTERS
 };
 
-static const enum metric metrics[COUNTERS] = {METRIC_SYSTEM_TIME, METRIC_PAGE_FAULTS,
-                                              METRIC_IO_CALLS, METRIC_IO_CALL_BYTES,
-                                              METRIC_WAKEUPS};
+static const enum metric metrics[COUNTERS] = {
+    METRIC_SYSTEM_TIME, METRIC_PAGE_FAULTS, METRIC_IO_CALLS, METRIC_IO_CALL_BYTES, METRIC_WAKEUPS};
 
 struct process_counters {
     int64_t read[COUNTERS], written[COUNTERS];

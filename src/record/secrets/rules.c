@@ -224,6 +224,7 @@ static const char *find_ending(struct span name, const char *ending)
         if (at == name.at)
             return NULL;
         at--;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a name is never at address 0 */
         if (isalnum((unsigned char)*at) && tolower((unsigned char)*at) != ending[--left])
             return NULL;
     }

@@ -50,10 +50,10 @@ struct program_rule {
     enum secret_form form;
     const char *switches; /* letters that may be bundled before the option's, as in -su */
     char separator;       /* the secret is what follows this in the value; 0 for all of it */
-    int operand;
-    bool is_spelled_out; /* -key is an option of its own, and not -k with a value */
+    bool is_spelled_out;  /* -key is an option of its own, and not -k with a value */
     bool only_first; /* its name is an everyday word, so it counts only at the start of a command */
     bool wraps;      /* the options end at the first operand, which is another command */
+    int operand;
 };
 
 enum {

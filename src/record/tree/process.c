@@ -70,11 +70,8 @@ void *process_ensure_state(struct process *process, const struct process_state_t
     return NULL;
 }
 
-static void drop(struct process *process, struct process_state *place)
+static void release(struct process_state state)
 {
-    struct process_state state = *place;
-
-    *place = node_of(process)->states.items[--node_of(process)->states.count];
     if (state.type->release)
         state.type->release(state.data);
     free(state.data);
@@ -84,13 +81,15 @@ void process_drop_state(struct process *process, const struct process_state_type
 {
     struct process_state *state = find_state(process, type);
 
-    if (state)
-        drop(process, state);
+    if (!state)
+        return;
+    release(*state);
+    *state = node_of(process)->states.items[--node_of(process)->states.count];
 }
 
 void process_drop_all_states(struct process *process)
 {
-    while (node_of(process)->states.count > 0)
-        drop(process, node_of(process)->states.items);
+    ARRAY_EACH(state, &node_of(process)->states)
+        release(*state);
     ARRAY_FREE(&node_of(process)->states);
 }

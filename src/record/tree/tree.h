@@ -139,7 +139,8 @@ struct process *tree_next(const struct tree *tree, const struct process *process
 struct process *tree_previous(const struct tree *tree, const struct process *process);
 
 /* The body may add processes, which are then visited too, but must not end `each`. */
-#define TREE_EACH(each, tree) \
+#define TREE_EACH(each, tree)                        \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
     for (struct process *each = tree_next(tree, NULL); each; each = tree_next(tree, each))
 
 /* The live processes, in no order. Valid until one is added or ends. */

@@ -91,6 +91,7 @@ void blocked_set(const struct question *question, struct blocked *out, enum wait
     struct blocked_reader *reader = question->reader;
 
     out->kind = kind;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it overlooks the reset in blocked_clear */
     free(out->on);
     out->on =
         on && *on ? strdup(session_mask(tree_session(reader->tree), on, &reader->text)) : NULL;
