@@ -176,6 +176,14 @@ def test_the_gate_is_on_the_latest_change():
     assert changes(trend("logs", "--fail-if", "wall>100ms", status=1)) == [4, 8, 12]
 
 
+def test_no_task_is_blamed_when_all_slowed_alike():
+    for number, ms in enumerate([1000] * 3 + [1500] * 3):
+        ninja_log([(f"{n}.o", n * ms, (n + 1) * ms) for n in range(3)]).rename(f"build{number}")
+    (change,) = trend(*(f"build{number}" for number in range(6)))["changes"]
+    assert "No single task stands out" in change["text"]
+    assert ".o`" not in change["text"]
+
+
 def test_every_output_has_the_change_and_names_stay_text():
     name = "<img src=x>|\033[31m&.o"
     builds([1000] * 4 + [3000] * 4, name)

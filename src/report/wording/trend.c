@@ -7,6 +7,7 @@
 #include "report/wording/wall_change.h"
 
 #define LEAST_NAMED_SHARE 0.25 /* of the change between the runs that were compared */
+#define MOST_OF_IT 0.6
 
 enum {
     NAME_WIDTH = 80,
@@ -98,15 +99,20 @@ void say_trend_change(struct buffer *text, const struct trend *trend,
     buffer_putc(text, '.');
 }
 
-/* The largest of a kind that went the way of the change, if it is much of it. */
+/* One that makes up most of the change, or much of it and more than its own size would explain. */
 static const struct contributor *main_cause(const struct comparison *comparison,
                                             enum measure measure, enum contributor_kind kind)
 {
-    double total = change_amount(&comparison->totals[measure]);
+    const struct change *total = &comparison->totals[measure];
 
-    ARRAY_EACH(cause, &comparison->causes[measure][kind])
-        if (change_amount(&cause->change) / total >= LEAST_NAMED_SHARE)
+    ARRAY_EACH(cause, &comparison->causes[measure][kind]) {
+        double share = change_amount(&cause->change) / change_amount(total);
+        double share_before =
+            cause->change.sides[SIDE_BASE].centre / total->sides[SIDE_BASE].centre;
+
+        if (share >= MOST_OF_IT || (share >= LEAST_NAMED_SHARE && !(share < 2 * share_before)))
             return cause;
+    }
     return NULL;
 }
 
@@ -142,6 +148,7 @@ static void say_causes(struct buffer *text, const struct comparison *comparison,
         {2, CONTRIBUTOR_FUNCTION, "The function"}, {3, CONTRIBUTOR_KERNEL, "The kernel"},
         {3, CONTRIBUTOR_GPU, "The device"},
     };
+    bool has_task = main_cause(comparison, measure, CONTRIBUTOR_TASK) != NULL;
     unsigned named = 0;
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -152,6 +159,9 @@ static void say_causes(struct buffer *text, const struct comparison *comparison,
         named |= 1u << kinds[i].group;
         say_cause(text, measure, kinds[i].noun, cause);
     }
+    if (!has_task && measure <= MEASURE_CPU &&
+        comparison->causes[measure][CONTRIBUTOR_TASK].count > 1)
+        buffer_printf(text, "%sNo single task stands out.", text->size > 0 ? " " : "");
 }
 
 void say_trend_reason(struct buffer *text, const struct trend_change *change,
