@@ -166,6 +166,12 @@ def test_a_step_that_waits_for_the_work_of_those_before_is_not_slow(read):
     assert read(train(body))["findings"] == []
 
 
+def test_a_whole_step_between_two_cropped_ones_is_not_slow(read):
+    read(train(compute))
+    result = summary("trace", "--from", "17ms", "--to", "33ms")
+    assert (len(result["steps"]), result["findings"]) == (3, [])
+
+
 def test_top_kernels_name_their_operators(read):
     def body(loop):
         loop.launch("aten::conv2d", "winograd", 7000)

@@ -206,6 +206,25 @@ static int by_start(const void *a, const void *b)
     return order ? order : COMPARE(left->window->task, right->window->task);
 }
 
+static bool is_cropped(const struct run *run, const struct gpu_window *step)
+{
+    return run_is_cropped(run) &&
+           (step->start_ns <= run->outcome.start_ns || step->end_ns >= run->outcome.end_ns);
+}
+
+/* The median, without the first and last where --from or --to has cut them short. */
+static const struct gpu_window *find_usual(const struct run *run, struct training_step *steps,
+                                           size_t count)
+{
+    if (count > 1 && is_cropped(run, steps[0].window)) {
+        steps++;
+        count--;
+    }
+    count -= count > 1 && is_cropped(run, steps[count - 1].window);
+    qsort(steps, count, sizeof(*steps), by_length);
+    return steps[count / 2].window;
+}
+
 static bool measure(const struct run *run, struct training *training, struct training_loop *loop)
 {
     size_t first = training->steps.count;
@@ -217,11 +236,8 @@ static bool measure(const struct run *run, struct training *training, struct tra
     ARRAY_EACH(window, &loop->steps)
         if (!ARRAY_PUSH(&training->steps, (struct training_step){loop, window}))
             return false;
-    if (loop->steps.count > 0) {
-        qsort(training->steps.items + first, loop->steps.count, sizeof(struct training_step),
-              by_length);
-        loop->usual_step = training->steps.items[first + loop->steps.count / 2].window;
-    }
+    if (loop->steps.count > 0)
+        loop->usual_step = find_usual(run, training->steps.items + first, loop->steps.count);
     return true;
 }
 
