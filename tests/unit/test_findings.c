@@ -90,10 +90,9 @@ static void serial_names_the_script_behind_many_short_processes(void **state UNU
     sketch_process(&sketch, script, "cc1 conftest.c", 9, 10, 1);
     /* A brief use of a second core does not cut the stretch in two. */
     CORES(&sketch, {1, 5}, {2, 5.2}, {1, 10}, {8, 20});
-    expect(
-        &sketch, FINDING_SERIAL, 0, 10, script,
-        "10.0 s (50% of the run) on one of 8 cores, in 10 processes under `sh probe.sh`, led by "
-        "`cc1 conftest.c`.");
+    expect(&sketch, FINDING_SERIAL, 0, 10, script,
+           "10.0 s (50% of the run) on one of 8 cores, in 10 processes under `sh probe.sh`, led by "
+           "`cc1 conftest.c`.");
 }
 
 /* Wherever it falls between samples, even when that costs it a sample at each end. */
@@ -540,16 +539,18 @@ static void gpu_idle_in_a_trace_names_the_span(void **state UNUSED)
 {
     struct sketch sketch = sketch_begin(0.8);
     uint32_t gpu = writer_track(sketch.writer, TRACK_GPU, sketch.host, "", 0);
+    uint32_t process = writer_track(sketch.writer, TRACK_PROCESS, sketch.host, "", 1);
+    uint32_t thread = writer_track(sketch.writer, TRACK_THREAD, process, "", 1);
 
     for (int i = 0; i < 2; i++) {
         double at_s = 0.4 * i;
-        uint32_t step = sketch_step(&sketch, TASK_SPAN, NO_ID, NO_ID, "step", at_s, at_s + 0.4);
-        sketch_step(&sketch, TASK_SPAN, step, NO_ID, "load", at_s, at_s + 0.15);
+        uint32_t step = sketch_step(&sketch, TASK_SPAN, NO_ID, thread, "step", at_s, at_s + 0.4);
+        sketch_step(&sketch, TASK_SPAN, step, thread, "load", at_s, at_s + 0.15);
         sketch_step(&sketch, TASK_GPU_KERNEL, NO_ID, gpu, "gemm", at_s + 0.2, at_s + 0.4);
     }
-    expect(&sketch, FINDING_GPU_IDLE, 0, 0.2, 1,
-           "GPU 0 idle for 400 ms (50% of the run), 75% of it during `load`; the longest of 2 "
-           "stretches lasted 200 ms.");
+    expect(&sketch, FINDING_CPU_BOUND, 0, 0.2, 1,
+           "GPU 0 was idle for 400 ms (50% of the 2 steps) while the CPU worked, 75% of it during "
+           "`load`.");
 }
 
 int main(void)

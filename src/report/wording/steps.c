@@ -106,6 +106,8 @@ void word_top_kernels(struct buffer *text, struct buffer *advice, const struct s
     const struct gpu_window *whole = &finding->loop.loop->whole;
     const struct kernel_total *first = gpu_top_compute_kernel(gpu, NULL), *kernel = first;
 
+    if (!first)
+        return;
     buffer_puts(text, "The costliest kernels of ");
     say_gpu(text, summary, gpu);
     for (int named = 0; kernel && named < MOST_NAMED; named++) {
