@@ -52,5 +52,12 @@ def marked(result, mark, key="top_lines", name="job.py"):
     return found[0]
 
 
+def totals_of(mark):
+    """That line's row of `python_lines`, wherever a busy machine has put it in the order."""
+    place = f"file = '{os.path.abspath('job.py')}' and line = {number_of(mark)}"
+    (row,) = query(f"select * from python_lines where {place}")
+    return row
+
+
 def query(text, path="run.runchart"):
     return json.loads(run("sql", path, text, "--json").stdout)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, RUNCHART, program, record, run, summary
-from pythons import COMPUTING, SPIN, each_python, marked, query, record_script, script
+from pythons import COMPUTING, SPIN, each_python, marked, query, record_script, script, totals_of
 from recording import NOBODY, capture, read_line, started
 
 SERVER = """
@@ -21,6 +21,8 @@ SERVER = """
             time.sleep(0.25)
             connection.sendall(b"x")
         os._exit(0)
+    address = server.getsockname()
+    server.close()  # or a connection that is not yet accepted would count as a wait for the child
 """
 
 
@@ -35,7 +37,7 @@ def test_lines_threads_and_causes(python):
         thread = threading.Thread(target=待つ)
         thread.start()
         spin(0.25)
-        with socket.create_connection(server.getsockname()) as client:
+        with socket.create_connection(address) as client:
             for _ in range(2):
                 client.sendall(b"x")
                 client.recv(1)  # network
@@ -44,10 +46,10 @@ def test_lines_threads_and_causes(python):
         """,
         python=python,
     )
-    spin, network, thread = (marked(result, mark) for mark in ("spin", "network", "thread"))
+    spin, network, thread = map(totals_of, ("spin", "network", "thread"))
     assert (spin["function"], spin["cause"] in COMPUTING) == ("spin", True)
     assert spin["cpu_s"] == pytest.approx(0.25, abs=0.08)
-    assert (network["cause"], network["on"].split(":")[0]) == ("network", "127.0.0.1")
+    assert (network["cause"], network["waited_on"].split(":")[0]) == ("network", "127.0.0.1")
     assert network["cpu_s"] < 0.05 < network["wall_s"]
     assert (thread["function"], thread["cause"]) == ("待つ", "sleep")
     assert result["profile"] is None
@@ -55,7 +57,7 @@ def test_lines_threads_and_causes(python):
 
 @each_python
 def test_an_event_loops_wait_goes_to_the_line_that_awaits(python):
-    result = record_script(
+    record_script(
         SERVER,
         """
         import asyncio
@@ -66,7 +68,7 @@ def test_an_event_loops_wait_goes_to_the_line_that_awaits(python):
             writer.write(b"x")
             await reader.read(1)  # network
         async def client():
-            reader, writer = await asyncio.open_connection(*server.getsockname())
+            reader, writer = await asyncio.open_connection(*address)
             for _ in range(2):
                 await asyncio.wait_for(fetch(reader, writer), 60)
             return writer
@@ -80,10 +82,10 @@ def test_an_event_loops_wait_goes_to_the_line_that_awaits(python):
         """,
         python=python,
     )
-    network = marked(result, "network")
+    network = totals_of("network")
     assert (network["cause"], network["function"]) == ("network", "fetch")
     assert network["wall_s"] > 0.15
-    assert marked(result, "sleep, with a connection that is open and idle")["cause"] == "sleep"
+    assert totals_of("sleep, with a connection that is open and idle")["cause"] == "sleep"
 
 
 @each_python
