@@ -3,6 +3,7 @@
 import json
 import marshal
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -163,3 +164,12 @@ def test_numbers_may_be_quoted(name):
     quoted = json.loads((PROFILES / name).read_text(), parse_int=str, parse_float=str)
     result, plain = summary("-", input=json.dumps(quoted)), summary(PROFILES / name)
     assert (result["profile"], result["duration_s"]) == (plain["profile"], plain["duration_s"])
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_folded_stacks_with_another_separator_are_refused_by_name(tmp_path, separator):
+    stacks = "main (a.py:1);load (a.py:5) 3\nmain (a.py:1);fit (a.py:9) 4\n"
+    (tmp_path / "saved.txt").write_text(stacks.replace(";", separator))
+    refusal = run("summary", "saved.txt", status=None)
+    assert refusal.returncode != 0
+    assert re.search("saved.txt.*tabs or commas", refusal.stderr)

@@ -168,7 +168,12 @@ int folded_read(struct stack_sink *sink, struct error *err)
 
     if (size <= 0)
         return (int)size;
-    folded.two_counts = folded_survey(head, (size_t)size).has_two_counts;
+    struct folded_survey survey = folded_survey(head, (size_t)size);
+    if (survey.has_other_separator)
+        return error_set(err, -EINVAL,
+                         "its functions are separated by tabs or commas, where folded stacks have "
+                         "semicolons");
+    folded.two_counts = survey.has_two_counts;
     while (profile_next_line(&folded.lines, err))
         folded.lines.status = read_line(&folded, err);
     if (folded.joined.size > 0)

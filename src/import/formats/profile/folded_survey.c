@@ -68,13 +68,26 @@ static bool could_be_frame(const char *start, const char *end, bool is_root)
 
 struct tally {
     size_t lines, counted, stacks, with_two_counts;
-    size_t nested, like_code;
+    size_t nested, like_code, otherwise_separated;
     size_t heading_cells, like_heading; /* of a first line without a count, and rows with as many */
 };
 
 static bool is_phrase(const char *start, const char *end)
 {
     return holds_any(start, end, " ") && !holds_any(start, end, "(<[:`_");
+}
+
+/* A function's name has no tab, and commas only between its brackets. */
+static bool has_other_separator(const char *start, const char *end)
+{
+    int depth = 0;
+
+    for (const char *at = start; at < end; at++) {
+        depth += holds_any(at, at + 1, "(<[{") - holds_any(at, at + 1, ")>]}");
+        if (*at == '\t' || (*at == ',' && depth == 0 && at + 1 < end && at[1] != ' '))
+            return true;
+    }
+    return false;
 }
 
 static void tally_stack(struct tally *tally, const char *start, const char *end, bool is_fraction)
@@ -112,6 +125,7 @@ static void tally_stack(struct tally *tally, const char *start, const char *end,
     tally->with_two_counts += has_two_counts;
     tally->nested += frames > 1;
     tally->like_code += like_code;
+    tally->otherwise_separated += !has_two_counts && has_other_separator(start, end);
     tally->like_heading += frames == tally->heading_cells;
 }
 
@@ -156,5 +170,6 @@ struct folded_survey folded_survey(const char *text, size_t size)
     return (struct folded_survey){
         .is_folded = is_flat || (tally.nested > 0 && 2 * tally.stacks >= tally.lines &&
                                  2 * tally.stacks > tally.counted && !is_table),
+        .has_other_separator = tally.nested == 0 && 2 * tally.otherwise_separated > tally.stacks,
         .has_two_counts = tally.stacks > 1 && tally.with_two_counts == tally.stacks};
 }

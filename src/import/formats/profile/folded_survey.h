@@ -7,7 +7,8 @@
 
 struct folded_survey {
     bool is_folded;
-    bool has_two_counts; /* before and after, for a differential flame graph */
+    bool has_other_separator; /* tabs or commas, as after a spreadsheet saved it */
+    bool has_two_counts;      /* before and after, for a differential flame graph */
 };
 
 /* Judges by the first lines of a file. */
