@@ -181,7 +181,7 @@ def test_no_task_is_blamed_when_all_slowed_alike():
         ninja_log([(f"{n}.o", n * ms, (n + 1) * ms) for n in range(3)]).rename(f"build{number}")
     (change,) = trend(*(f"build{number}" for number in range(6)))["changes"]
     assert "No single task stands out" in change["text"]
-    assert ".o`" not in change["text"]
+    assert "The task `" not in change["text"]
 
 
 def test_every_output_has_the_change_and_names_stay_text():
