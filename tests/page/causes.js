@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 
 import { fixture, recorded, run, scratch } from "./browser.js";
+import { longBuild } from "./inputs.js";
 import {
   clickAt,
   eventually,
@@ -128,4 +129,12 @@ pageTest("a failed build links to the step that failed it", failedBuild, async (
   await page.locator("#task-table").scrollIntoViewIfNeeded();
   await shows(page, "#task-table tbody", /^(?!.*grep).*cc1 bad.c/);
   assert.match(await page.textContent("#help"), /is:failed/);
+});
+
+pageTest("the sizing is the summary's, and can be read whole", longBuild, async (page) => {
+  const [options] = /--cpus-per-task=\S+/.exec(run("runchart", "summary", "--markdown", "long"));
+  await page.setViewportSize({ width: 400, height: 768 });
+  await page.getByLabel("Sizing").scrollIntoViewIfNeeded();
+  const cell = page.getByLabel("Sizing").getByText(options);
+  assert.ok(await cell.evaluate((text) => text.scrollWidth <= text.clientWidth));
 });
