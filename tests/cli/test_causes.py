@@ -135,6 +135,13 @@ def test_an_installer_is_told_to_keep_its_cache(slow_server):
     assert "--prefer-offline" in network["advice"]
 
 
+def test_the_probes_of_a_configure_script_are_not_listed_as_failed(tmp_path):
+    for name in "configure", "build.sh":
+        (tmp_path / name).write_text("sh -c 'sleep 0.1; exit 3'\nsleep 0.1\n")
+        assert record("sh", name)["failed_count"] == 1
+        assert ("Failed" in text_of("summary", "run.runchart")) == (name != "configure")
+
+
 def test_a_brief_command_has_no_finding_and_no_failure():
     result = record("sh", "-c", "ls absent; true")
     assert (result["findings"], result["failure"]) == ([], None)

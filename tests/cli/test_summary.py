@@ -79,9 +79,7 @@ def test_the_docs_name_every_key():
         generate(f"{rank}.runchart", processes=20, gpus=1, stacks=9, rank=rank) for rank in (0, 1)
     ]
     documented = set(
-        re.findall(
-            r"\w+", " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs/summary.md").read_text()))
-        )
+        re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs/json.md").read_text())))
     )
     assert keys(summary(*ranks, "--from", "0.1")) <= documented
 

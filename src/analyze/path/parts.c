@@ -169,5 +169,8 @@ int path_waited_for(const struct path *path, const struct steps *steps, path_par
     int rc = path_add_up(path, steps, key_of_listed, &(struct listing){path, steps}, out);
 
     out->count = MIN(out->count, TOP_COUNT);
+    ARRAY_EACH(part, out)
+        if (part->cause <= CAUSE_CPU_WAIT)
+            part->wait = NULL;
     return rc;
 }

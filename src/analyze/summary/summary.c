@@ -46,21 +46,27 @@ static int rank_tasks(struct summary *summary)
 static int rank_failures(struct summary *summary)
 {
     const struct run *run = summary->run;
-    bool *reached_top = calloc(run->tasks.count + 1, sizeof(*reached_top));
+    struct {
+        bool reached_top, is_probe; /* a configure step expects its probes to fail */
+    } *marks = calloc(run->tasks.count + 1, sizeof(*marks));
     struct top_tasks handled = {0};
 
-    if (!reached_top)
+    if (!marks)
         return -ENOMEM;
     for (uint32_t id = 0; id < run->tasks.count; id++) {
         const struct task *task = &run->tasks.items[id];
+        uint32_t parent = task->parent;
+        marks[id].is_probe = parent != NO_ID &&
+                             (marks[parent].is_probe || steps_configures(&summary->steps, parent));
         if (!task_failed(task))
             continue;
-        reached_top[id] = task->parent == NO_ID || reached_top[task->parent];
-        top_tasks_offer(reached_top[id] ? &summary->failed : &handled, id, -task->end_ns);
+        marks[id].reached_top = parent == NO_ID || marks[parent].reached_top;
+        if (marks[id].reached_top || !marks[id].is_probe)
+            top_tasks_offer(marks[id].reached_top ? &summary->failed : &handled, id, -task->end_ns);
     }
     if (summary->failed.count == 0)
         summary->failed = handled;
-    free(reached_top);
+    free(marks);
     return 0;
 }
 
@@ -279,9 +285,8 @@ static void fill_lists(void *context)
     summary->labels = labels_new(run);
     summary->allocator = gpus_allocator(run);
     half->failed = !summary->labels || host_totals_compute(run, &summary->host) < 0 ||
-                   rank_tasks(summary) < 0 || rank_failures(summary) < 0 ||
-                   group_tasks(summary) < 0 || list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
-                   phases_find(run, &summary->phases) < 0 ||
+                   rank_tasks(summary) < 0 || group_tasks(summary) < 0 || list_hosts(summary) < 0 ||
+                   list_ranks(summary) < 0 || phases_find(run, &summary->phases) < 0 ||
                    gpu_processes_compute(run, &summary->gpu_processes) < 0 ||
                    phase_groups_find(&summary->phases, &summary->phase_groups) < 0 ||
                    profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
@@ -294,7 +299,8 @@ static int fill(struct summary *summary)
     struct work works[] = {{fill_explanation, &explanation}, {fill_lists, &lists}};
 
     workers_run_all(works, COUNT_OF(works));
-    if (explanation.failed || lists.failed || sizing_compute(summary, &summary->sizing) < 0)
+    if (explanation.failed || lists.failed || rank_failures(summary) < 0 ||
+        sizing_compute(summary, &summary->sizing) < 0)
         return -ENOMEM;
     return list_warnings(summary);
 }

@@ -1,4 +1,4 @@
-/* The object of `summary --json`. docs/summary.md describes its keys. */
+/* The object of `summary --json`. docs/json.md describes its keys. */
 #include "report/text/summary/summary.h"
 
 #include <string.h>
