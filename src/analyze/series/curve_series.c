@@ -138,7 +138,7 @@ static size_t condense_blocks(point_array *points, size_t done, size_t block_siz
 static int unpack(const struct run *run, const struct run_series *series, size_t block_size,
                   point_array *points)
 {
-    struct point from, block[PACKED_POINTS];
+    struct point from = {0}, block[PACKED_POINTS];
     size_t done = 0;
 
     points->count = 0;

@@ -8,20 +8,20 @@ enum {
 };
 
 static const struct {
-    enum metric metric;
     const char *name;
+    enum metric metric;
     enum unit unit;
     bool per_second;
 } lines[] = {
-    {METRIC_CPU_TIME, "CPU", UNIT_CORES},
-    {METRIC_MEMORY, "Memory (PSS)", UNIT_BYTES},
-    {METRIC_RSS, "Resident memory", UNIT_BYTES},
-    {METRIC_GPU_UTILIZATION, "GPU utilization", UNIT_PERCENT},
-    {METRIC_GPU_MEMORY, "GPU memory", UNIT_BYTES},
-    {METRIC_READ_BYTES, "Read", UNIT_BYTES, true},
-    {METRIC_WRITE_BYTES, "Written", UNIT_BYTES, true},
-    {METRIC_STATE, "In an uninterruptible wait", UNIT_PERCENT},
-    {METRIC_THREADS, "Threads", UNIT_COUNT},
+    {"CPU", METRIC_CPU_TIME, UNIT_CORES},
+    {"Memory (PSS)", METRIC_MEMORY, UNIT_BYTES},
+    {"Resident memory", METRIC_RSS, UNIT_BYTES},
+    {"GPU utilization", METRIC_GPU_UTILIZATION, UNIT_PERCENT},
+    {"GPU memory", METRIC_GPU_MEMORY, UNIT_BYTES},
+    {"Read", METRIC_READ_BYTES, UNIT_BYTES, true},
+    {"Written", METRIC_WRITE_BYTES, UNIT_BYTES, true},
+    {"In an uninterruptible wait", METRIC_STATE, UNIT_PERCENT},
+    {"Threads", METRIC_THREADS, UNIT_COUNT},
 };
 
 /* The page shows three digits, and the rest would not compress. */
