@@ -76,7 +76,9 @@ void footprint_update(struct footprint *footprint, const struct proc_status *sta
                                           ? high_water_bytes - status->anonymous_bytes
                                           : MAX(footprint->file_bytes, file_bytes);
     }
-    if (file_bytes < footprint->repeats_read_bytes - SMALL_BYTES) {
+    /* A mapping leaves the list before its pages go, so the list is not read while they do. */
+    if (file_bytes < footprint->repeats_read_bytes - SMALL_BYTES &&
+        file_bytes < MAX(footprint->repeats.first_bytes, FEW_MAPPED_BYTES) + SMALL_BYTES) {
         footprint->repeats = (struct repeats){0};
         footprint->repeats_read_bytes = 0;
     }

@@ -14,6 +14,9 @@
 /* What is too small to take an extra sample for, or to upset the shares of the others. */
 #define SMALL_BYTES (8 * MIB)
 
+/* What a compiler has just in its own code. */
+#define FEW_MAPPED_BYTES (32 * MIB)
+
 enum page_kind {
     PAGES_ANONYMOUS,
     PAGES_MAPPED, /* files, and shared memory of every sort */

@@ -6,9 +6,6 @@
 
 #include "record/memory/internal.h"
 
-/* What a compiler has just in its own code. */
-#define FEW_MAPPED_BYTES (32 * MIB)
-
 /* A first thread that has exited shows no memory, though the others may go on for hours. */
 static bool read_sizes(int proc, const struct process *process, struct proc_status *status)
 {
