@@ -210,6 +210,12 @@ def find_idle_gpu() -> str:
     raise CannotCheckError(f"another program keeps the GPU {gpu['utilization.gpu']}% busy")
 
 
+def require_readings(run: Run) -> None:
+    for stretch, (start, end) in run.load["windows"].items():
+        if not any(start <= row["time"] <= end for row in run.smi):
+            raise CannotCheckError(f"nvidia-smi was too slow for the {stretch}; raise --seconds")
+
+
 def require_no_company(run: Run) -> None:
     in_stall = median_in(run.load["windows"]["stall"], cells(run.smi, "utilization.gpu"))
     if len(run.pids) > 1 or in_stall > IDLE_PCT:
@@ -228,6 +234,7 @@ def main() -> int:
         folder.mkdir(parents=True, exist_ok=True)
         try:
             run = Run(folder, options.seconds, find_idle_gpu(), FIELDS)
+            require_readings(run)
             require_no_company(run)
         except CannotCheckError as reason:
             print(f"check-gpu: {reason}", file=sys.stderr)

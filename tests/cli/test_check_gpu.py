@@ -19,14 +19,20 @@ def check_gpu(*script, smi=None, **env):
     Path("smi.json").write_text(json.dumps(smi or {}))
     env.update(nvml("utilization F", *script), PATH=f"{MACHINE}:{os.environ['PATH']}")
     env.update(PYTHON=sys.executable, PYTHONPATH=f"{MACHINE}:{MACHINE.parent}")
-    return subprocess.run(
-        [ROOT / "scripts/check-gpu", "--seconds", "2.4"],
-        env={**os.environ, **env, "RUNCHART_BUILD": str(BUILD)},
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    for seconds in ("2.4", "12"):
+        done = subprocess.run(
+            [ROOT / "scripts/check-gpu", "--seconds", seconds],
+            env={**os.environ, **env, "RUNCHART_BUILD": str(BUILD)},
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        if "raise --seconds" not in done.stderr:
+            break
+        for name in ("utilization", "true_utilization", "processes"):
+            Path(env["STAND_IN_NVML"], name).unlink(missing_ok=True)
+    return done
 
 
 def checks(done, verdict):
