@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #ifndef RUNCHART_POSIX
@@ -261,20 +262,20 @@ static void begin(struct recorder *recorder)
     }
     session->wall_clock_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - session->start_ns);
     recorder->ticker = ticker_start(session->start_ns, session->options->interval_ns);
-    if (ready_fd >= 0 && recorder->destination.kept)
-        file_write_all(ready_fd, session->path, strlen(session->path));
+    if (ready_fd >= 0)
+        dprintf(ready_fd, "\n%s", recorder->destination.kept ? session->path : "");
     file_close(&ready_fd);
 }
 
 bool record_await_path(int ready_fd, struct buffer *path)
 {
-    char bytes[PATH_MAX];
+    char bytes[PATH_MAX + 1];
     ssize_t size;
 
     while ((size = read(ready_fd, bytes, sizeof(bytes))) < 0 && errno == EINTR)
         continue;
-    buffer_append(path, bytes, (size_t)MAX(size, 0));
-    return size > 0 && !path->failed;
+    buffer_append(path, bytes + 1, (size_t)MAX(size - 1, 0));
+    return size > 1 && !path->failed;
 }
 
 /* When the recording ends if nothing more happens; INT64_MAX while the run goes on. */

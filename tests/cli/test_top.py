@@ -104,7 +104,7 @@ def test_a_frame_says_who_waits_for_what_and_on_whom(stuck):
 
 
 def test_a_frame_has_the_python_line(stuck):
-    lines = frame_with("holder.py:", stuck.path).splitlines()
+    lines = frame_with("holder.py:7", stuck.path).splitlines()
     below = lines[lines.index(row_of("\n".join(lines), stuck.holder)) + 1]
     assert below.strip() == "holder.py:7 in await_operator: sys.stdin.readline()"
 

@@ -141,8 +141,5 @@ int find_gpu_starved(const struct evidence *evidence, finding_array *out)
     for (enum idle_cause cause = 0; rc == 0 && cause < IDLE_CAUSE_COUNT; cause++)
         if (worst[cause].loop)
             rc = report(evidence->training, cause, &worst[cause], out);
-    /* How many threads have a span says nothing of work on a GPU, or within an operator. */
-    if (evidence->training->loops.count > 0 && evidence->totals->main_kind == TASK_SPAN)
-        explain_between(evidence, INT64_MIN, INT64_MAX);
     return rc;
 }

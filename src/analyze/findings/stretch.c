@@ -220,7 +220,10 @@ int find_serial_and_idle(const struct evidence *evidence, finding_array *out)
         struct load load = load_of(grid, (struct stretch){i, i + 1});
         grid->pace[i] = pace_of(&load, source);
     }
-    if (rc == 0 && uses_more_elsewhere(evidence, grid))
+    /* How many threads have a span says nothing of work on a GPU, or within an operator. */
+    bool is_training =
+        evidence->training->loops.count > 0 && evidence->totals->main_kind == TASK_SPAN;
+    if (rc == 0 && !is_training && uses_more_elsewhere(evidence, grid))
         rc = report_stretches(evidence, grid, PACE_SERIAL, out);
     if (rc == 0)
         rc = report_stretches(evidence, grid, PACE_IDLE, out);

@@ -43,7 +43,7 @@ struct record_options {
     int64_t profile_rate_hz; /* or 0 for the profiler's usual rate */
     const char *profile_dir;
     const char *socket_path; /* where to listen for marks; NULL for a private folder */
-    int64_t ready_fd;      /* gets the file's path and is closed once recording has begun; or -1 */
+    int64_t ready_fd;      /* gets a newline and the file's path once recording has begun; or -1 */
     const char *proc_root; /* "/proc" and "/sys", except in tests */
     const char *sys_root;
     void (*say)(enum say_level level, const char *text);
