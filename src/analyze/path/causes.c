@@ -17,7 +17,7 @@ struct explaining {
     const struct run *run;
     struct activities *activities;
     struct surroundings around;
-    struct workers workers;
+    struct workers_cells workers;
     struct path *path;
     int64_t now_ns; /* up to which the path is written */
     bool failed;

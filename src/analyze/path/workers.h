@@ -9,8 +9,8 @@
 
 struct worker {
     uint32_t task;    /* the one that did most in a cell, or NO_ID */
-    float part;       /* of the cell that it computed; a wait counts for less */
-    float total_part; /* likewise, of all */
+    float total_part; /* of the cell that all computed; a wait counts for less */
+    double part;      /* likewise, of that one */
 };
 
 struct workers_cell {
@@ -19,16 +19,16 @@ struct workers_cell {
 };
 
 /* A zeroed one has not been built. */
-struct workers {
+struct workers_cells {
     struct workers_cell *cells;
     size_t count;
     int64_t start_ns, cell_ns;
 };
 
 /* Zero or -ENOMEM. The caller frees the cells. */
-int workers_build(const struct run *run, struct workers *out);
+int workers_build(const struct run *run, struct workers_cells *out);
 
-static inline size_t workers_index(const struct workers *workers, int64_t time_ns)
+static inline size_t workers_index(const struct workers_cells *workers, int64_t time_ns)
 {
     return MIN((size_t)(MAX(time_ns - workers->start_ns, 0) / workers->cell_ns),
                workers->count - 1);
