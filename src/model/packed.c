@@ -74,6 +74,22 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
+/* Multiplying by the inverse divides a multiple of the number, and gives more than `most` if not.
+ */
+struct odd_divisor {
+    uint64_t number, inverse, most;
+};
+
+static struct odd_divisor odd_divisor(uint64_t number)
+{
+    uint64_t inverse = number;
+
+    /* Newton's method doubles the bits that are right, from three. */
+    for (int bits = 3; bits < 64; bits *= 2)
+        inverse *= 2 - number * inverse;
+    return (struct odd_divisor){number, inverse, UINT64_MAX / number};
+}
+
 /*
  * Finds the scale of steps that differ by up to `range`. `low_bits` is their differences from any
  * one of them, ored together.
@@ -81,16 +97,17 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
 static void find_scale(struct steps *steps, uint64_t range, uint64_t low_bits)
 {
     uint64_t *items = steps->items, least = (uint64_t)steps->least;
-    uint64_t odd = range >> __builtin_ctzll(range);
+    struct odd_divisor odd = odd_divisor(range >> __builtin_ctzll(range));
+    size_t count = steps->count;
 
-    for (size_t i = 0; i < steps->count && odd > 1; i++)
-        if (items[i] != least && (items[i] - least) % odd != 0)
-            odd = greatest_common_divisor(items[i] - least, odd);
+    for (size_t i = 0; i < count && odd.number > 1; i++)
+        if ((items[i] - least) * odd.inverse > odd.most)
+            odd = odd_divisor(greatest_common_divisor(items[i] - least, odd.number));
     /* Only a division needs a pass of its own. */
-    for (size_t i = 0; i < steps->count && odd > 1; i++)
-        items[i] = (items[i] - least) / odd + least;
+    for (size_t i = 0; i < count && odd.number > 1; i++)
+        items[i] = (items[i] - least) * odd.inverse + least;
     steps->twos = (unsigned)__builtin_ctzll(low_bits);
-    steps->scale = odd << steps->twos;
+    steps->scale = odd.number << steps->twos;
     steps->width = 64 - (unsigned)__builtin_clzll(range / steps->scale);
     steps->width = steps->width > WIDEST_UNALIGNED ? 64 : steps->width;
 }

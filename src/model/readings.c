@@ -225,16 +225,39 @@ bool readings_open_next(struct readings_cursor *cursor)
     return cursor->block.left > 0;
 }
 
+static void take_times(struct packed_column column, struct point *points, size_t count)
+{
+    if (column.width == 0)
+        for (size_t i = 0; i < count; i++, column.number += column.least_step)
+            points[i].time_ns = (int64_t)column.number;
+    else
+        for (size_t i = 0; i < count; i++)
+            points[i].time_ns = (int64_t)packed_column_take(&column);
+}
+
+/* As packed_take does, with a loop for each coding. */
+static void take_values(struct packed_column column, enum packed_coding coding,
+                        struct point *points, size_t count)
+{
+    if (coding == PACKED_WHOLE)
+        for (size_t i = 0; i < count; i++)
+            points[i].value = (double)(int64_t)packed_column_take(&column);
+    else if (coding == PACKED_THOUSANDTHS)
+        for (size_t i = 0; i < count; i++)
+            points[i].value = (double)(int64_t)packed_column_take(&column) / 1000;
+    else
+        for (size_t i = 0; i < count; i++)
+            memcpy(&points[i].value, &(uint64_t){packed_column_take(&column)}, sizeof(double));
+}
+
 size_t readings_next_block(struct readings_cursor *cursor, struct point *points)
 {
     if (cursor->block.left == 0 && !readings_open_next(cursor))
         return 0;
-    /* A copy can stay in registers. */
-    struct packed_reader block = cursor->block;
-    size_t count = block.left;
+    size_t count = cursor->block.left;
 
-    for (size_t i = 0; i < count; i++)
-        points[i] = packed_take(&block);
+    take_times(cursor->block.times, points, count);
+    take_values(cursor->block.values, cursor->block.coding, points, count);
     cursor->block.left = 0;
     return count;
 }

@@ -138,7 +138,7 @@ static size_t condense_blocks(point_array *points, size_t done, size_t block_siz
 static int unpack(const struct run *run, const struct run_series *series, size_t block_size,
                   point_array *points)
 {
-    struct point from = {0}, block[PACKED_POINTS];
+    struct point from = {0};
     size_t done = 0;
 
     points->count = 0;
@@ -152,13 +152,13 @@ static int unpack(const struct run *run, const struct run_series *series, size_t
 
     if (walk.is_counter && !walk_next(&walk, &from))
         return 0;
-    for (size_t count; (count = walk_next_block(&walk, block)) > 0;) {
-        if (walk.is_counter)
-            count = to_rates(&from, per_ns, block, count);
-        if (!ARRAY_RESERVE(points, points->count + count + 1))
+    for (size_t count = 1; count > 0;) {
+        if (block_size > 0 && !ARRAY_RESERVE(points, points->count + PACKED_POINTS))
             return -ENOMEM;
-        memcpy(&points->items[points->count], block, count * sizeof(*block));
-        points->count += count;
+        struct point *block = &points->items[points->count];
+
+        count = walk_next_block(&walk, block);
+        points->count += walk.is_counter ? to_rates(&from, per_ns, block, count) : count;
         if (block_size > 0)
             done = condense_blocks(points, done, block_size);
     }
