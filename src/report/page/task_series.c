@@ -1,10 +1,14 @@
 /* The series of single tasks, which shade their bars and fill the pane of details. */
+#include <float.h>
+#include <string.h>
+
 #include "report/page/parts.h"
 
 enum {
     STEPS_FOR_TASKS = 200000, /* joined steps, shared among the series by their lengths */
     FEWEST_STEPS = 4,
     GRAIN_NS = 100000,
+    KEPT_BITS = 13, /* of a value */
 };
 
 static const struct {
@@ -27,10 +31,15 @@ static const struct {
 /* The page shows three digits, and the rest would not compress. */
 static double round_off(double value)
 {
-    int exponent;
-    double fraction = frexp(value, &exponent);
+    const uint64_t last_kept = UINT64_C(1) << (DBL_MANT_DIG - KEPT_BITS);
+    uint64_t bits;
 
-    return isfinite(value) ? ldexp(round(fraction * 8192) / 8192, exponent) : value;
+    if (!isfinite(value))
+        return value;
+    memcpy(&bits, &value, sizeof(bits));
+    bits = (bits + last_kept / 2) & ~(last_kept - 1);
+    memcpy(&value, &bits, sizeof(value));
+    return value;
 }
 
 /* Returns whether the curve is worth a chart: one thread or no I/O throughout is not. */
