@@ -181,7 +181,8 @@ size_t text_append_fitted(struct buffer *out, const char *text, size_t max_width
 
 bool text_starts_with(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    /* It is asked of every task, and mostly the first letter tells. */
+    return !*prefix || (*text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0);
 }
 
 bool text_ends_with(const char *text, const char *suffix)

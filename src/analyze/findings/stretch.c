@@ -1,6 +1,8 @@
 /* `serial` and `idle`: finds the stretches. */
 #include "analyze/findings/stretch.h"
 
+#include "base/workers.h"
+
 enum {
     CELLS = 2000,
     MOST_OF_A_KIND = 3,
@@ -31,18 +33,27 @@ struct stretch {
 };
 
 /* Each cell gets the mean over itself and `margin_ns` on either side. */
-static int fill_column(const struct run *run, enum track_kind kind, enum metric metric,
-                       int64_t margin_ns, double *column)
-{
-    struct curve curve = {0};
-    int rc = curve_from_tracks(run, kind, metric, &curve);
+struct series_column {
+    const struct run *run;
+    enum track_kind kind;
+    enum metric metric;
+    int64_t margin_ns;
+    double *means;
+    int rc;
+};
 
+static void fill_column(void *context)
+{
+    struct series_column *column = context;
+    const struct run *run = column->run;
+    struct curve curve = {0};
+
+    column->rc = curve_from_tracks(run, column->kind, column->metric, &curve);
     for (size_t i = 0; i < CELLS; i++)
-        column[i] = curve_stats(&curve, cell_start_ns(run, i, CELLS) - margin_ns,
-                                cell_start_ns(run, i + 1, CELLS) + margin_ns)
-                        .mean;
+        column->means[i] = curve_stats(&curve, cell_start_ns(run, i, CELLS) - column->margin_ns,
+                                       cell_start_ns(run, i + 1, CELLS) + column->margin_ns)
+                               .mean;
     curve_free(&curve);
-    return rc;
 }
 
 static int fill_gpu_column(const struct evidence *evidence, double *column)
@@ -72,13 +83,21 @@ static int fill_grid(const struct evidence *evidence, struct grid *grid)
     enum track_kind owner =
         evidence->timeline->cores_source == TIMELINE_TREE ? TRACK_TREE : TRACK_HOST;
     uint32_t host = run_find_track(run, TRACK_HOST, 0);
+    struct series_column columns[] = {
+        {run, owner, METRIC_RUNNING, STATE_MARGIN_NS, grid->running},
+        {run, owner, METRIC_BLOCKED, STATE_MARGIN_NS, grid->blocked},
+        {run, TRACK_HOST, METRIC_HOST_CPU_BUSY, 0, grid->host_busy_pct},
+        {run, TRACK_HOST, METRIC_HOST_CPU_IOWAIT, 0, grid->iowait_pct},
+    };
+    struct work works[COUNT_OF(columns)];
 
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        works[i] = (struct work){fill_column, &columns[i]};
+    workers_run_all(works, COUNT_OF(works));
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        if (columns[i].rc < 0)
+            return columns[i].rc;
     cell_means(run, &evidence->timeline->cores, grid->cores, CELLS);
-    if (fill_column(run, owner, METRIC_RUNNING, STATE_MARGIN_NS, grid->running) < 0 ||
-        fill_column(run, owner, METRIC_BLOCKED, STATE_MARGIN_NS, grid->blocked) < 0 ||
-        fill_column(run, TRACK_HOST, METRIC_HOST_CPU_BUSY, 0, grid->host_busy_pct) < 0 ||
-        fill_column(run, TRACK_HOST, METRIC_HOST_CPU_IOWAIT, 0, grid->iowait_pct) < 0)
-        return -ENOMEM;
     grid->margin_cells = (size_t)(STATE_MARGIN_NS * CELLS / evidence->totals->duration_ns);
     grid->host_cpus = host == NO_ID ? NAN : run_fact_number(run, host, FACT_CPUS);
     return fill_gpu_column(evidence, grid->gpu_pct);
