@@ -78,6 +78,13 @@ def test_a_planted_regression_is_found_among_real_recordings_with_its_commit():
     assert result["sizing"]["memory_bytes"] == largest
 
 
+def test_runs_of_another_command_are_noted():
+    for number, command in enumerate([["sh", "-c", ":"], ["true"], ["true"]]):
+        run("record", "-q", "-o", f"{number}.runchart", *command)
+    assert "The command of 1 of the runs differs" in trend(".")["warnings"][0]
+    assert "differs" not in run("trend", "1.runchart", "2.runchart").stdout
+
+
 def test_the_commit_is_recorded_in_every_kind_of_checkout():
     def recorded(folder="."):
         output = Path("run.runchart").absolute()

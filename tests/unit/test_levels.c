@@ -79,6 +79,38 @@ static void test_a_step_is_placed_and_noise_is_not(void **state UNUSED)
     assert_in_range(false_alarms, 0, SERIES / 20);
 }
 
+/* Noise of 10%, of which each run keeps four fifths from the one before. */
+static void test_noise_in_slow_waves_is_no_change(void **state UNUSED)
+{
+    size_t placed = 0, false_alarms = 0;
+    uint64_t seed = 11;
+
+    for (size_t series = 0; series < SERIES; series++) {
+        double values[RUNS], wave = 0;
+
+        fill_steady(values, &seed);
+        for (size_t i = 0; i < RUNS; i++) {
+            wave = 0.8 * wave + 1.2 * (values[i] - 1000);
+            values[i] = 1000 + wave;
+        }
+        false_alarms += find(values, RUNS).change_count > 0;
+        scale(values, 25, RUNS, 1.6);
+        placed += find(values, RUNS).starts[0] == 25;
+    }
+    assert_in_range(placed, SERIES * 8 / 10, SERIES);
+    assert_in_range(false_alarms, 0, SERIES / 10);
+}
+
+static void test_a_long_creep_is_a_change(void **state UNUSED)
+{
+    double values[RUNS];
+
+    fill_steady(values, &(uint64_t){13});
+    for (size_t i = 0; i < RUNS; i++)
+        scale(values, i, RUNS, 1.015);
+    assert_true(find(values, RUNS).change_count > 0);
+}
+
 static void test_one_or_two_outliers_are_no_change_wherever_they_are(void **state UNUSED)
 {
     for (size_t width = 1; width <= 2; width++) {
@@ -133,6 +165,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_step_is_placed_and_noise_is_not),
+        cmocka_unit_test(test_noise_in_slow_waves_is_no_change),
+        cmocka_unit_test(test_a_long_creep_is_a_change),
         cmocka_unit_test(test_one_or_two_outliers_are_no_change_wherever_they_are),
         cmocka_unit_test(test_a_regression_that_was_undone_is_two_changes),
         cmocka_unit_test(test_exact_figures_and_short_series),

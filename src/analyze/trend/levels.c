@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyze/compare/noise.h"
+#include "analyze/trend/drift.h"
 
 #define LEAST_NOISE 0.002
 #define OUTLIER_DEVIATIONS 4
@@ -12,9 +13,13 @@
 #define PENALTY 2.0       /* for a level, in variances times the logarithm of the length */
 #define FALSE_ALARMS 0.01 /* the chance that a steady series gets a change, at the most */
 #define MOST_CORRELATION 0.6
+#define MOST_DRIFT_DEVIATIONS 6
+#define LEAST_LEAD_OVER_DRIFT 8
+#define PLACES_OF_A_NEIGHBOUR 10 /* a step beside this one was also put where it fitted best */
 
 enum {
-    WINDOW = 2 * LEVEL_LEAST_RUNS - 1
+    WINDOW = 2 * LEVEL_LEAST_RUNS - 1,
+    END_RUNS = 8, /* at each end of two levels, which show how far the figure has gone */
 };
 
 /* All arithmetic is on logarithms, since a run's noise grows with its length. */
@@ -23,6 +28,7 @@ struct search {
     double noise;    /* the standard deviation */
     size_t count;    /* of the values that are kept: all but the outliers */
     size_t *indices; /* theirs in the series */
+    double *logs;    /* their values */
     double *sums;    /* of the first 0, 1, 2... of them */
     size_t *starts;  /* of the levels, among those kept; and then `count` */
     size_t level_count;
@@ -78,7 +84,8 @@ static void leave_out_outliers(struct search *search)
             window[j] = log_at(search->series, first + j);
         if (count >= WINDOW && is_far(search, i, median_of(window, width)))
             continue;
-        search->sums[search->count + 1] = search->sums[search->count] + log_at(search->series, i);
+        search->logs[search->count] = log_at(search->series, i);
+        search->sums[search->count + 1] = search->sums[search->count] + search->logs[search->count];
         search->indices[search->count++] = i;
     }
 }
@@ -144,12 +151,15 @@ static double step_strength(const struct search *search, size_t level)
     double squares = 0, products = 0, last = 0;
 
     for (size_t i = first; i < end; i++) {
-        double error = mean_between(search, i, i + 1) - means[i >= at];
+        double error = search->logs[i] - means[i >= at];
         squares += error * error;
         products += error * last;
         last = error;
     }
-    double correlation = fmin(fmax(products / squares, 0), MOST_CORRELATION);
+    /* Each of the two means takes some of the waves for itself. */
+    double correlation = products / squares;
+    correlation += 2 * (1 + 3 * fmax(correlation, 0)) / (double)(end - first);
+    correlation = fmin(fmax(correlation, 0), MOST_CORRELATION);
     double variance = squares / (double)(end - first - 2) * (1 + correlation) / (1 - correlation);
     return fabs(means[1] - means[0]) /
            sqrt(fmax(variance, 1e-18) * (1 / (double)(at - first) + 1 / (double)(end - at)));
@@ -167,17 +177,36 @@ static double level_mean(const struct search *search, size_t level)
     return origin + sum / (double)(end - first);
 }
 
+static double level_log(const struct search *search, size_t level)
+{
+    return mean_between(search, search->starts[level], search->starts[level + 1]);
+}
+
+/* A figure that has crept far has changed, though it made no step. */
+static bool may_be_drift(const struct search *search, size_t level)
+{
+    const size_t *starts = search->starts + level;
+    double first = mean_between(search, starts[-1], MIN(starts[-1] + END_RUNS, starts[0]));
+    double last = mean_between(search, starts[1] - MIN(END_RUNS, starts[1] - starts[0]), starts[1]);
+
+    return fabs(last - first) < MOST_DRIFT_DEVIATIONS * search->noise &&
+           step_lead_over_drift(search->logs + starts[-1], starts[1] - starts[-1],
+                                starts[0] - starts[-1]) < LEAST_LEAD_OVER_DRIFT;
+}
+
 static bool step_holds(const struct search *search, size_t level, double strength)
 {
     const struct level_series *series = search->series;
     const size_t *starts = search->starts + level;
+    int neighbours = (level > 1) + (level + 1 < search->level_count);
     double places = (double)(search->count - WINDOW);
-    double noise_p = 2 * student_tail(strength, (double)(starts[1] - starts[-1] - 2));
+    double noise_p = 2 * student_tail(strength, (double)(starts[1] - starts[-1] - 2)) *
+                     pow(PLACES_OF_A_NEIGHBOUR, neighbours);
     /* Where outliers are common, some come in a row. */
     double streak_p = pow(1 - (double)search->count / (double)series->count,
                           (double)MIN(starts[0] - starts[-1], starts[1] - starts[0]));
 
-    return fmax(noise_p, streak_p) * places < FALSE_ALARMS &&
+    return fmax(noise_p, streak_p) * places < FALSE_ALARMS && !may_be_drift(search, level) &&
            series->matters(level_mean(search, level - 1), level_mean(search, level),
                            series->context);
 }
@@ -201,11 +230,6 @@ static bool drop_weakest_step(struct search *search)
         memmove(search->starts + weakest, search->starts + weakest + 1,
                 (search->level_count-- - weakest) * sizeof(*search->starts));
     return weakest > 0;
-}
-
-static double level_log(const struct search *search, size_t level)
-{
-    return mean_between(search, search->starts[level], search->starts[level + 1]);
 }
 
 /* Beside a step, the window may have left out a value that belongs to the new level. */
@@ -240,10 +264,15 @@ static int list_levels(const struct search *search, level_array *out, bool *is_o
 int levels_find(const struct level_series *series, level_array *out, bool *is_outlier)
 {
     size_t room = series->count + 1;
-    struct search search = {
-        series, .indices = calloc(room, sizeof(size_t)), .sums = calloc(room, sizeof(double)),
-        .starts = calloc(2 * room, sizeof(size_t)), .scratch = calloc(room, sizeof(double))};
-    int rc = search.indices && search.sums && search.starts && search.scratch ? 0 : -ENOMEM;
+    struct search search = {series,
+                            .indices = calloc(room, sizeof(size_t)),
+                            .logs = calloc(room, sizeof(double)),
+                            .sums = calloc(room, sizeof(double)),
+                            .starts = calloc(2 * room, sizeof(size_t)),
+                            .scratch = calloc(room, sizeof(double))};
+    int rc = search.indices && search.logs && search.sums && search.starts && search.scratch
+                 ? 0
+                 : -ENOMEM;
 
     if (rc == 0 && series->count > 0) {
         measure_noise(&search);
@@ -254,6 +283,7 @@ int levels_find(const struct level_series *series, level_array *out, bool *is_ou
         rc = list_levels(&search, out, is_outlier);
     }
     free(search.indices);
+    free(search.logs);
     free(search.sums);
     free(search.starts);
     free(search.scratch);

@@ -98,6 +98,9 @@ static int add_summary(struct trend *trend, const char *input, const struct summ
         summary->hosts.count == 1 && *summary->hosts.items[0]
             ? trend_keep(trend, summary->hosts.items[0])
             : NULL,
+        run_fact(summary->run, NO_ID, FACT_CAPTURE)
+            ? trend_keep(trend, run_fact(summary->run, NO_ID, FACT_TITLE))
+            : NULL,
         trend_keep(trend, buffer_text(&hardware)),
         wall_clock_ns,
         known_or(wall_clock_ns, count > 0 ? trend->runs.items[count - 1].order_ns : UNKNOWN),
@@ -105,8 +108,8 @@ static int add_summary(struct trend *trend, const char *input, const struct summ
     };
     trend->failed |= hardware.failed;
     buffer_free(&hardware);
-    if (run.order_ns >= trend->title_ns && run_fact(summary->run, NO_ID, FACT_CAPTURE)) {
-        trend->title = trend_keep(trend, run_fact(summary->run, NO_ID, FACT_TITLE));
+    if (run.order_ns >= trend->title_ns && run.command) {
+        trend->title = run.command;
         trend->title_ns = run.order_ns;
     }
     sizing_widen(&trend->sizing, &summary->sizing);
@@ -136,12 +139,16 @@ static int by_start(const void *a, const void *b)
 
 static void warn_of_runs(struct trend *trend)
 {
-    size_t undated = 0, good = 0;
+    size_t undated = 0, good = 0, unlike = 0;
 
     ARRAY_EACH(run, &trend->runs) {
         undated += !known(run->wall_clock_ns);
         good += run->status == RUN_OK;
+        unlike += run->command && run->command != trend->title;
     }
+    if (unlike > 0)
+        trend_warn(trend, "The command of %zu of the runs differs from that of the latest.",
+                   unlike);
     if (undated > 0 && trend->runs.count > 1)
         trend_warn(trend,
                    "No start time is known for %zu of the runs, so each follows the one that was "

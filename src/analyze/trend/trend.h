@@ -19,6 +19,7 @@ struct trend_run {
     size_t number; /* in the order in which runs were added */
     const char *input;
     const char *commit, *host;     /* or NULL */
+    const char *command;           /* of a recording; or NULL */
     const char *hardware;          /* in words; empty if the run does not say */
     int64_t wall_clock_ns;         /* or UNKNOWN */
     int64_t order_ns;              /* the same, or else that of the run added before it */
