@@ -10,6 +10,7 @@ import threading
 from collections import deque
 
 # By name, since the program's tests may replace what these modules hold.
+from os import getpid
 from socket import AF_UNIX, SOCK_DGRAM, socket, timeout
 from time import CLOCK_MONOTONIC, clock_gettime_ns, monotonic, sleep
 
@@ -43,7 +44,7 @@ def encode_phase(
     kind: str, sequence: int, outer: int = -1, thread: str = "", name: str = "", time_ns: int = 0
 ) -> bytes:
     thread_name = _bytes_of(thread, _THREAD_BYTES)
-    head = f"{kind} {time_ns or now_ns()} 0 {os.getpid()} {sequence} {outer} {len(thread_name)} "
+    head = f"{kind} {time_ns or now_ns()} 0 {getpid()} {sequence} {outer} {len(thread_name)} "
     return head.encode() + thread_name + b" " + _bytes_of(name, _NAME_BYTES) + b"\0"
 
 

@@ -47,6 +47,9 @@ class _Timeline:
     def __init__(self, path: StrPath) -> None:
         summary = json.loads(run("summary", "--json", "--tasks", path))
         self.phases: list[_Phase] = summary["phases"]
+        self.inside: dict[int | None, list[int]] = {}
+        for index, phase in enumerate(self.phases):
+            self.inside.setdefault(phase["parent"], []).append(index)
         self._steps = summary["critical_path"]
         self._step_starts = [step["start_s"] for step in self._steps]
         self._memory = json.loads(run("sql", "--json", path, _MEMORY_QUERY))
@@ -76,41 +79,51 @@ class _Timeline:
         return "waiting" if phase["cpu_s"] is not None else "too short to tell"
 
 
-def _part_name(part: _Phase) -> str:
-    if part["name"].startswith(FIXTURE_PREFIX):
-        return f"the set-up of {part['name']}"
-    return {SETUP: "its set-up", TEARDOWN: "its teardown"}.get(part["name"], "the test itself")
+@dataclass
+class _Part:
+    """A stage of a test or a fixture's set-up, without the fixtures that were set up inside it."""
+
+    phase: _Phase
+    own_s: float
+    own_bytes: float
+
+    @property
+    def name(self) -> str:
+        name = self.phase["name"]
+        if name.startswith(FIXTURE_PREFIX):
+            return f"the set-up of {name}"
+        return {SETUP: "its set-up", TEARDOWN: "its teardown"}.get(name, "the test itself")
 
 
-def _explain(timeline: _Timeline, test: _Phase, parts: Sequence[_Phase]) -> TestCost:
-    slowest = max(parts, key=lambda part: part["duration_s"])
-    share = slowest["duration_s"] / test["duration_s"] if test["duration_s"] else 1
-    largest = max(parts, key=timeline.added_bytes)
+def _parts(timeline: _Timeline, index: int) -> Iterator[_Part]:
+    phase = timeline.phases[index]
+    part = _Part(phase, phase["duration_s"], timeline.added_bytes(phase))
+    for inner in timeline.inside.get(index, []):
+        fixture = timeline.phases[inner]
+        if fixture["name"].startswith(FIXTURE_PREFIX):
+            part.own_s -= fixture["duration_s"]
+            part.own_bytes -= timeline.added_bytes(fixture)
+            yield from _parts(timeline, inner)
+    yield part
+
+
+def _explain(timeline: _Timeline, test: _Phase, parts: Sequence[_Part]) -> TestCost:
+    slowest = max(parts, key=lambda part: part.own_s)
+    share = slowest.own_s / test["duration_s"] if test["duration_s"] else 1
+    largest = max(parts, key=lambda part: part.own_bytes)
     return TestCost(
         test["name"],
         test["duration_s"],
-        f"{share:.0%} in {_part_name(slowest)}, {timeline.cause(slowest)}",
+        f"{share:.0%} in {slowest.name}, {timeline.cause(slowest.phase)}",
         timeline.added_bytes(test),
-        f"mostly in {_part_name(largest)}",
+        f"mostly in {largest.name}",
     )
 
 
 def read_costs(path: StrPath) -> Iterator[TestCost]:
     timeline = _Timeline(path)
-    inside: dict[int | None, list[int]] = {}
     for index, phase in enumerate(timeline.phases):
-        inside.setdefault(phase["parent"], []).append(index)
-
-    def children(index: int) -> list[_Phase]:
-        return [timeline.phases[child] for child in inside.get(index, [])]
-
-    for index, phase in enumerate(timeline.phases):
-        stages = children(index)
-        if not stages or stages[0]["name"] != SETUP or "::" not in phase["name"]:
-            continue
-        fixtures = [
-            fixture
-            for fixture in children(inside[index][0])
-            if fixture["name"].startswith(FIXTURE_PREFIX)
-        ]
-        yield _explain(timeline, phase, [*(fixtures or stages[:1]), *stages[1:]])
+        stages = timeline.inside.get(index)
+        if stages and timeline.phases[stages[0]]["name"] == SETUP and "::" in phase["name"]:
+            parts = [part for stage in stages for part in _parts(timeline, stage)]
+            yield _explain(timeline, phase, parts)

@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import contextvars
 import itertools
-import os
 import sys
 import threading
 from collections.abc import Callable
+
+# By name, since the program's tests may replace what this module holds.
+from os import getpid
 
 from . import marks
 from ._channel import encode_phase, now_ns
 
 _MAIN_SEQUENCE = 0
 _NO_SEQUENCE = -1
-_FIRST_PID = os.getpid()
+_FIRST_PID = getpid()
 
 _numbers = itertools.count(1)
 _per_thread = threading.local()
@@ -32,7 +34,7 @@ class _Scope:
     def __init__(self, outer: _Scope | None, sequence: int) -> None:
         self.outer = outer
         self.thread: object = outer.thread if outer else object()
-        self.pid = os.getpid()
+        self.pid = getpid()
         self.own_sequence = next(_numbers) if outer else _NO_SEQUENCE
         self.sequence = sequence
         self.has_phase = False  # in that sequence
@@ -46,7 +48,7 @@ class _Scope:
         return self.own_sequence
 
     def end(self) -> None:
-        if self.has_ended or self.pid != os.getpid():
+        if self.has_ended or self.pid != getpid():
             return
         self.has_ended = True
         if self.undecided:
@@ -74,14 +76,14 @@ def _is_main() -> bool:
     workers = sys.modules.get("multiprocessing")
     return (
         threading.current_thread() is threading.main_thread()
-        and os.getpid() == _FIRST_PID
+        and getpid() == _FIRST_PID
         and not (workers and workers.parent_process())
     )
 
 
 def _current_scope() -> _Scope:
     holder: _ThreadEnd | None = getattr(_per_thread, "holder", None)
-    if not holder or holder.scope.pid != os.getpid():
+    if not holder or holder.scope.pid != getpid():
         holder = _ThreadEnd(_Scope(None, _MAIN_SEQUENCE if _is_main() else next(_numbers)))
         _per_thread.holder = holder
     scope = _innermost.get()
@@ -156,5 +158,5 @@ class Phase:
 
 
 def phase(name: str) -> Phase:
-    """Begins a phase, which lasts until the thread's next one, or to the end of its `with` block."""
+    """Begins a phase, which lasts until the thread's next, or to the end of its `with` block."""
     return Phase(str(name))

@@ -112,6 +112,10 @@ class _Recording:
             yield
 
 
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 class _Report:
     def __init__(self, config: pytest.Config) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="runchart-"))
@@ -157,4 +161,4 @@ class _Report:
         if lines or self._notes:
             terminalreporter.section("runchart")
         for line in lines + self._notes:
-            terminalreporter.line(line)
+            terminalreporter.line(_printable(line))

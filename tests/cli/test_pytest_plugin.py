@@ -29,8 +29,8 @@ def test_fails_with_the_world_replaced(monkeypatch):
 """
 
 
-def run_pytest(*flags, **env):
-    Path("test_it.py").write_text(SUITE)
+def run_pytest(*flags, suite=SUITE, **env):
+    Path("test_it.py").write_text(suite)
     Path("tmp").mkdir()
     env = {
         **os.environ,
@@ -59,6 +59,28 @@ def test_each_test_is_a_phase_and_the_costly_ones_are_named(flags):
     (fixture,) = (phase for phase in phases if phase["name"] == "fixture database")
     setup = phases[fixture["parent"]]
     assert (setup["name"], phases[setup["parent"]]["name"]) == ("setup", "test_it.py::test_query")
+
+
+@pytest.mark.once
+def test_late_fixtures_a_replaced_pid_and_odd_names():
+    suite = """
+import os, time, pytest
+
+@pytest.fixture(name="late\\x1b[2J")
+def late():
+    time.sleep(0.4)
+
+def test_asks(request):
+    request.getfixturevalue("late\\x1b[2J")
+
+def test_pid(monkeypatch):
+    monkeypatch.setattr(os, "getpid", lambda: 1)
+    time.sleep(0.6)
+    assert False
+"""
+    report = run_pytest("--runchart", "--tb=no", suite=suite)
+    assert re.search(r"test_asks: \d+% in the set-up of fixture late\\x1b\[2J", report)
+    assert re.search(r"test_pid: \d+% in the test itself", report)
 
 
 @pytest.mark.once
