@@ -381,3 +381,8 @@ def test_a_killed_recorder_is_told_from_a_live_one():
         process.kill()
         process.wait()
         assert "incomplete after" in frame_with("incomplete", "run.runchart").splitlines()[0]
+
+
+def test_memory_before_the_first_sample_is_not_zero():
+    run("record", "-q", "-i", "10s", "-o", "run.runchart", "true")
+    assert not re.search(r"^Memory +0 B", frame("run.runchart"), re.M)

@@ -120,8 +120,10 @@ void draw_charts(const struct view *view, struct screen *screen)
     }
     if (!isnan(now.memory_bytes)) {
         bool has_peak = known(outcome->peak_memory_bytes) && !known(view->time_ns);
+        /* A tree's series begins at zero, before its first sample. */
+        bool is_unread = now.memory_bytes == 0 && view->moment.rows.count > 0;
         snprintf(figure, sizeof(figure), has_peak ? "%s, peak %s" : "%s",
-                 units_bytes(now.memory_bytes).text,
+                 is_unread ? "-" : units_bytes(now.memory_bytes).text,
                  units_bytes(known_to_double(outcome->peak_memory_bytes)).text);
         draw_chart(screen, "Memory", figure, charts.memory_bytes, charts.cells, 1);
     }
