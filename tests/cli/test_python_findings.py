@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from gpu_stand_ins import nvml
 from harness import RUNCHART, run, summary
-from pythons import SPIN, marked, number_of, query, record_script, script
+from pythons import SPIN, marked, number_of, query, record_script, script, totals_of
 from recording import started
 
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON")
@@ -50,6 +50,66 @@ def test_a_sleep_has_its_line_and_idle_threads_have_none():
     assert f"{place('sleep')} in `retry`" in finding(result, "sleep")["text"]
     assert result["python"]["top_lines"][0] == marked(result, "sleep")
     assert topics(result) == {"sleep"}
+
+
+HEARTBEAT = """
+    import threading, time
+    def beat():
+        while True:
+            time.sleep(0.1)  # beat
+    threading.Thread(target=beat, daemon=True).start()
+"""
+
+
+@pytest.mark.parametrize("work", ["spin(0.5)", "time.sleep(0.6)\ntime.sleep(0.7)"])
+def test_a_heartbeat_beside_the_work_is_not_blamed(work):
+    record_script(SPIN, HEARTBEAT, work)
+    text = run("summary", "run.runchart").stdout
+    assert "`job.py:" in text
+    assert place("beat") not in text
+
+
+@pytest.mark.parametrize("work", ["asyncio.sleep(1)", "asyncio.to_thread(time.sleep, 1)"])
+def test_a_heartbeat_beside_the_main_task_gets_none_of_its_wait(work):
+    record_script(
+        f"""
+        import asyncio, time
+        async def beat():
+            await asyncio.sleep(60)
+        async def main():
+            beating = asyncio.create_task(beat())
+            await {work}  # work
+        asyncio.run(main())
+        """
+    )
+    assert totals_of("work")["wall_s"] > 0.7
+
+
+def test_a_line_does_not_get_the_sleep_of_another_program():
+    result = record_script(
+        """
+        import subprocess, time
+        time.sleep(0.3)  # short
+        subprocess.run(["sleep", "0.5"])
+        time.sleep(0.1)
+        """
+    )
+    assert not [each for each in result["findings"] if f", at {place('short')}" in each["text"]]
+
+
+@pytest.mark.parametrize(("folder", "leaks"), [("lib/site-packages", False), ("own", True)])
+def test_memory_that_grows_while_a_library_loads_is_no_leak(folder, leaks):
+    growth = """
+        import time
+        held = []
+        for _ in range(60):
+            held.append(b"x" * (3 << 20))
+            time.sleep(0.06)
+    """
+    os.makedirs(folder)
+    script(growth, name=f"{folder}/large.py")
+    result = record_script(f"import sys; sys.path.append({folder!r}); import large")
+    assert ("memory-growth" in topics(result)) == leaks
 
 
 def test_the_first_lines_name_a_line_that_only_computes():

@@ -40,6 +40,7 @@ static int (*const rules[])(const struct evidence *evidence, finding_array *out)
     find_gpu_idle,
     find_gpu_throttling,
     find_memory_growth,
+    excuse_growth_in_imports,
     find_memory_peak,
     name_python_lines,
 };

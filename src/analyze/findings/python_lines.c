@@ -46,13 +46,28 @@ static bool is_about_all_its_tasks(const struct finding *finding)
     return finding->step_count > 1 && !singles_out[finding->kind];
 }
 
+static bool is_sampled(const struct run *run, uint32_t task)
+{
+    size_t count;
+
+    return task == NO_ID || python_task_samples(run, &task, &count);
+}
+
+static bool has_unsampled_task(const struct run *run, const struct python_filter *filter)
+{
+    for (size_t i = 0; i < filter->among_count; i++)
+        if (!is_sampled(run, filter->among[i]))
+            return true;
+    return false;
+}
+
 /* Leaves `out` alone unless such samples cover much of the time of the finding's first step. */
 static bool find_top_line(const struct evidence *evidence, const struct finding *finding,
-                          uint32_t states, struct line_evidence *out)
+                          uint32_t states, bool only_main_thread, struct line_evidence *out)
 {
     uint32_t task = finding_task(finding);
     struct python_filter filter = {finding->start_ns, finding->end_ns, task == NO_ID ? NULL : &task,
-                                   states};
+                                   states, .only_main_thread = only_main_thread};
     struct python_time time = {0};
 
     if (is_about_all_its_tasks(finding)) {
@@ -68,9 +83,13 @@ static bool find_top_line(const struct evidence *evidence, const struct finding 
         MIN(finding->cost_ns / MAX(finding->step_count, 1), finding->end_ns - finding->start_ns);
 
     ARRAY_FREE(&time.spans);
-    if (!ok || seen_ns < own_ns / 2)
+    if (!ok || seen_ns < own_ns / 2 || !is_sampled(evidence->run, task))
         return ok;
-    return python_top_line(evidence, &filter, out);
+    ok = python_top_line(evidence, &filter, out);
+    /* The share is of the finding's time, some of which other programs than Python had. */
+    if (seen_ns < finding->cost_ns && has_unsampled_task(evidence->run, &filter))
+        out->share *= (double)seen_ns / (double)finding->cost_ns;
+    return ok;
 }
 
 static bool is_worth_naming(const struct line_evidence *line)
@@ -78,16 +97,21 @@ static bool is_worth_naming(const struct line_evidence *line)
     return line->line && line->share >= LEAST_SHARE && !(line->line->flags & PYTHON_LINE_LIBRARY);
 }
 
-/* A thread that waits for another is blamed only if nothing else fits. */
+/*
+ * A wait of the first thread comes before those beside it, which may be a heartbeat's. A thread
+ * that waits for another is blamed only if nothing else fits.
+ */
 static bool name_time_line(const struct evidence *evidence, struct finding *finding)
 {
     uint32_t states = states_by_kind[finding->kind];
     uint32_t telling = states & ~(PYTHON_STATE(WAIT_THREAD) | PYTHON_STATE(PYTHON_GIL));
     struct line_evidence line = {0};
-    bool ok = find_top_line(evidence, finding, telling, &line);
+    bool ok = states == PYTHON_RUNNING || find_top_line(evidence, finding, telling, true, &line);
 
+    if (ok && !line.line)
+        ok = find_top_line(evidence, finding, telling, false, &line);
     if (ok && !line.line && telling != states)
-        ok = find_top_line(evidence, finding, states, &line);
+        ok = find_top_line(evidence, finding, states, false, &line);
     if (is_worth_naming(&line))
         finding->line = line;
     return ok;

@@ -68,6 +68,37 @@ int excuse_imports(const struct evidence *evidence, finding_array *out UNUSED)
     return ok ? 0 : -ENOMEM;
 }
 
+/* Memory that grows while libraries load will stop when they have. The user's module may not. */
+int excuse_growth_in_imports(const struct evidence *evidence, finding_array *out)
+{
+    const struct run *run = evidence->run;
+
+    if (!has_python(evidence))
+        return 0;
+    bool *is_users = calloc(run->python_lines.count + 1, sizeof(*is_users)), ok = is_users != NULL;
+    for (size_t i = 0; ok && i < run->python_lines.count; i++)
+        is_users[i] = !(run->python_lines.items[i].flags & PYTHON_LINE_LIBRARY);
+    for (size_t i = out->count; ok && i-- > 0;) {
+        const struct finding *finding = &out->items[i];
+        struct python_filter filter = {finding->start_ns,
+                                       finding->end_ns,
+                                       .activities = ACTIVITY_IMPORT,
+                                       .among = finding->tasks.ids,
+                                       .among_count = finding->tasks.count,
+                                       .skipped_modules = is_users};
+        struct python_time time = {0};
+
+        if (finding->kind != FINDING_MEMORY_GROWTH)
+            continue;
+        ok = python_time_add(evidence, &filter, false, &time);
+        if (intervals_unite(&time.spans) > (finding->end_ns - finding->start_ns) / 2)
+            out->items[i] = out->items[--out->count];
+        ARRAY_FREE(&time.spans);
+    }
+    free(is_users);
+    return ok ? 0 : -ENOMEM;
+}
+
 int find_checkpoints(const struct evidence *evidence, finding_array *out)
 {
     struct python_filter filter = {.activities = ACTIVITY_CHECKPOINT, .only_main_thread = true};

@@ -21,7 +21,8 @@ finding_rule find_timeouts, find_killed, find_straggler, find_lock_queues, find_
     find_serial_compressors, find_slowest_stage, find_serial_and_idle, find_gpu_idle,
     find_gpu_throttling, find_memory_growth, find_memory_peak;
 finding_rule find_worker_restarts, find_loader_waits, find_checkpoints, find_gil_queues,
-    find_native_threads, find_slow_imports, excuse_imports, find_copied_pages, name_python_lines;
+    find_native_threads, find_slow_imports, excuse_imports, excuse_growth_in_imports,
+    find_copied_pages, name_python_lines;
 
 finding_rule find_long_step;
 

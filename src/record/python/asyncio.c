@@ -275,11 +275,15 @@ struct awaits asyncio_read(struct asyncio *asyncio, struct reader *reader,
     if (!tasks.items[0] ||
         (!asyncio->task_coroutine && !learn_task(asyncio, reader, tasks.items[0])))
         return by_kind[AWAITS_TASK];
-    if (asyncio->task_link)
+    read_task(asyncio, reader, tasks.items[0], stack->id, by_kind);
+    /* While the main task waits for no other, those that sleep, like a heartbeat, hold up nothing.
+     */
+    bool is_alone = only_timer && by_kind[AWAITS_TIMER].count + by_kind[AWAITS_OUTSIDE].count > 0;
+    if (!is_alone && asyncio->task_link)
         add_tasks_of_list(asyncio, reader, &tasks);
-    else if (asyncio->task_set)
+    else if (!is_alone && asyncio->task_set)
         add_tasks_of_set(asyncio, reader, &tasks);
-    for (size_t i = 0; i < tasks.count; i++)
+    for (size_t i = 1; i < tasks.count; i++)
         read_task(asyncio, reader, tasks.items[i], stack->id, by_kind);
 
     enum awaited likely = only_timer ? AWAITS_TIMER : AWAITS_OUTSIDE;

@@ -1,6 +1,7 @@
 /* The sentences of the findings about Python, and the line that is added to the others'. */
 #include <inttypes.h>
 
+#include "analyze/python/background.h"
 #include "base/clock.h"
 #include "report/wording/sentences.h"
 
@@ -119,7 +120,8 @@ static const struct python_line_total *telling_line(const struct summary *summar
     ARRAY_EACH(total, &summary->python.time.lines) {
         if (total->wall_ns < MAX(summary->totals.duration_ns / LEAST_PART, LEAST_LINE_NS))
             break;
-        if (total->line->flags & PYTHON_LINE_LIBRARY)
+        if ((total->line->flags & PYTHON_LINE_LIBRARY) ||
+            python_line_is_background(&summary->path, summary->python.meanings, total))
             continue;
         if (total->state != WAIT_CHILD && total->state != WAIT_THREAD &&
             !(total->activities & ACTIVITY_LOADER_WAIT))
