@@ -220,29 +220,33 @@ static int list_warnings(struct summary *summary)
                : -ENOMEM;
 }
 
+struct building {
+    const struct run *run;
+    struct summary *summary;
+    struct family family;
+};
+
 /* The path, and all that follows from it. */
-static int explain(struct summary *summary)
+static int explain(struct building *building)
 {
-    const struct run *run = summary->run;
-    struct family family = {0};
+    const struct run *run = building->run;
+    struct summary *summary = building->summary;
+    struct family *family = &building->family;
     struct subtrees subtrees = {0};
-    struct path_sources sources = {run,     &summary->timeline, &summary->totals,  &summary->gpus,
-                                   &family, &summary->steps,    &summary->training};
+    struct path_sources sources = {run,    &summary->timeline, &summary->totals,  &summary->gpus,
+                                   family, &summary->steps,    &summary->training};
     struct evidence evidence = {run,
                                 &summary->timeline,
                                 &summary->totals,
                                 &summary->gpus,
-                                &family,
+                                family,
                                 &summary->steps,
                                 &summary->path,
                                 &subtrees,
                                 &summary->python,
                                 &summary->training,
                                 &summary->compiles};
-    bool failed = family_build(run, &family) < 0 || steps_build(run, &summary->steps) < 0 ||
-                  training_build(run, &summary->gpus, &summary->training) < 0 ||
-                  compiles_add_up(run, &summary->compiles) < 0 ||
-                  path_find(&sources, &summary->path) < 0 ||
+    bool failed = path_find(&sources, &summary->path) < 0 ||
                   path_waited_for(&summary->path, &summary->steps, &summary->waited_for) < 0 ||
                   subtrees_add_up(&sources, &summary->path, &subtrees) < 0 ||
                   scaling_predict(&sources, &summary->path, &subtrees, &summary->scaling) < 0 ||
@@ -250,57 +254,106 @@ static int explain(struct summary *summary)
                   findings_compute(&evidence, &summary->findings) < 0;
 
     summary->work_ns = subtrees.work_ns ? subtrees.all_work_ns : UNKNOWN;
-    summary->failure = failed ? NO_ID : failure_find(&family, &summary->steps);
+    summary->failure = failed ? NO_ID : failure_find(family, &summary->steps);
     subtrees_free(&subtrees);
-    family_free(&family);
     return failed ? -ENOMEM : 0;
 }
 
-/* One of two halves of the work. They run at once, so neither may read what the other fills in. */
-struct half {
-    struct summary *summary;
-    bool failed;
-};
-
-static void fill_explanation(void *context)
+static int add_up_gpus(struct building *building)
 {
-    struct half *half = context;
-    struct summary *summary = half->summary;
-    const struct run *run = summary->run;
+    struct summary *summary = building->summary;
+    int rc = gpus_compute(building->run, &summary->gpus);
 
-    half->failed =
-        gpus_compute(run, &summary->gpus) < 0 || timeline_build(run, &summary->timeline) < 0;
-    if (half->failed)
-        return;
-    totals_compute(run, &summary->timeline, &summary->totals);
-    half->failed = explain(summary) < 0;
+    return rc < 0 ? rc : training_build(building->run, &summary->gpus, &summary->training);
 }
 
-static void fill_lists(void *context)
+static int add_up_run(struct building *building)
 {
-    struct half *half = context;
-    struct summary *summary = half->summary;
-    const struct run *run = summary->run;
+    struct summary *summary = building->summary;
+    int rc = timeline_build(building->run, &summary->timeline);
+
+    if (rc == 0)
+        totals_compute(building->run, &summary->timeline, &summary->totals);
+    return rc;
+}
+
+static int add_up_hosts(struct building *building)
+{
+    building->summary->allocator = gpus_allocator(building->run);
+    return host_totals_compute(building->run, &building->summary->host);
+}
+
+static int relate_tasks(struct building *building)
+{
+    const struct run *run = building->run;
+    struct summary *summary = building->summary;
+    bool failed = family_build(run, &building->family) < 0 ||
+                  steps_build(run, &summary->steps) < 0 ||
+                  compiles_add_up(run, &summary->compiles) < 0;
+
+    return failed ? -ENOMEM : 0;
+}
+
+static int fill_lists(struct building *building)
+{
+    const struct run *run = building->run;
+    struct summary *summary = building->summary;
 
     summary->labels = labels_new(run);
-    summary->allocator = gpus_allocator(run);
-    half->failed = !summary->labels || host_totals_compute(run, &summary->host) < 0 ||
-                   rank_tasks(summary) < 0 || group_tasks(summary) < 0 || list_hosts(summary) < 0 ||
-                   list_ranks(summary) < 0 || phases_find(run, &summary->phases) < 0 ||
-                   gpu_processes_compute(run, &summary->gpu_processes) < 0 ||
-                   phase_groups_find(&summary->phases, &summary->phase_groups) < 0 ||
-                   profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
-                   hottest_find(run, &summary->profile, &summary->hottest) < 0;
+    bool failed = !summary->labels || rank_tasks(summary) < 0 || rank_failures(summary) < 0 ||
+                  group_tasks(summary) < 0 || list_hosts(summary) < 0 || list_ranks(summary) < 0 ||
+                  phases_find(run, &summary->phases) < 0 ||
+                  gpu_processes_compute(run, &summary->gpu_processes) < 0 ||
+                  phase_groups_find(&summary->phases, &summary->phase_groups) < 0 ||
+                  profile_functions(run, profile_whole(run), &summary->profile) < 0 ||
+                  hottest_find(run, &summary->profile, &summary->hottest) < 0;
+
+    return failed ? -ENOMEM : 0;
+}
+
+struct part {
+    int (*fill)(struct building *building);
+    struct building *building;
+    struct work work;
+    int rc;
+};
+
+static void fill_part(void *context)
+{
+    struct part *part = context;
+
+    part->rc = part->fill(part->building);
+}
+
+/* None of the parts may read what another fills in. */
+static int fill_at_once(struct building *building, struct part *parts, size_t count)
+{
+    struct workers workers;
+    int rc = 0;
+
+    workers_open(&workers);
+    for (struct part *part = parts; part < parts + count; part++) {
+        *part = (struct part){part->fill, building, {fill_part, part}};
+        workers_add(&workers, &part->work);
+    }
+    for (struct part *part = parts; part < parts + count; part++) {
+        workers_wait(&workers, &part->work);
+        rc = MIN(rc, part->rc);
+    }
+    workers_close(&workers);
+    return rc;
 }
 
 static int fill(struct summary *summary)
 {
-    struct half explanation = {summary}, lists = {summary};
-    struct work works[] = {{fill_explanation, &explanation}, {fill_lists, &lists}};
+    struct building building = {summary->run, summary};
+    struct part first[] = {{add_up_gpus}, {add_up_run}, {relate_tasks}, {add_up_hosts}};
+    struct part second[] = {{explain}, {fill_lists}};
+    bool failed = fill_at_once(&building, first, COUNT_OF(first)) < 0 ||
+                  fill_at_once(&building, second, COUNT_OF(second)) < 0;
 
-    workers_run_all(works, COUNT_OF(works));
-    if (explanation.failed || lists.failed || rank_failures(summary) < 0 ||
-        sizing_compute(summary, &summary->sizing) < 0)
+    family_free(&building.family);
+    if (failed || sizing_compute(summary, &summary->sizing) < 0)
         return -ENOMEM;
     return list_warnings(summary);
 }

@@ -11,6 +11,7 @@ enum {
     SHORT_SCRIPT = 48, /* bytes: `sh -c` with one this short is shown whole */
     SCRIPT_START = 32, /* what is shown of a longer one that names no telling file */
     LONG_WORD = 96,
+    HASHED_AT_ONCE = 256, /* labels: their slots are then fetched from memory side by side */
 };
 
 /* How well a word says what a process is doing. */
@@ -336,9 +337,14 @@ struct label_table {
     size_t capacity;
 };
 
+static size_t first_place(const struct label_table *table, uint64_t hash)
+{
+    return (size_t)((hash >> 32) * table->capacity >> 32);
+}
+
 static uint32_t first_with_label(const struct label_table *table, uint64_t hash, uint32_t id)
 {
-    size_t place = (size_t)((hash >> 32) * table->capacity >> 32);
+    size_t place = first_place(table, hash);
     uint32_t check = MAX((uint32_t)hash, 1);
 
     while (table->slots[place].hash && table->slots[place].hash != check)
@@ -346,6 +352,31 @@ static uint32_t first_with_label(const struct label_table *table, uint64_t hash,
     if (!table->slots[place].hash)
         table->slots[place] = (struct label_slot){check, id};
     return table->slots[place].task;
+}
+
+static void add_peers(struct labels *labels, const struct label_table *table, size_t from,
+                      struct buffer *label)
+{
+    const struct task *tasks = labels->run->tasks.items;
+    size_t end = MIN(from + HASHED_AT_ONCE, labels->run->tasks.count);
+    uint64_t hashes[HASHED_AT_ONCE] = {0};
+
+    for (size_t id = from; id < end; id++) {
+        if (!has_arguments(&tasks[id]))
+            continue;
+        buffer_clear(label);
+        task_label(label, &tasks[id]);
+        hashes[id - from] = hash_bytes(buffer_text(label), label->size);
+        __builtin_prefetch(&table->slots[first_place(table, hashes[id - from])]);
+    }
+    for (uint32_t id = (uint32_t)from; id < end; id++) {
+        if (!has_arguments(&tasks[id]))
+            continue;
+        uint32_t first = first_with_label(table, hashes[id - from], id);
+        labels->peers[id] = first;
+        if (tasks[first].argv != tasks[id].argv)
+            labels->peers[first] = id;
+    }
 }
 
 static bool find_peers(struct labels *labels)
@@ -358,17 +389,8 @@ static bool find_peers(struct labels *labels)
     labels->peers = calloc(run->tasks.count + 1, sizeof(*labels->peers));
     bool fits = table.slots && labels->peers;
 
-    for (uint32_t id = 0; fits && id < run->tasks.count; id++) {
-        const struct task *task = &run->tasks.items[id];
-        if (!has_arguments(task))
-            continue;
-        buffer_clear(&label);
-        task_label(&label, task);
-        uint32_t first = first_with_label(&table, hash_bytes(buffer_text(&label), label.size), id);
-        labels->peers[id] = first;
-        if (run->tasks.items[first].argv != task->argv)
-            labels->peers[first] = id;
-    }
+    for (size_t from = 0; fits && from < run->tasks.count; from += HASHED_AT_ONCE)
+        add_peers(labels, &table, from, &label);
     buffer_free(&label);
     free(table.slots);
     return fits;
