@@ -51,6 +51,11 @@ class Row:
     baseline_words: Sequence[str]
 
 
+def load_only(name: str) -> list[str]:
+    """The floor under every view: a query of no table reads the input, and analyses nothing."""
+    return [RUNCHART, "sql", name, "select 1"]
+
+
 def all_rows(baseline: str | None) -> Iterator[Row]:
     for view, words in (("summary", ["summary"]), ("report", ["report", "-o", "page.html"])):
         for run in ("million", "week") if baseline else ():
@@ -63,6 +68,10 @@ def all_rows(baseline: str | None) -> Iterator[Row]:
     for trace in ("kernels", "pytorch"):
         peer = [sys.executable, "-c", JSON_LOAD, f"{trace}.json"]
         yield Row(f"trace-{trace}", [RUNCHART, "summary", f"{trace}.json"], "json.load", peer)
+        yield Row(f"floor-{trace}", load_only(f"{trace}.json"), "json.load", peer)
+    for run in ("million", "week") if baseline else ():
+        older = [str(baseline), "summary", f"{run}.runchart"]
+        yield Row(f"floor-{run}", load_only(f"{run}.runchart"), "--baseline summary", older)
 
 
 def measure_row(row: Row, folder: Path, rounds: int) -> list[str]:
