@@ -203,3 +203,21 @@ def test_energy_is_that_of_the_stretches_whatever_lies_between(seed):
     assert [gpu["energy_j"] for gpu in result["gpus"]] == pytest.approx(
         [energy] * len(result["gpus"]), rel=1e-3
     )
+
+
+@pytest.mark.parametrize(
+    ("stretches", "idle"),
+    [
+        ([(0, 0), (95, 900), (0, 0)], []),
+        ([(0, 900), (95, 900), (95, 900)], []),
+        ([(0, 0), (95, 900), (0, 900), (95, 900), (0, 0)], [(40, 60)]),
+        ([(95, 900), (0, 900)], [(20, 39)]),
+    ],
+)
+def test_a_gpu_is_not_idle_before_its_job_or_after_it(stretches, idle):
+    rows = [each for each in stretches for _ in range(20)]
+    Path("log.csv").write_text(
+        "timestamp, utilization.gpu [%], memory.used [MiB]\n"
+        + "".join(f"{START + n}, {busy}, {memory}\n" for n, (busy, memory) in enumerate(rows))
+    )
+    assert [(x["start_s"], x["end_s"]) for x in summary("log.csv")["findings"]] == idle

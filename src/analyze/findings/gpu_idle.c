@@ -9,16 +9,49 @@ struct stalls {
     struct interval longest;
 };
 
-static int find_stalls(const struct run *run, const struct gpu_totals *gpu, struct stalls *stalls)
+/*
+ * A logger is started before its job and stopped after it. So without the job's processes, the job
+ * begins with the GPU's first work, and ends with its last if it then gave its memory back.
+ */
+static int find_job(const struct evidence *evidence, const struct gpu_totals *gpu,
+                    const struct curve *activity, struct interval *job)
+{
+    const struct run *run = evidence->run;
+    const struct point *first = NULL, *last = NULL;
+    struct curve memory = {0};
+
+    *job = (struct interval){run->outcome.start_ns, run->outcome.end_ns};
+    if (evidence->timeline->cores_source == TIMELINE_TREE || run_fact(run, NO_ID, FACT_CAPTURE))
+        return 0;
+    ARRAY_EACH(point, &activity->points) {
+        last = point->value >= GPU_IDLE_BELOW_PCT ? point : last;
+        first = first ? first : last;
+    }
+    if (!last)
+        return 0;
+    int rc = curve_from_series(run, run_series(run, gpu->track, METRIC_GPU_MEMORY), &memory);
+
+    job->start_ns = MAX(job->start_ns, first->time_ns);
+    if (memory.points.count > 0 && memory.points.items[memory.points.count - 1].value <
+                                       known_to_double(gpu->peak_memory_bytes) / 2)
+        job->end_ns = MIN(job->end_ns, last->time_ns);
+    curve_free(&memory);
+    return rc;
+}
+
+static int find_stalls(const struct evidence *evidence, const struct gpu_totals *gpu,
+                       struct stalls *stalls)
 {
     struct curve activity = {0};
-    int rc = gpu_activity(run, gpu, &activity);
+    struct interval job = {0};
+    int rc = gpu_activity(evidence->run, gpu, &activity);
 
+    if (rc == 0)
+        rc = find_job(evidence, gpu, &activity, &job);
     for (size_t i = 0; rc == 0 && i + 1 < activity.points.count; i++) {
         const struct point *step = &activity.points.items[i];
-        struct interval stall = {MAX(step[0].time_ns, run->outcome.start_ns),
-                                 MIN(step[1].time_ns, run->outcome.end_ns),
-                                 (double)stalls->total_ns};
+        struct interval stall = {MAX(step[0].time_ns, job.start_ns),
+                                 MIN(step[1].time_ns, job.end_ns), (double)stalls->total_ns};
         if (!(step->value < GPU_IDLE_BELOW_PCT) || stall.end_ns <= stall.start_ns)
             continue;
         stalls->total_ns += stall.end_ns - stall.start_ns;
@@ -238,7 +271,7 @@ int find_gpu_idle(const struct evidence *evidence, finding_array *out)
         const struct gpu_totals *gpu = &evidence->gpus->items[i];
         struct stalls stalls = {0};
         if (gpu->may_be_used && gpu->work.count == 0 && did_work(evidence, gpu))
-            rc = find_stalls(evidence->run, gpu, &stalls);
+            rc = find_stalls(evidence, gpu, &stalls);
         if (matters(evidence, &stalls))
             top_tasks_offer(&idlest, i, stalls.total_ns);
         ARRAY_FREE(&stalls.list);
@@ -246,7 +279,7 @@ int find_gpu_idle(const struct evidence *evidence, finding_array *out)
     for (size_t i = 0; rc == 0 && i < MIN(idlest.count, MOST_GPU_FINDINGS); i++) {
         const struct gpu_totals *gpu = &evidence->gpus->items[idlest.ids[i]];
         struct stalls stalls = {0};
-        rc = find_stalls(evidence->run, gpu, &stalls);
+        rc = find_stalls(evidence, gpu, &stalls);
         if (rc == 0)
             rc = report(evidence, gpu, &stalls, out);
         ARRAY_FREE(&stalls.list);
