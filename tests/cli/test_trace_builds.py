@@ -119,3 +119,4 @@ def test_what_held_a_bazel_build_back(actions, topic, saving_s):
     names = [part["name"] for part in result["waited_for"]]
     assert names == ["action 'Compiling a.cc'", "action 'Linking app'"]
     assert sum(result["wall_by_cause"].values()) == 10
+    assert result["wall_by_cause"]["cpu"] == 0

@@ -299,3 +299,14 @@ def test_fxt_samples():
     for time in range(3):
         fxt.add(10 | 2 << 16 | 1 << 20 | 2 << 28, time, struct.pack("<2Q", 0xABC, 0xDEF))
     assert hottest(read(fxt.bytes)) == [("0xabc", 3)]
+
+
+def test_a_span_is_not_taken_to_compute():
+    causes = read([span("sleep", 0, 6000), span("fetch", 6000, 4000)])["wall_by_cause"]
+    assert (causes["unknown"], causes["cpu"]) == (0.01, 0)
+
+
+def test_an_empty_kernel_at_zero_is_lost_however_early_the_trace_starts():
+    result = read([kernel("lost", 0, 0), *sound_step(2000)])
+    assert_sound(result)
+    assert "Left out 1" in result["warnings"][0]

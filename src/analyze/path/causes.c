@@ -222,13 +222,11 @@ static void explain_process(struct explaining *x, int64_t end_ns, uint32_t task)
     }
 }
 
-/* A span is work by its trace's word. Of a build step, only the CPU time says what it did. */
+/* A span or a build step may compute or wait, and only its CPU time tells which. */
 static void explain_imported(struct explaining *x, int64_t end_ns, uint32_t id)
 {
     const struct task *task = id == NO_ID ? NULL : &x->run->tasks.items[id];
-    double cores = !task                     ? 0
-                   : task->kind == TASK_SPAN ? 1
-                   : known(task->cpu_ns)
+    double cores = task && known(task->cpu_ns)
                        ? (double)task->cpu_ns / (double)MAX(task_duration_ns(task), 1)
                        : 0;
 

@@ -95,7 +95,7 @@ static bool replace(struct path *path, const id_array *stated, const interval_ar
     copy_until(&writing, &inferred, run->tasks.items[stated->items[0]].start_ns);
     ARRAY_EACH(id, stated) {
         fill_gap(&writing, run->tasks.items[*id].start_ns, actions, &next_action);
-        extend(&writing, run->tasks.items[*id].end_ns, *id, CAUSE_CPU);
+        extend(&writing, run->tasks.items[*id].end_ns, *id, CAUSE_UNKNOWN);
     }
     copy_until(&writing, &inferred, run->outcome.end_ns);
     path_free(&inferred);

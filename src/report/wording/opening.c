@@ -69,7 +69,7 @@ static void say_time(struct buffer *text, const struct summary *summary)
 
     if (summary->waited_for.count == 0 || say_trace_time(text, summary))
         return;
-    /* A build log tells which steps took the time, but little of why. */
+    /* A build log or a trace tells which steps took the time, but little of why. */
     if (summary->totals.main_kind == TASK_PROCESS ||
         share_of(summary, summary->path.by_cause_ns[CAUSE_UNKNOWN]) < 0.5)
         say_causes(text, summary);

@@ -143,7 +143,7 @@ static enum doubt doubt_alone(const struct checking *checking, const struct trac
         (span->start_ns < checking->first_ns || span->start_ns > checking->last_ns))
         return DOUBT_TIME;
     if (span->start_ns == 0 && (zero_is_lost(checking, checking->has_gpu_work || is_empty) ||
-                                (is_gpu_work(span) && is_empty && checking->first_ns > extent_ns)))
+                                (is_gpu_work(span) && is_empty)))
         return DOUBT_TIME;
     if (!known(span->end_ns))
         return is_gpu_work(span) ? DOUBT_DURATION : DOUBT_NONE;

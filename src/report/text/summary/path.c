@@ -11,7 +11,8 @@ enum {
 void summary_fill_waited_for(struct table *table, const struct summary *summary, size_t rows)
 {
     const path_part_array *parts = &summary->waited_for;
-    bool knows_causes = summary->path.by_cause_ns[CAUSE_UNKNOWN] < summary->totals.duration_ns;
+    bool knows_causes = !summary->path.is_stated &&
+                        summary->path.by_cause_ns[CAUSE_UNKNOWN] < summary->totals.duration_ns;
     const char *titles[] = {summary->path.is_inferred ? "Critical path, inferred" : "Critical path",
                             "wall", "share", "cause", "on"};
     struct buffer object = {0};
