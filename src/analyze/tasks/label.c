@@ -144,6 +144,14 @@ static bool takes_script(const struct words *words, struct word option)
            (word_is(option, "-c") || word_is(option, "-m") || word_is(option, "-e"));
 }
 
+/* As in `bash -eo pipefail` and `python -W ignore`. */
+static bool takes_setting(const struct words *words, struct word option)
+{
+    return words->is_interpreter && !words->script && option.size >= 2 && option.text[0] == '-' &&
+           (word_is(option, "-W") || word_is(option, "-X") ||
+            (option.text[option.size - 1] == 'o' && strspn(option.text + 1, "aeEuxvo") == option.size - 1));
+}
+
 static bool is_long_option(struct word word)
 {
     return word.size > 2 && memcmp(word.text, "--", 2) == 0 && !memchr(word.text, '=', word.size);
@@ -153,9 +161,9 @@ static enum worth worth_of(const struct words *words, size_t index)
 {
     struct word word = words->items[index], before = word_before(words, index);
 
-    if (takes_script(words, before))
+    if (takes_script(words, before) && word.text[0] != '-')
         return WORTH_SCRIPT;
-    if (word.size == 0 || is_temporary(word))
+    if (word.size == 0 || is_temporary(word) || takes_setting(words, before))
         return WORTH_NOTHING;
     if (word.text[0] == '-')
         return WORTH_OPTION;
