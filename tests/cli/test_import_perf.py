@@ -101,7 +101,7 @@ def test_every_command_takes_an_event():
     assert top(summary(path, "--event=page-faults")) == {"touch": 1}
     assert summary(path, "--event=cpu-clock")["profile"]["event"] == "cpu-clock:u"
     run("report", path, "--event=page-faults", "--flame", "-o", "out.svg")
-    assert "of page-faults" in Path("out.svg").read_text()
+    assert "1 sample, 7 page-faults" in Path("out.svg").read_text()
     Path("twice").write_text(path.read_text() * 2)
     changes = run("compare", path, "twice", "--event=page-faults", "--json").stdout
     assert "touch" in changes

@@ -200,7 +200,7 @@ static int run_report(int argc, char **argv)
 const struct command report_command = {
     .name = "report",
     .order = 30,
-    .summary = "Show a run as an interactive page or a picture",
+    .summary = "show a run as an interactive page or a picture",
     .usage = "INPUT... -o FILE.html|svg|png|pdf [OPTION...]",
     .about = "The page is one file that works offline. It holds every task with its full command,\n"
              "so look before you pass it on. A picture is pruned until it is legible.\n",

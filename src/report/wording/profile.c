@@ -53,10 +53,13 @@ void say_profile_total(struct buffer *text, const struct run *run, struct profil
 {
     const char *event = run->events.items[0].name;
     bool is_plain_time = strcmp(event, "wall") == 0 || strcmp(event, "cpu") == 0;
+    bool ends_in_unit =
+        is_in_bytes(run) || (counts_samples(run) &&
+                             (total.weight == total.count || profile_has_unit(run, "nanoseconds")));
 
     say_profile_amount(text, run, total);
     if (*event && strcmp(event, "samples") != 0)
-        buffer_printf(text, " %s%s%s", counts_samples(run) || is_in_bytes(run) ? "of " : "",
+        buffer_printf(text, " %s%s%s", ends_in_unit ? "of " : "",
                       strcmp(event, "cpu") == 0 ? "CPU" : event, is_plain_time ? " time" : "");
 }
 

@@ -24,9 +24,9 @@ static void say_excess(struct buffer *text, const struct summary *summary,
         buffer_printf(text, ": its GPU %s for %s longer", activities[grown.ids[0]],
                       units_duration(grown.values[0]).text);
     if (excess->task != NO_ID) {
-        buffer_printf(text, "%s %s more went to ", grown.count > 0 ? ", and" : ":",
-                      units_duration(excess->task_ns).text);
+        buffer_puts(text, grown.count > 0 ? ", and " : ": ");
         say_kernel(text, summary->run->tasks.items[excess->task].name);
+        buffer_printf(text, " took %s more", units_duration(excess->task_ns).text);
     }
     buffer_putc(text, '.');
 }

@@ -168,7 +168,7 @@ int firefox_write(const struct firefox *file, struct stack_sink *sink, struct er
         outcome.wall_clock_ns = sink_time_ns(file->start_ms, NS_PER_MS) + writing.first_ns;
     writer_outcome(sink->out, &outcome);
     if (writing.impossible_count > 0)
-        job_warn(sink->in->job, "Left out %s negative weights or impossible times in %s.",
+        job_warn(sink->in->job, "Left out %s of the weights and times in %s as impossible.",
                  units_count(writing.impossible_count).text, sink->in->name);
     if (writing.unnamed_count > 0)
         job_warn(sink->in->job,
