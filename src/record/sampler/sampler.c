@@ -64,10 +64,11 @@ static void end_unseen(struct sampler *sampler, struct process *process, int64_t
 }
 
 /* /proc gives the state of the main thread, and shows the recorder's own brief stops. */
-static char effective_state(const struct proc_stat *stat, int64_t used_ns, int64_t elapsed_ns)
+static char effective_state(const struct proc_stat *stat, char before, int64_t used_ns,
+                            int64_t elapsed_ns)
 {
     if (stat->state == 't')
-        return used_ns > 0 ? 'R' : 'T';
+        return used_ns == 0 && (before == 'R' || before == 'T') ? 'T' : 'R';
     bool resting = stat->state == 'S' || stat->state == 'Z';
     return resting && stat->threads > 1 && used_ns > elapsed_ns / 2 ? 'R' : stat->state;
 }
@@ -109,7 +110,7 @@ static bool read_process(struct sampler *sampler, struct process *process, int64
     int64_t previous_ns = MAX(sampled->looked_at_ns, process->start_ns);
     if (stat.state == 'D' && procfs_waits_for_vfork(tree_proc(tree), process->pid))
         stat.state = 'S';
-    sampled->state = effective_state(&stat, used_ns, now_ns - previous_ns);
+    sampled->state = effective_state(&stat, sampled->state, used_ns, now_ns - previous_ns);
     sampled->threads = stat.threads;
     kernel_counters_read(&sampler->kernel, tree, process, &stat, now_ns);
     if (!(stat.flags & PROC_FLAG_KERNEL_THREAD))

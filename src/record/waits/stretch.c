@@ -103,7 +103,7 @@ void stretch_extend(struct stretch *stretch, const struct blocked *found,
         stretch->announce_ns = stretch->wait.start_ns + ANNOUNCE_NS;
     }
     if (known(interval->wakeups))
-        stretch->wait.wakeups += interval->wakeups;
+        stretch->wait.wakeups = known_or(stretch->wait.wakeups, 0) + interval->wakeups;
     if (interval->wakeups > 0) {
         stretch->restless_ns += interval->to_ns - interval->from_ns;
         stretch->restless_count++;
