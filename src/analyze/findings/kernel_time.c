@@ -3,7 +3,7 @@
 
 #define TINY_CALL_BYTES 512
 #define MANY_CALLS_A_SECOND 100e3 /* of CPU time */
-#define MANY_FAULTS_A_SECOND 50e3 /* of time in the kernel */
+#define MANY_FAULTS_A_SECOND 100e3 /* of time in the kernel: a fault takes under 10 us */
 
 static bool key_of_computing(const struct path_segment *segment, const void *context, uint64_t *key)
 {
@@ -38,6 +38,15 @@ static bool judge(const struct run *run, struct finding *finding)
     return kernel->system_share >= (finding->kind == FINDING_PAGE_FAULTS ? 0.4 : 0.6);
 }
 
+/* Syncing takes CPU time in the kernel too, and its own finding says more. */
+static bool is_known_to_sync(const finding_array *findings, uint32_t task)
+{
+    ARRAY_EACH(finding, findings)
+        if (finding->kind == FINDING_SYNC && finding_task(finding) == task)
+            return true;
+    return false;
+}
+
 int find_kernel_time(const struct evidence *evidence, finding_array *out)
 {
     path_part_array parts = {0};
@@ -48,7 +57,8 @@ int find_kernel_time(const struct evidence *evidence, finding_array *out)
     for (size_t i = 0; rc == 0 && i < MIN(parts.count, 3); i++) {
         struct finding finding = finding_of_part(FINDING_KERNEL, &parts.items[i]);
         if (!worth_naming(evidence, finding.cost_ns) || !judge(evidence->run, &finding) ||
-            !worth_advising(evidence, &finding))
+            !worth_advising(evidence, &finding) ||
+            (finding.kind == FINDING_KERNEL && is_known_to_sync(out, finding_task(&finding))))
             continue;
         explain_part(evidence, key_of_computing, evidence, parts.items[i].key);
         rc = findings_add(out, finding);

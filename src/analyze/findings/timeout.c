@@ -64,11 +64,17 @@ static int64_t task_limit_ns(const struct evidence *evidence, uint32_t id, uint3
     return task_failed(task) ? stated_limit_ns(task) : UNKNOWN;
 }
 
-/* A call with a time limit that it used up. An event loop's next round would prolong the wait. */
-static bool ran_out(const struct thread_wait *wait, int64_t interval_ns)
+/*
+ * A call with a time limit that it used up. An event loop's next round would prolong the wait. In
+ * a background thread, the limit is more often the loop's own beat.
+ */
+static bool ran_out(const struct run *run, const struct thread_wait *wait, int64_t interval_ns)
 {
+    const struct task *task = &run->tasks.items[wait->task];
     enum cause cause = cause_of_wait(wait);
 
+    if (wait->tid != task->pid && !task_failed(task))
+        return false;
     return (cause == CAUSE_NETWORK || cause == CAUSE_SERVICE || cause == CAUSE_LOCK) &&
            wait->timeout_ns > NS_PER_S + interval_ns && wait->wakeups <= 2 &&
            llabs(wait->end_ns - wait->start_ns - wait->timeout_ns) <= interval_ns;
@@ -86,7 +92,7 @@ static bool key_of_limited(const struct path_segment *segment, const void *conte
     const struct thread_wait *wait = path_wait(limited->evidence->path, segment);
     uint32_t owner = (uint32_t)map_get(&limited->owners, segment->task, NO_ID);
 
-    if (owner == NO_ID && wait && ran_out(wait, limited->interval_ns))
+    if (owner == NO_ID && wait && ran_out(limited->evidence->run, wait, limited->interval_ns))
         owner = segment->task;
     *key = steps_like(limited->evidence->steps, owner);
     return owner != NO_ID;
