@@ -12,6 +12,7 @@ enum {
     SCRIPT_START = 32, /* what is shown of a longer one that names no telling file */
     LONG_WORD = 96,
     HASHED_AT_ONCE = 256, /* labels: their slots are then fetched from memory side by side */
+    KERNEL_NAME_BYTES = 15,
 };
 
 /* How well a word says what a process is doing. */
@@ -310,6 +311,9 @@ static void append_label(struct buffer *out, const struct task *task, const stru
     }
     if (best == 0 && words.count > 0 && is_title_for(task->name, words.items[0])) {
         best = words.count;
+        /* The kernel keeps only the start of a title, which may end within a word. */
+        if (strlen(task->name) == KERNEL_NAME_BYTES && !out->failed)
+            out->size -= strlen(strrchr(task->name, ' '));
     } else if (words.script && (best == words.count || worth_of(&words, best) < WORTH_OUTPUT)) {
         buffer_puts(out, " -c");
         append_squeezed(out, (struct word){words.script, strlen(words.script)}, SCRIPT_START);

@@ -33,7 +33,7 @@ const struct program known_programs[] = {
     {" cppcheck ", ROLE_TEST_RUNNER, "`cppcheck -j N`", "-j"},
     {" sphinx-build sphinx ", ROLE_TEST_RUNNER, "`sphinx-build -j N`", "-j", "--jobs"},
 
-    {" xz ", ROLE_COMPRESSOR, "`xz -T0`, or `XZ_OPT=-T0` where another program starts it", "-T", "--threads"},
+    {" xz ", ROLE_COMPRESSOR, "`xz -T0`, or `XZ_OPT=-T0` where another program starts it; below 50 MB, add `--block-size=4MiB`", "-T", "--threads"},
     {" zstd ", ROLE_COMPRESSOR, "`zstd -T0`, or `ZSTD_NBTHREADS=N` where another program starts it", "-T", "--threads"},
     {" gzip ", ROLE_COMPRESSOR, "`pigz`, which writes the same format on every core, or `zstd -T0`"},
     {" bzip2 ", ROLE_COMPRESSOR, "`lbzip2` or `pbzip2`, which write the same format on every core"},

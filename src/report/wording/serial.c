@@ -226,6 +226,8 @@ static const char *serial_advice(const struct summary *summary, const struct fin
     if (id != NO_ID && finding->serial.workers == WORKERS_ONE &&
         build_step_advice(&summary->run->tasks.items[id]))
         return build_step_advice(&summary->run->tasks.items[id]);
+    if (role == ROLE_INSTALLER)
+        return "Keep the installed packages between runs, or at least the installer's cache.";
     if (role == ROLE_LINKER)
         return "Try a parallel linker, with `-fuse-ld=mold` or `-fuse-ld=lld`, or link less debug "
                "information.";
