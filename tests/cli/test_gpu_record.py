@@ -232,6 +232,7 @@ def test_the_power_limit_is_the_enforced_one_except_in_the_csv_column(enforced, 
     assert ",100.00,700.00," in run("gpu-log", "-", "5", "--duration", "0.1", env=env).stdout
 
 
+@pytest.mark.once
 @pytest.mark.skipif(SANITIZED, reason="ASan cannot start with so large a stack limit")
 @pytest.mark.parametrize(
     ("has_driver", "cause"), [(True, "cannot start a thread"), (False, "cannot be loaded")]

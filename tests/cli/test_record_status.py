@@ -118,6 +118,7 @@ def test_the_status_outlasts_the_end_of_the_summary(target, number):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="setcap needs root")
+@pytest.mark.once
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer cannot read /proc/self with capabilities")
 def test_file_capabilities_take_no_variable_from_the_command():
     given = {"LD_LIBRARY_PATH": "/nowhere", "TMPDIR": "/tmp", "PATH": os.defpath, "EMPTY": ""}
