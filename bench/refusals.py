@@ -116,7 +116,7 @@ def main() -> None:
             path.write_bytes(make())
             if "9 GiB" in name:
                 os.truncate(path, 9 * 1024 * MIB)
-            words = ["summary", path, *flags]
+            words = ["summary", str(path), *flags]
             said = subprocess.run([RUNCHART, *words], capture_output=True, check=False).stderr
             if f"--max-{limit}".encode() not in said:
                 raise SystemExit(f"{name} was not refused for its {limit}: {said!r}")

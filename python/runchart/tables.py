@@ -114,7 +114,7 @@ def load(path: StrPath, *more: StrPath, options: Sequence[str] = ()) -> Tables:
     RunchartError, with runchart's message, for an input that cannot be read.
     """
     inputs = [os.path.join(os.curdir, each) for each in (path, *more)]
-    source = [*options, *map(os.path.abspath, inputs)]
+    source = [*options, *(os.path.abspath(each) for each in inputs)]
     with tempfile.TemporaryDirectory(prefix="runchart-") as folder:
         file = Path(folder, "run.sqlite").absolute()
         run("export", "--as", "sqlite", "-o", file, *options, *inputs)

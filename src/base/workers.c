@@ -62,7 +62,8 @@ static void start_thread(struct workers *workers)
 void workers_add(struct workers *workers, struct work *work)
 {
     pthread_mutex_lock(&workers->lock);
-    if (MIN(++workers->pending_count, workers->capacity) > workers->thread_count + 1)
+    workers->pending_count++;
+    if (MIN(workers->pending_count, workers->capacity) > workers->thread_count + 1)
         start_thread(workers);
     work->is_pending = true;
     work->next = NULL;

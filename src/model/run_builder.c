@@ -311,7 +311,7 @@ static void put_fact(struct run_writer *writer, const struct fact *fact)
     struct run *run = run_of(writer);
     struct fact copy = {fact->track, intern(run, fact->key), intern(run, fact->value)};
 
-    if (copy.track != NO_ID && copy.track >= run->tracks.count)
+    if (!copy.key || (copy.track != NO_ID && copy.track >= run->tracks.count))
         return;
     uint64_t slot = fact_slot(run, copy.track, copy.key);
     const uint64_t *index = map_find(&run->fact_by_key, slot);

@@ -68,7 +68,7 @@ static int write_copy(int source, const char *path, struct error *err)
 
     if (rc == 0)
         rc = output_open(&copy, path, DESTINATION_MODE, err);
-    if (rc < 0)
+    if (rc != 0)
         return rc;
     for (off_t at = 0; (size = pread(source, block, sizeof(block), at)) > 0; at += size)
         fwrite(block, 1, (size_t)size, copy.stream);

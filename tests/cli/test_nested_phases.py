@@ -93,7 +93,8 @@ def test_threads_workers_and_tasks_keep_to_their_own_phases():
         if __name__ == "__main__":
             phase("main")
             runners = [threading.Thread(target=work, name="loader 1")]
-            runners += [multiprocessing.get_context(way).Process(target=work) for way in ("fork", "spawn")]
+            for way in "fork", "spawn":
+                runners.append(multiprocessing.get_context(way).Process(target=work))
             for runner in runners:
                 runner.start()
                 runner.join()

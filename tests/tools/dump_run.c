@@ -1,4 +1,4 @@
-/* Prints a recording's facts, readings and waits as tab-separated lines, for tests of the recorder. */
+/* Prints a recording's facts, readings and waits as tab-separated lines, for tests. */
 #include <stdio.h>
 
 #include "base/clock.h"

@@ -113,7 +113,7 @@ static void test_any_points_are_sorted_moved_and_found(void **state UNUSED)
         assert_int_equal(readings_unpack(&readings, &got), 0);
         array_sort_stable(given.items, given.count, sizeof(struct point), by_time, NULL);
         assert_int_equal(got.count, given.count);
-        for (size_t i = 0; i < got.count; i++) {
+        for (size_t i = 0; i < given.count; i++) {
             assert_int_equal(got.items[i].time_ns, given.items[i].time_ns + 5);
             assert_true(got.items[i].value == given.items[i].value ||
                         (isnan(got.items[i].value) && isnan(given.items[i].value)));

@@ -35,7 +35,7 @@ struct activity_reader {
 };
 
 /* Replaces the reader's slices with at least one. Zero or -ENOMEM. */
-int activity_read(struct activity_reader *reader, const struct run *run, uint32_t task);
+int activity_read(struct activity_reader *reader, const struct run *run, uint32_t id);
 void activity_reader_free(struct activity_reader *reader);
 
 /* Keeps the slices of long tasks, which the path may return to often. A zeroed one is empty. */

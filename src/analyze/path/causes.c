@@ -29,14 +29,15 @@ static void emit(struct explaining *x, int64_t end_ns, uint32_t task, enum cause
 {
     size_t number = wait ? (size_t)(wait - x->run->waits.items) + 1 : 0;
     struct path_segment segment = {x->now_ns, task, number < 1 << 28 ? (uint32_t)number : 0, cause};
-    const struct path_segment *last =
-        x->path->segments.count ? &x->path->segments.items[x->path->segments.count - 1] : NULL;
+    const struct path_segment *segments = x->path->segments.items;
+    size_t count = x->path->segments.count;
 
     if (end_ns <= x->now_ns)
         return;
     x->path->by_cause_ns[cause] += end_ns - x->now_ns;
     x->now_ns = end_ns;
-    if (!last || last->task != task || last->cause != cause || last->wait != segment.wait)
+    if (count == 0 || segments[count - 1].task != task || segments[count - 1].cause != cause ||
+        segments[count - 1].wait != segment.wait)
         x->failed |= !ARRAY_PUSH(&x->path->segments, segment);
 }
 

@@ -42,14 +42,13 @@ struct walk {
 static void keep(struct walk *walk, int64_t start_ns)
 {
     struct visit *visit = &walk->visits.items[walk->visits.count - 1];
-    struct link *last =
-        walk->chain->links.count ? &walk->chain->links.items[walk->chain->links.count - 1] : NULL;
+    size_t count = walk->chain->links.count;
 
     if (start_ns >= visit->to_ns)
         return;
     visit->to_ns = start_ns;
-    if (last && last->task == visit->task)
-        last->start_ns = start_ns;
+    if (count > 0 && walk->chain->links.items[count - 1].task == visit->task)
+        walk->chain->links.items[count - 1].start_ns = start_ns;
     else
         walk->failed |= !ARRAY_PUSH(&walk->chain->links, (struct link){start_ns, visit->task});
 }

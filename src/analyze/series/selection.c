@@ -41,7 +41,7 @@ bool selection_has(const struct selection *selection, const struct catalogue_ent
 
 static bool is_in_table(const char *name)
 {
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
         if (strcasecmp(name, metric_info(metric)->name) == 0 ||
             strcasecmp(name, metric_info(metric)->label) == 0)
             return true;

@@ -49,7 +49,8 @@ static bool read_select(const struct call *call, struct watched_set *set)
     for (int which = 1; which <= 2 && count > 0; which++) {
         if (call->arguments[which] == 0)
             continue;
-        if (!call_copy(call, call->arguments[which], words, howmany(count, WORD_BITS) * sizeof(long)))
+        if (!call_copy(call, call->arguments[which], words,
+                       howmany(count, WORD_BITS) * sizeof(long)))
             return false;
         for (size_t fd = 0; fd < count; fd++)
             if (words[fd / WORD_BITS] >> fd % WORD_BITS & 1)

@@ -1,4 +1,4 @@
-/* One sample of one process: asks the threads that have run, and brings its stretches up to date. */
+/* One sample of one process: asks the threads that have run, and updates its stretches. */
 #ifndef RUNCHART_RECORD_WAITS_PROCESS_WAITS_H
 #define RUNCHART_RECORD_WAITS_PROCESS_WAITS_H
 

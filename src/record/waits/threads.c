@@ -66,7 +66,8 @@ static bool read_scheduling(struct thread *thread, struct thread_files *files, p
         thread->scheduling_fd = fd;
         thread->handle.call_fd = open_file(files, pid, tid, "syscall");
     }
-    bool found = fd >= 0 && file_reread(fd, text, sizeof(text)) > 0 && scan_ints(&at, values, 3) == 3;
+    bool found =
+        fd >= 0 && file_reread(fd, text, sizeof(text)) > 0 && scan_ints(&at, values, 3) == 3;
     if (thread->scheduling_fd < 0)
         file_close(&fd);
     if (found)
@@ -109,8 +110,12 @@ static void add(struct threads *threads, pid_t tid)
                             .found = BLOCKED_NOTHING};
 
     thread.found.state = THREAD_RUNNING;
-    if (threads->list.capacity == 0 && (threads->list.items = malloc(sizeof(thread))))
-        threads->list.capacity = 1; /* all that most processes need */
+    if (threads->list.capacity == 0) {
+        threads->list.items = malloc(sizeof(thread)); /* all that most processes need */
+        if (!threads->list.items)
+            return;
+        threads->list.capacity = 1;
+    }
     threads->uncounted += ARRAY_PUSH(&threads->list, thread);
 }
 
@@ -162,7 +167,7 @@ bool threads_count(struct threads *threads, struct thread_files *files, pid_t pi
     }
     /* The process's clock is the sum of its threads': once that adds up, no other has run. */
     for (reads = 0; cpu_ns - threads->total.cpu_ns > threads->unseen_cpu_ns;) {
-        if (threads->idle_read++ >= count) {
+        if (threads->idle_read++ >= count || count == 0) {
             threads->unseen_cpu_ns = cpu_ns - threads->total.cpu_ns;
             break;
         }

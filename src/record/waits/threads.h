@@ -12,8 +12,8 @@ struct scheduling {
 struct thread {
     struct thread_handle handle;
     int scheduling_fd;
-    unsigned runs;             /* readings that found that it had run */
-    bool ran;                  /* since `found` was read */
+    unsigned runs; /* readings that found that it had run */
+    bool ran;      /* since `found` was read */
     bool counted_once, predates;
     bool is_new;               /* has not been sampled yet */
     int64_t ran_ns;            /* the latest of those readings */

@@ -26,9 +26,9 @@ static bool recognizes(const void *head, size_t size)
     if (size < 8 || (bytes[0] & 0x7f) != '{' || bytes[2] != 3)
         return false;
     if ((bytes[1] & 0x7f) == ')')
-        return memchr("zZaAutr", bytes[3] & 0x7f, 7) != NULL;
-    return (bytes[1] & 0x7f) == '(' && memcmp(bytes + 3, "\0\0\0", 3) == 0 &&
-           memchr("aAuts", bytes[6] & 0x7f, 5);
+        return (bytes[3] & 0x7f) && strchr("zZaAutr", bytes[3] & 0x7f);
+    return (bytes[1] & 0x7f) == '(' && memcmp(bytes + 3, "\0\0\0", 3) == 0 && (bytes[6] & 0x7f) &&
+           strchr("aAuts", bytes[6] & 0x7f);
 }
 
 static double number_at(const struct reader *reader, struct marshal_value tuple, size_t index)

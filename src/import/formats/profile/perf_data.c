@@ -14,7 +14,7 @@
 #define MAGIC "PERFILE2"
 #define SWAPPED_MAGIC "2ELIFREP" /* from a machine of the other byte order */
 
-extern char **environ;
+extern char **environ; /* NOLINT(readability-redundant-declaration): macOS declares it nowhere */
 
 struct perf {
     pid_t pid;
