@@ -2,7 +2,7 @@
 #include "analyze/findings/rules.h"
 
 #define TINY_CALL_BYTES 512
-#define MANY_CALLS_A_SECOND 100e3 /* of CPU time */
+#define MANY_CALLS_A_SECOND 100e3  /* of CPU time */
 #define MANY_FAULTS_A_SECOND 100e3 /* of time in the kernel: a fault takes under 10 us */
 
 static bool key_of_computing(const struct path_segment *segment, const void *context, uint64_t *key)

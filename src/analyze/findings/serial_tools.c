@@ -189,7 +189,8 @@ int find_serial_compressors(const struct evidence *evidence, finding_array *out)
             (struct work_evidence){cores, UNKNOWN, 0, find_waiting_stage(evidence, &finding)};
         finding.saving_ns = saving_on_free_cores(evidence, finding.cost_ns, cores);
         bool ran_side_by_side = part->step_count > 1 && cores > SERIAL_CORES;
-        if (!worth_advising(evidence, &finding) || ran_side_by_side || cores > 0.8 * evidence->timeline->core_limit)
+        if (!worth_advising(evidence, &finding) || ran_side_by_side ||
+            cores > 0.8 * evidence->timeline->core_limit)
             continue;
         explain_part(evidence, key_of_compressor, evidence, part->key);
         rc = findings_add(out, finding);

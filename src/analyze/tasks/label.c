@@ -150,7 +150,8 @@ static bool takes_setting(const struct words *words, struct word option)
 {
     return words->is_interpreter && !words->script && option.size >= 2 && option.text[0] == '-' &&
            (word_is(option, "-W") || word_is(option, "-X") ||
-            (option.text[option.size - 1] == 'o' && strspn(option.text + 1, "aeEuxvo") == option.size - 1));
+            (option.text[option.size - 1] == 'o' &&
+             strspn(option.text + 1, "aeEuxvo") == option.size - 1));
 }
 
 static bool is_long_option(struct word word)
