@@ -1,4 +1,5 @@
 /* Which finding comes first, where two rules could explain one planted run. */
+#include <stdio.h>
 #include <string.h>
 
 #include "sketch.h"
@@ -29,7 +30,8 @@ static void the_limit_of_a_background_loop_is_no_timeout(void **state UNUSED)
         struct thread_wait wait = wait_blank(WAIT_RECEIVE);
 
         sketch_process(&sketch, NO_ID, "client", 0, 3, 0);
-        wait.tid = (int32_t)sketch.run->tasks.items[0].pid + is_background;
+        sketch.run->tasks.items[0].pid = 100;
+        wait.tid = 100 + is_background;
         wait.timeout_ns = SECONDS(3);
         wait.wakeups = 0;
         add_wait(&sketch, wait, 0, 3);
@@ -63,8 +65,11 @@ static void compressors_that_run_side_by_side_are_not_on_one_core(void **state U
     struct sketch sketch = sketch_begin(10);
     uint32_t shell = sketch_process(&sketch, NO_ID, "sh pack.sh", 0, 10, 0);
 
-    for (int i = 0; i < 12; i++)
-        sketch_process(&sketch, shell, "xz small", i % 3 * 2, i % 3 * 2 + 2, 2);
+    for (int i = 0; i < 12; i++) {
+        char command[16];
+        snprintf(command, sizeof(command), "xz small%d", i);
+        sketch_process(&sketch, shell, command, i % 3 * 2, i % 3 * 2 + 2, 2);
+    }
     sketch_process(&sketch, shell, "xz huge", 6, 10, 4);
     SKETCH_LEVELS(&sketch, sketch.tree, METRIC_CPU_TIME, {4, 6}, {1, 10});
     expect_first(&sketch, FINDING_LATE_START, "`xz huge`");
