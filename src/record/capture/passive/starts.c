@@ -50,18 +50,27 @@ static int64_t likely_start_ns(const struct watcher *watcher, int64_t after_ns, 
     return before_ns - MIN((before_ns - after_ns) / 2, just_now ? JUST_NOW_NS : INT64_MAX);
 }
 
+/* Of a process that it found first, the sampler knows only the tick in which it started. */
+static void narrow_start(struct process *process, const struct new_pid *pid)
+{
+    if (process && process->start_ns < pid->after_ns &&
+        pid->after_ns < process->start_ns + procfs_ticks_to_ns(1))
+        process_correct_start(process, pid->after_ns);
+}
+
 bool watcher_meet(void *context, const struct new_pid *pid)
 {
     struct watcher *watcher = context;
     struct tree *tree = watcher->tree;
     int64_t clock_ns = process_cpu_ns(pid->pid); /* which a thread does not have */
+    struct process *holder = tree_find(tree, pid->pid);
     struct proc_stat stat;
 
+    narrow_start(holder, pid);
     if (known(clock_ns) && is_in_foreign_session(watcher, pid->pid))
         return true;
     if (!known(clock_ns) || !procfs_stat(tree_proc(tree), pid->pid, &stat))
         return false;
-    struct process *holder = tree_find(tree, pid->pid);
     /* The end of one that had the pid before is reported first. */
     if (holder && stat.start_ticks != known_or(holder->start_ticks, stat.start_ticks))
         return false;
