@@ -150,6 +150,14 @@ static bool is_busy(const struct thread *thread, int64_t now_ns)
            (thread->runs > 1 && now_ns - thread->ran_ns < BUSY_NS);
 }
 
+/* Of a list that is not empty. */
+static struct thread *next_in_turn(struct threads *threads, size_t *next)
+{
+    if (*next >= threads->list.count)
+        *next = 0;
+    return &threads->list.items[(*next)++];
+}
+
 bool threads_count(struct threads *threads, struct thread_files *files, pid_t pid, int64_t cpu_ns,
                    int64_t now_ns)
 {
@@ -159,7 +167,7 @@ bool threads_count(struct threads *threads, struct thread_files *files, pid_t pi
     threads->predate = false;
     size_t count = threads->list.count;
     for (; passed < count && reads < MOST_READS; passed++) {
-        struct thread *thread = &threads->list.items[threads->next_busy++ % count];
+        struct thread *thread = next_in_turn(threads, &threads->next_busy);
         if (is_busy(thread, now_ns) || count == 1) {
             count_one(threads, thread, files, pid, now_ns);
             reads++;
@@ -167,11 +175,11 @@ bool threads_count(struct threads *threads, struct thread_files *files, pid_t pi
     }
     /* The process's clock is the sum of its threads': once that adds up, no other has run. */
     for (reads = 0; cpu_ns - threads->total.cpu_ns > threads->unseen_cpu_ns;) {
-        if (threads->idle_read++ >= count || count == 0) {
+        if (threads->idle_read++ >= count) {
             threads->unseen_cpu_ns = cpu_ns - threads->total.cpu_ns;
             break;
         }
-        struct thread *thread = &threads->list.items[threads->next_idle++ % count];
+        struct thread *thread = next_in_turn(threads, &threads->next_idle);
         if (is_busy(thread, now_ns) || count == 1)
             continue;
         count_one(threads, thread, files, pid, now_ns);
