@@ -99,6 +99,7 @@ static bool has_quota_finding(const finding_array *findings)
 int find_contention(const struct evidence *evidence, finding_array *out)
 {
     double limit = evidence->timeline->core_limit;
+    double waited_cells = 0, lost_cells = 0;
     struct finding finding = {FINDING_CONTENDED, UNKNOWN};
     struct cells cells;
     int rc = 0;
@@ -116,12 +117,16 @@ int find_contention(const struct evidence *evidence, finding_array *out)
         if (!is_starved && !(waiting_share >= 0.25 && cores < 0.75 * wanted))
             continue;
         add_cell(evidence, &cells, i, wanted, &finding);
-        /* A recording of format 1 does not say how long the path waited for a core. */
-        double lost_share = evidence->path->by_cause_ns[CAUSE_CPU_WAIT] > 0
-                                ? fmin(waiting_share, 1 - cores / wanted)
-                                : 1 - cores / wanted;
-        finding.saving_ns += (int64_t)((double)evidence->totals->duration_ns / CELLS * lost_share);
+        waited_cells += waiting_share;
+        lost_cells += 1 - cores / wanted;
     }
+    /*
+     * The sums are compared, since a cell may be shorter than a sample, within which the order of
+     * causes is unknown. A recording of format 1 does not say how long the path waited for a core.
+     */
+    if (evidence->path->by_cause_ns[CAUSE_CPU_WAIT] > 0)
+        lost_cells = fmin(lost_cells, waited_cells);
+    finding.saving_ns = (int64_t)((double)evidence->totals->duration_ns / CELLS * lost_cells);
     if (finding.step_count < CELLS / 4 || !worth_advising(evidence, &finding))
         return 0;
     return report(evidence, &cells, finding, out);
