@@ -1,4 +1,5 @@
 /* Which finding comes first, where two rules could explain one planted run. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,6 +38,50 @@ static void the_limit_of_a_background_loop_is_no_timeout(void **state UNUSED)
         add_wait(&sketch, wait, 0, 3);
         expect_first(&sketch, is_background ? FINDING_NETWORK : FINDING_TIMEOUT, "`client`");
     }
+}
+
+static void a_kill_at_a_round_time_is_a_timeout_only_if_the_parent_set_a_timer(void **state UNUSED)
+{
+    for (int has_timer = 0; has_timer < 2; has_timer++) {
+        struct sketch sketch = sketch_begin(4.1);
+        uint32_t parent = sketch_process(&sketch, NO_ID, "pool", 0, 4.1, 0);
+        bool is_timeout = false;
+
+        sketch_process(&sketch, parent, "worker", 0.05, 4.06, 4);
+        struct task *worker = &sketch.run->tasks.items[1];
+        worker->signal = SIGTERM;
+        worker->exit_code = -1;
+        struct thread_wait wait = wait_blank(WAIT_CHILD);
+        wait.timeout_ns = has_timer ? SECONDS(4) : UNKNOWN;
+        add_wait(&sketch, wait, 0.05, 4.06);
+        const struct summary *summary = sketch_summarize(&sketch);
+        ARRAY_EACH(finding, &summary->findings)
+            is_timeout |= finding->kind == FINDING_TIMEOUT;
+        assert_int_equal(is_timeout, has_timer);
+        sketch_free(&sketch);
+    }
+}
+
+/* Its cells of 24 ms are shorter than its samples. */
+static void a_short_crowded_run_could_save_all_that_it_waited(void **state UNUSED)
+{
+    struct sketch sketch = sketch_begin(1.2);
+    uint32_t track = sketch_track_of(&sketch, sketch_process(&sketch, NO_ID, "gzip", 0, 1.2, 0.48));
+
+    SKETCH_LEVELS(&sketch, track, METRIC_CPU_TIME, {0.4, 1.2});
+    SKETCH_LEVELS(&sketch, track, METRIC_CPU_WAIT, {0.6, 1.2});
+    SKETCH_LEVELS(&sketch, sketch.tree, METRIC_CPU_TIME, {0.4, 1.2});
+    SKETCH_LEVELS(&sketch, sketch.tree, METRIC_RUNNING, {1, 1.2});
+    SKETCH_LEVELS(&sketch, sketch.host, METRIC_HOST_CPU_BUSY, {100, 1.2});
+    const struct summary *summary = sketch_summarize(&sketch);
+    bool is_found = false;
+    ARRAY_EACH(finding, &summary->findings)
+        if (finding->kind == FINDING_CONTENDED) {
+            assert_in_range(finding->saving_ns, SECONDS(0.66), SECONDS(0.73));
+            is_found = true;
+        }
+    assert_true(is_found);
+    sketch_free(&sketch);
 }
 
 /* 10 s of syncing, with 6 s of CPU in the kernel. */
@@ -79,6 +124,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_limit_of_a_background_loop_is_no_timeout),
+        cmocka_unit_test(a_kill_at_a_round_time_is_a_timeout_only_if_the_parent_set_a_timer),
+        cmocka_unit_test(a_short_crowded_run_could_save_all_that_it_waited),
         cmocka_unit_test(page_faults_are_blamed_only_for_time_that_they_can_fill),
         cmocka_unit_test(compressors_that_run_side_by_side_are_not_on_one_core),
     };

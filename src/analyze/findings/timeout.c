@@ -43,6 +43,18 @@ static int64_t round_limit_ns(const struct task *task)
                : UNKNOWN;
 }
 
+/* Without this sign, the round length may be chance, as when a pool ends its workers. */
+static bool parent_watched_clock(const struct run *run, const struct task *task)
+{
+    int64_t lately_ns = task->end_ns - 2 * run_interval_ns(run);
+
+    ARRAY_EACH(wait, &run->waits)
+        if (wait->task == task->parent && wait->start_ns < task->end_ns &&
+            wait->end_ns >= lately_ns && (wait->kind == WAIT_TIMER || known(wait->timeout_ns)))
+            return true;
+    return false;
+}
+
 static int64_t task_limit_ns(const struct evidence *evidence, uint32_t id, uint32_t *enforcer)
 {
     const struct task *task = &evidence->run->tasks.items[id];
@@ -58,7 +70,8 @@ static int64_t task_limit_ns(const struct evidence *evidence, uint32_t id, uint3
         return task_duration_ns(task);
     /* A shell has no timer of its own: what it kills, it kills when something else is done. */
     if (known(round_limit_ns(task)) &&
-        steps_program(evidence->steps, task->parent)->role != ROLE_SHELL)
+        steps_program(evidence->steps, task->parent)->role != ROLE_SHELL &&
+        (task->signal == SIGALRM || parent_watched_clock(evidence->run, task)))
         return round_limit_ns(task);
     *enforcer = NO_ID;
     return task_failed(task) ? stated_limit_ns(task) : UNKNOWN;
