@@ -186,3 +186,16 @@ pageTest(
     await shows(page, "#function-share", /^in 100.0%$/);
   },
 );
+
+pageTest("an address that was just entered outlasts an earlier change", build, async (page) => {
+  // The address is there before its event, which is held back until the page has drawn a search.
+  await page.evaluate(async () => {
+    const search = document.querySelector("#search");
+    search.value = "cc";
+    search.dispatchEvent(new Event("input"));
+    history.replaceState(null, "", `${location.href.split("#")[0]}#range=4,8`);
+    await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+    dispatchEvent(new Event("hashchange"));
+  });
+  await shows(page, "#details", /Duration 4\.00 s/);
+});

@@ -115,7 +115,10 @@ export function followAddress(run) {
   }
 
   let savedAt = -Infinity;
+  let knownHash = location.hash;
   function save() {
+    // An address that the user has just entered must not be overwritten before its event comes.
+    if (location.hash !== knownHash) return;
     const parts = keys
       .filter((key) => toText(key, state[key]) !== toText(key, initial[key]))
       .map((key) => new URLSearchParams({ [key]: toText(key, state[key]) }));
@@ -123,12 +126,14 @@ export function followAddress(run) {
     if (fragment === location.hash.slice(1)) return;
     savedAt = performance.now();
     history.replaceState(null, "", `${location.href.split("#")[0]}#${fragment}`);
+    knownHash = location.hash;
   }
 
   Object.assign(state, read(), { matches: null, reveal: 0, look: 0 });
   let timer = 0;
   addEventListener("hashchange", () => {
     clearTimeout(timer);
+    knownHash = location.hash;
     update({ ...read(), reveal: state.reveal + 1 });
   });
   // Browsers limit how often the address may change, so a series of changes waits for a pause.
