@@ -84,8 +84,13 @@ void memory_note_peak(struct memory *memory, struct process *process, int64_t pe
     last.high_water_bytes = peak_rss_bytes;
     last.file_bytes = last.spike_file_bytes =
         MIN(MAX(file_rss_bytes, seen_file_bytes), peak_rss_bytes);
-    /* The last tick may be too old to say what the others hold beside something this large. */
-    if (memory_share_at_high_water(&last) >= SMALL_BYTES && read_between_ticks(memory))
+    /*
+     * The last tick may be too old to say what the others hold beside something large. Something
+     * small is put as near to that tick as it can be, lest an old level reach into the next phase.
+     */
+    if (memory_share_at_high_water(&last) < SMALL_BYTES)
+        time_ns = CLAMP(memory->samples.latest_ns + 1, MIN(process->start_ns, time_ns), time_ns);
+    else if (read_between_ticks(memory))
         others_bytes = sum_beside(memory, process, time_ns);
     memory_add_spike(memory, process, &last, others_bytes, time_ns,
                      known(file_rss_bytes) && last.file_bytes < peak_rss_bytes / 8);
