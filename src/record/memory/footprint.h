@@ -62,6 +62,7 @@ struct memory_changes {
     int64_t grown_bytes, dropped_bytes; /* of resident sizes; copies count as growth */
     int64_t passing_bytes; /* at most this much came and went in processes that live on */
     int64_t ended_bytes;   /* and this much in programs that have ended */
+    bool ended_may_be_workers;
     int64_t touched_bytes; /* pages that came in which may be shared, or may have been */
 };
 

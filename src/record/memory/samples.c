@@ -72,6 +72,11 @@ static int64_t most_since_last(struct memory_samples *samples, const struct memo
     samples->most_since_tick_bytes = MAX(samples->most_since_tick_bytes, bytes);
     if (sample->is_tick) {
         bytes = samples->most_since_tick_bytes + changes->ended_bytes;
+        /* Workers that ran together may be reaped on both sides of a tick. */
+        if (changes->ended_bytes > 0 &&
+            (changes->ended_may_be_workers || samples->last_tick.ended_may_be_workers))
+            bytes += samples->last_tick.ended_bytes;
+        samples->last_tick = *changes;
         samples->most_since_tick_bytes = 0;
     }
     return bytes;

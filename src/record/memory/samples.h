@@ -43,6 +43,7 @@ struct memory_samples {
     int64_t latest_ns, latest_bytes; /* of the last sample, held or not */
     int64_t written_bytes, written_most_bytes;
     int64_t most_since_tick_bytes;
+    struct memory_changes last_tick;
     int64_t sampled_peak_bytes;
 };
 

@@ -127,6 +127,7 @@ static void add_unseen(struct memory *memory, int64_t time_ns)
     int64_t copied_bytes = (int64_t)(memory->copy_ratio * (double)unseen.workers);
 
     memory->changes.ended_bytes += unseen.most;
+    memory->changes.ended_may_be_workers = unseen.may_be_workers;
     if (copied_bytes >= SMALL_BYTES)
         add_between(memory, time_ns, memory_sum(memory->level.certain),
                     memory_level_bytes(&memory->level) + copied_bytes);

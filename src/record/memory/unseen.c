@@ -69,8 +69,11 @@ static void collect_count(struct unseen *unseen, int64_t *faults)
 void unseen_collect(struct unseen *unseen, struct process_memory *state)
 {
     /* Once a process has been credited, its own parent's count will have all the rest. */
-    if (state->credited_faults == 0)
-        collect_count(unseen, &state->unseen_faults);
+    if (state->credited_faults != 0)
+        return;
+    unseen->has_large_parent |=
+        state->unseen_faults > 0 && state->footprint.anonymous_bytes >= SMALL_BYTES;
+    collect_count(unseen, &state->unseen_faults);
 }
 
 struct unseen_bytes unseen_take(struct unseen *unseen)
@@ -85,7 +88,8 @@ struct unseen_bytes unseen_take(struct unseen *unseen)
     }
     int64_t faulted_bytes = unseen->faults * unseen->page_bytes;
     /* One fault can bring in a huge page, or many of a file, which only the marks then show. */
-    struct unseen_bytes bytes = {MAX(faulted_bytes, unseen->high_water_bytes)};
+    struct unseen_bytes bytes = {MAX(faulted_bytes, unseen->high_water_bytes),
+                                 .may_be_workers = unseen->has_large_parent};
 
     if (unseen->worker_count > 0)
         bytes.workers = MIN(faulted_bytes / unseen->worker_count * unseen->concurrent_count,

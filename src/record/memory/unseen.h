@@ -15,6 +15,7 @@ struct unseen {
     int64_t recorder_faults; /* those, less what was seen of them */
     bool recorder_may_reap;
     int64_t faults;
+    bool has_large_parent;    /* among those that reaped them */
     int64_t high_water_bytes; /* how far reported high-water marks lay above the last readings */
 
     /* Large forks that ended without running a program. */
@@ -40,6 +41,7 @@ void unseen_collect(struct unseen *unseen, struct process_memory *state);
 struct unseen_bytes {
     int64_t most;    /* that the programs which ended can have added */
     int64_t workers; /* that forks among them held at once, if each of the faults was a copy */
+    bool may_be_workers;
 };
 struct unseen_bytes unseen_take(struct unseen *unseen);
 
