@@ -119,7 +119,10 @@ int find_native_threads(const struct evidence *evidence, finding_array *out)
     return python_top_line(evidence, &filter, &finding.line) ? findings_add(out, finding) : -ENOMEM;
 }
 
-/* What the process added that is no copy: its samples see that sooner than its series. */
+/*
+ * What the fork added that is no copy. Its samples see that sooner than its series, and what came
+ * before either shows in how far it has outgrown the parent that it began as.
+ */
 static double new_bytes(const struct run *run, uint32_t task, int64_t from_ns, int64_t to_ns)
 {
     size_t count;
@@ -128,8 +131,11 @@ static double new_bytes(const struct run *run, uint32_t task, int64_t from_ns, i
 
     for (size_t i = 0; i < count && samples[i].start_ns < to_ns; i++)
         sampled += samples[i].end_ns > from_ns ? (double)samples[i].memory_bytes : 0;
-    return fmax(fmax(sampled, 0),
-                value_at(run, task, METRIC_RSS, to_ns) - value_at(run, task, METRIC_RSS, from_ns));
+    uint32_t parent = run->tasks.items[task].parent;
+    double inherited = fmax(value_at(run, parent, METRIC_RSS, from_ns),
+                            value_at(run, parent, METRIC_RSS, from_ns + run_interval_ns(run)));
+    double first = fmin(value_at(run, task, METRIC_RSS, from_ns), inherited);
+    return fmax(fmax(sampled, 0), value_at(run, task, METRIC_RSS, to_ns) - first);
 }
 
 static bool is_live_fork(const struct run *run, uint32_t id, int64_t time_ns)
