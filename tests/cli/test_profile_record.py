@@ -113,9 +113,14 @@ def test_a_profiler_s_own_file_holds_no_secret(profiler, kept):
     }
     flags = ["-q", "-o", "run.runchart", f"--profile={profiler}"]
     command = ["env", "-i", *work[profiler], "--password", "head hunter2"]
-    run(*flags, "--", *command, status=7)
-    content = Path(f"run.{kept}").read_bytes()
-    assert b"--password" in content and b"hunter2" not in content
+    # The kernel leaves a random gap below the arguments, which now and then puts them out of reach.
+    for _ in range(10):
+        run(*flags, "--", *command, status=7)
+        content = Path(f"run.{kept}").read_bytes()
+        assert b"hunter2" not in content
+        if b"--password" in content:
+            break
+    assert b"--password" in content
     assert summary(f"run.{kept}" if profiler == "py-spy" else "run.runchart")["profile"]["samples"]
 
 
