@@ -120,6 +120,7 @@ def test_a_profiler_s_own_file_holds_no_secret(profiler, kept):
         assert b"hunter2" not in content
         if b"--password" in content:
             break
+        Path(f"run.{kept}").unlink()
     assert b"--password" in content
     assert summary(f"run.{kept}" if profiler == "py-spy" else "run.runchart")["profile"]["samples"]
 
