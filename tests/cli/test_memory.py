@@ -114,6 +114,7 @@ FLEETING = {
         file = memfd(30)
         views = [touch(mmap.mmap(file, 0)) for _ in range(3)]
         workers(count=0, hold_s=0)
+        os._exit(0)
     """,
 }
 
