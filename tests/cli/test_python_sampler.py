@@ -109,11 +109,12 @@ def test_workers_have_their_own_lines_and_idle_ones_have_none(method, tier):
         import multiprocessing
         if __name__ == "__main__":
             with multiprocessing.get_context("{method}").Pool(3) as pool:
-                pool.map(spin, [0.3, 0.3], 1)  # map
+                pool.map(spin, [1, 1], 1)  # map
         """,
         flags=capture(tier),
     )
-    assert marked(result, "spin")["cpu_s"] == pytest.approx(0.6, abs=0.25)
+    # So many interpreters lower the rate, and what follows the last sample is lost.
+    assert marked(result, "spin")["cpu_s"] == pytest.approx(2, rel=0.3)
     assert marked(result, "map")["threads"] == 1
     assert marked(result, "map")["wall_s"] <= result["duration_s"]
 
