@@ -116,6 +116,23 @@ static void complete_tasks(struct run *run, struct extent span)
     }
 }
 
+/* The sampler of Python is a thread of its own, which may be stopped some time after the run. */
+static void cut_python_samples(struct run *run, int64_t end_ns)
+{
+    size_t kept = 0;
+
+    ARRAY_EACH(sample, &run->python_samples) {
+        if (sample->start_ns >= end_ns)
+            continue;
+        if (sample->end_ns > end_ns) {
+            sample->end_ns = end_ns;
+            sample->cpu_ns = MIN(sample->cpu_ns, end_ns - sample->start_ns);
+        }
+        run->python_samples.items[kept++] = *sample;
+    }
+    run->python_samples.count = kept;
+}
+
 static bool sort_by_time(struct run *run)
 {
     ARRAY_EACH(series, &run->series)
@@ -143,6 +160,8 @@ int run_finish(struct run *run, struct error *err)
     ARRAY_EACH(tree, &run->tree_outcomes)
         complete_span(tree, span);
     complete_tasks(run, span);
+    if (has_span && !(outcome->flags & OUTCOME_INCOMPLETE))
+        cut_python_samples(run, span.last_ns);
     if (!sort_by_time(run))
         return error_no_memory(err);
     if (span.first_ns != 0)
