@@ -153,10 +153,13 @@ static bool hold(struct replay *replay, size_t index)
     return ARRAY_PUSH(&replay->holders, holder);
 }
 
-/* From a line that holds just that much; or the latest that has enough; or else the latest ones. */
+/*
+ * From a line that holds just that much; or the latest that has enough; or one that has nearly
+ * enough, and those after it, which got the tail of its growth; or else the latest ones.
+ */
 static void release(struct replay *replay, int64_t bytes)
 {
-    struct holder *holders = replay->holders.items, *chosen = NULL;
+    struct holder *holders = replay->holders.items, *chosen = NULL, *nearly = NULL;
 
     for (size_t i = replay->holders.count, tried = 0; i-- > 0 && tried++ < MOST_HOLDERS_TRIED;) {
         bool is_equal = llabs(holders[i].bytes - bytes) <= bytes / 10;
@@ -165,10 +168,17 @@ static void release(struct replay *replay, int64_t bytes)
             chosen = &holders[i];
         if (is_equal)
             break;
+        if (!nearly && holders[i].bytes >= bytes - bytes / 4)
+            nearly = &holders[i];
     }
     if (chosen) {
         int64_t taken = MIN(chosen->bytes, bytes);
         chosen->bytes -= taken;
+        bytes -= taken;
+    }
+    for (; !chosen && nearly && nearly < holders + replay->holders.count; nearly++) {
+        int64_t taken = MIN(nearly->bytes, bytes);
+        nearly->bytes -= taken;
         bytes -= taken;
     }
     while (bytes > 0 && replay->holders.count > 0) {
