@@ -169,7 +169,8 @@ def test_a_long_wait_outlives_a_killed_recorder():
         wait_until(lambda: any(w["duration_s"] > 1 for w in waits()))
         process.send_signal(signal.SIGKILL)
     (wait,) = [w for w in waits() if w["kind"] == "timer"]
-    assert (wait["timeout_s"], wait["wakeups"]) == (99, 0)
+    # A sample can find it in the call just before it leaves the CPU, which then counts as a run.
+    assert wait["timeout_s"] == 99 and wait["wakeups"] in (0, 1)
     assert wait["duration_s"] > 1
     assert facts()["waits"] == "1"
 
