@@ -78,6 +78,12 @@ def test_a_planted_regression_is_found_among_real_recordings_with_its_commit():
     assert result["sizing"]["memory_bytes"] == largest
 
 
+def test_small_outliers_do_not_hide_a_large_step():
+    for number, ms in enumerate([23_500, 23_500, *[22_000] * 3, *[52_000] * 5]):
+        Path(f"build{number}").write_text(f"# ninja log v5\n0\t{ms}\t0\tapp\t1\n")
+    assert [change["index"] for change in trend(".")["changes"]] == [5]
+
+
 def test_runs_of_another_command_are_noted():
     for number, command in enumerate([["sh", "-c", ":"], ["true"], ["true"]]):
         run("record", "-q", "-o", f"{number}.runchart", *command)

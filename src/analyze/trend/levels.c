@@ -194,6 +194,21 @@ static bool may_be_drift(const struct search *search, size_t level)
                                 starts[0] - starts[-1]) < LEAST_LEAD_OVER_DRIFT;
 }
 
+/* The share of the runs that are outliers large enough to pass for the step to a level. */
+static double outlier_share(const struct search *search, size_t level)
+{
+    double step = fabs(level_log(search, level) - level_log(search, level - 1));
+    size_t large = 0;
+
+    for (size_t i = 0, kept = 0; i < search->series->count; i++) {
+        if (kept < search->count && search->indices[kept] == i)
+            kept++;
+        else
+            large += fabs(log_at(search->series, i) - search->logs[kept - (kept > 0)]) >= step / 2;
+    }
+    return (double)large / (double)search->series->count;
+}
+
 static bool step_holds(const struct search *search, size_t level, double strength)
 {
     const struct level_series *series = search->series;
@@ -203,7 +218,7 @@ static bool step_holds(const struct search *search, size_t level, double strengt
     double noise_p = 2 * student_tail(strength, (double)(starts[1] - starts[-1] - 2)) *
                      pow(PLACES_OF_A_NEIGHBOUR, neighbours);
     /* Where outliers are common, some come in a row. */
-    double streak_p = pow(1 - (double)search->count / (double)series->count,
+    double streak_p = pow(outlier_share(search, level),
                           (double)MIN(starts[0] - starts[-1], starts[1] - starts[0]));
 
     return fmax(noise_p, streak_p) * places < FALSE_ALARMS && !may_be_drift(search, level) &&
