@@ -93,7 +93,11 @@ def test_a_silent_server_is_named(client, address):
 @pytest.mark.parametrize(
     ("script", "wanted"),
     [
-        ("(sleep 99; echo) | cat", {"name": "cat", "kind": "pipe_read", "other": "sleep"}),
+        # The reader starts late, since until `sleep` is forked the subshell is the other end.
+        (
+            "(sleep 99; echo) | (sleep 0.5; exec cat)",
+            {"name": "cat", "kind": "pipe_read", "other": "sleep"},
+        ),
         ("yes | sleep 99", {"name": "yes", "kind": "pipe_write", "other": "sleep"}),
         ("timeout --foreground 99 sleep 99", {"name": "timeout", "kind": "child"}),
         ("mkfifo f; cat f", {"name": "cat", "kind": "pipe_read"}),
